@@ -1,0 +1,47 @@
+# Compiler settings, and add_layer(), which makes a wrong dependency between layers fail to compile.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+add_compile_options(-ffunction-sections -fdata-sections -fno-math-errno "-ffile-prefix-map=${PROJECT_SOURCE_DIR}=.")
+add_link_options(-Wl,--gc-sections)
+
+option(EDGEINFER_WERROR "Treat warnings as errors" OFF)
+add_library(warnings INTERFACE)
+target_compile_options(warnings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
+                                          $<$<BOOL:${EDGEINFER_WERROR}>:-Werror>)
+
+# add_layer(NAME FOLDER [SMALL] [PUBLIC ...] [PRIVATE ...]) builds FOLDER's sources as a static library.
+# Its include path is a folder that holds only a link to FOLDER, so "graph/dim.h" is found only by targets that
+# link the graph layer. SMALL optimizes for size, for code that runs once per model.
+function(add_layer name folder)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "SMALL" "" "PUBLIC;PRIVATE")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cc")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/loops/[a-z_]+\\.cc$")
+  add_library(${name} STATIC ${sources})
+
+  cmake_path(GET folder FILENAME prefix)
+  set(include_root "${PROJECT_BINARY_DIR}/layers/${name}")
+  file(MAKE_DIRECTORY "${include_root}")
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${include_root}/${prefix}" SYMBOLIC)
+  target_include_directories(${name} PUBLIC "${include_root}")
+  target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE} warnings)
+  if(arg_SMALL)
+    target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-Os>)
+  endif()
+endfunction()
+
+# add_loops(NAME FLAGS...) builds kernels/loops for one instruction set, into the namespace NAME.
+function(add_loops name)
+  file(GLOB sources CONFIGURE_DEPENDS kernels/loops/*.cc)
+  add_library(loops_${name} OBJECT ${sources})
+  target_include_directories(loops_${name} PRIVATE "${PROJECT_BINARY_DIR}/layers/kernels")
+  target_compile_definitions(loops_${name} PRIVATE EI_INSTRUCTION_SET=${name})
+  target_compile_options(loops_${name} PRIVATE -O3 -fno-trapping-math -ffp-contract=fast ${ARGN})
+  target_link_libraries(loops_${name} PRIVATE warnings)
+  target_sources(kernels PRIVATE $<TARGET_OBJECTS:loops_${name}>)
+endfunction()

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/model.h"
+#include "onnx/model_source.h"
+
+namespace edgeinfer {
+
+// Reads a model and sorts its nodes. Fails if it is not ONNX at all. Any other fault of structure (a bad tensor, a
+// name that nothing defines, a cycle) is added to `problems`; such a model is good only for finding more of them.
+Model ReadModel(const ModelSource& source, std::vector<std::string>& problems);
+
+// Reads a serialized TensorProto (a .pb file).
+NamedTensor ReadTensorProto(const ModelSource& source);
+
+}  // namespace edgeinfer

@@ -1,0 +1,217 @@
+#include "onnx/tensor_codec.h"
+
+#include <onnx-ml.pb.h>
+
+#include <bit>
+#include <charconv>
+#include <cstring>
+
+#include "base/checked.h"
+
+namespace edgeinfer {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "raw_data is little-endian and is copied as it is");
+
+int64_t StoredBytes(const Tensor& layout) {
+  return CeilDiv<int64_t>(CheckedMul(layout.count(), StoredBits(layout.dtype())), 8);
+}
+
+// Payloads sit at any byte offset in a file, and ARMv7 faults on misaligned VFP loads, so they are always copied.
+Tensor FromRaw(const Tensor& layout, ByteSpan raw) {
+  Require(std::ssize(raw) == StoredBytes(layout), "{} needs {} bytes of data, but has {}", layout, StoredBytes(layout),
+          raw.size());
+  Require(layout.dtype() != DType::kString, "strings cannot be stored as raw data");
+  Tensor tensor(layout.dtype(), layout.shape());
+  const int bits = StoredBits(tensor.dtype());
+  if (bits >= 8) {
+    if (!raw.empty()) std::memcpy(tensor.bytes(), raw.data(), raw.size());
+    return tensor;
+  }
+  const bool is_signed = tensor.dtype() == DType::kInt4 || tensor.dtype() == DType::kInt2;
+  const int sign = is_signed ? 1 << (bits - 1) : 0;
+  for (int64_t i = 0; i < tensor.count(); ++i) {
+    const int value = static_cast<int>(raw[static_cast<size_t>(i * bits / 8)]) >> (i * bits % 8) & ((1 << bits) - 1);
+    tensor.data<int8_t>()[i] = static_cast<int8_t>((value ^ sign) - sign);
+  }
+  return tensor;
+}
+
+// Each entry of a typed field holds one element (or one packed byte) in its low bytes.
+template <typename T>
+Tensor FromField(const Tensor& layout, const google::protobuf::RepeatedField<T>& field) {
+  const size_t width = std::min(sizeof(T), layout.element_size());
+  std::string raw;
+  raw.reserve(static_cast<size_t>(field.size()) * width);
+  for (const T& value : field) raw.append(reinterpret_cast<const char*>(&value), width);
+  return FromRaw(layout, AsBytes(raw));
+}
+
+Tensor FromTypedField(const Tensor& layout, const onnx::TensorProto& proto) {
+  switch (layout.dtype()) {
+    case DType::kFloat32:
+    case DType::kComplex64:
+      return FromField(layout, proto.float_data());
+    case DType::kFloat64:
+    case DType::kComplex128:
+      return FromField(layout, proto.double_data());
+    case DType::kInt64:
+      return FromField(layout, proto.int64_data());
+    case DType::kUint32:
+    case DType::kUint64:
+      return FromField(layout, proto.uint64_data());
+    case DType::kString:
+      break;
+    default:
+      return FromField(layout, proto.int32_data());
+  }
+  Require(proto.string_data_size() == layout.count(), "{} has {} strings", layout, proto.string_data_size());
+  Tensor tensor(layout.dtype(), layout.shape());
+  for (int i = 0; i < proto.string_data_size(); ++i) tensor.SetText(i, proto.string_data(i));
+  return tensor;
+}
+
+int64_t ParseByteCount(const onnx::StringStringEntryProto& entry) {
+  const std::string& text = entry.value();
+  int64_t value = -1;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  Require(error == std::errc() && end == text.data() + text.size() && value >= 0,
+          "external data {} '{}' is not a byte count", entry.key(), text);
+  return value;
+}
+
+template <typename Proto>
+Shape ShapeOf(const Proto& proto) {
+  return Shape(std::span(proto.dims().data(), static_cast<size_t>(proto.dims_size())));
+}
+
+std::string OtherFields(onnx::TensorProto& proto) {
+  proto.clear_dims();
+  proto.clear_data_type();
+  proto.clear_name();
+  proto.clear_float_data();
+  proto.clear_double_data();
+  proto.clear_int32_data();
+  proto.clear_int64_data();
+  proto.clear_uint64_data();
+  proto.clear_string_data();
+  proto.clear_external_data();
+  proto.clear_data_location();
+  return proto.SerializeAsString();
+}
+
+}  // namespace
+
+void TensorDecoder::Decode(ByteSpan bytes, StoredTensor& result) {
+  onnx::TensorProto proto;
+  const std::vector<WireField> raw = ParseExcept(bytes, {onnx::TensorProto::kRawDataFieldNumber}, proto);
+  result.name = proto.name();
+  Require(!proto.has_segment(), "segmented tensors are not supported");
+  const Tensor layout(DTypeFromOnnx(proto.data_type()), ShapeOf(proto), nullptr);
+  if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
+    result.tensor = ReadExternal(proto, layout);
+  } else if (!raw.empty() && !raw.back().bytes.empty()) {
+    result.tensor = FromRaw(layout, raw.back().bytes);
+  } else {
+    result.tensor = FromTypedField(layout, proto);
+  }
+  constexpr size_t kWorthEvicting = 65536;
+  if (bytes.size() >= kWorthEvicting) source_.Evict(bytes);
+  result.unparsed = OtherFields(proto);
+}
+
+Tensor TensorDecoder::ReadExternal(const onnx::TensorProto& proto, const Tensor& layout) {
+  std::string location;
+  int64_t offset = 0;
+  int64_t length = StoredBytes(layout);
+  for (const auto& entry : proto.external_data()) {
+    if (entry.key() == "location") location = entry.value();
+    if (entry.key() == "offset") offset = ParseByteCount(entry);
+    if (entry.key() == "length") length = ParseByteCount(entry);
+  }
+  const std::string path = source_.ResolveExternal(location);
+  std::unique_ptr<FileBytes>& file = external_files_[path];
+  if (!file) file = InContext([&] { return path; }, [&] { return std::make_unique<FileBytes>(path); });
+  const int64_t size = std::ssize(file->bytes());
+  Require(offset <= size && length <= size - offset,
+          "{} bytes at offset {} lie past the end of '{}', which has {}; copy that file again", length, offset,
+          location, size);
+  const ByteSpan raw = file->bytes().subspan(ToSize(offset), ToSize(length));
+  Tensor tensor = FromRaw(layout, raw);
+  file->Evict(raw);
+  return tensor;
+}
+
+void TensorDecoder::DecodeSparse(ByteSpan bytes, StoredTensor& result) {
+  using Sparse = onnx::SparseTensorProto;
+  Sparse proto;
+  StoredTensor indices;
+  for (const WireField& field : ParseExcept(bytes, {Sparse::kValuesFieldNumber, Sparse::kIndicesFieldNumber}, proto)) {
+    Decode(field.bytes, field.number == Sparse::kValuesFieldNumber ? result : indices);
+  }
+  const Tensor values = result.tensor;
+  Require(values.defined() && indices.tensor.dtype() == DType::kInt64,
+          "a sparse tensor needs values and int64 indices");
+  result.tensor = Tensor::Zeros(values.dtype(), ShapeOf(proto));
+  // An index is either one flat position or one coordinate per axis.
+  const Shape extents = indices.tensor.rank() == 2 ? result.tensor.shape() : Shape{result.tensor.count()};
+  Require(indices.tensor.count() == values.count() * std::ssize(extents), "{} sparse values do not match indices {}",
+          values.count(), indices.tensor.shape());
+  const int64_t* index = indices.tensor.data<int64_t>();
+  for (int64_t i = 0; i < values.count(); ++i) {
+    int64_t position = 0;
+    for (const int64_t extent : extents) {
+      Require(*index >= 0 && *index < extent, "sparse index {} is out of range", *index);
+      position = position * extent + *index++;
+    }
+    result.tensor.SetElement(position, values, i);
+  }
+}
+
+std::vector<std::string> TensorDecoder::ExternalFiles() const {
+  std::vector<std::string> paths;
+  paths.reserve(external_files_.size());
+  for (const auto& [path, file] : external_files_) paths.push_back(path);
+  return paths;
+}
+
+Tensor RawPayload(const Tensor& tensor) {
+  const int bits = StoredBits(tensor.dtype());
+  if (bits >= 8) return tensor;
+  Tensor packed = Tensor::Zeros(DType::kUint8, {StoredBytes(tensor)});
+  for (int64_t i = 0; i < tensor.count(); ++i) {
+    const int value = tensor.data<uint8_t>()[i] & ((1 << bits) - 1);
+    packed.data<uint8_t>()[i * bits / 8] |= static_cast<uint8_t>(value << (i * bits % 8));
+  }
+  return packed;
+}
+
+WireMessage EncodeTensor(const StoredTensor& stored, const ExternalLocation* external) {
+  const Tensor& tensor = stored.tensor;
+  onnx::TensorProto proto;
+  proto.ParseFromString(stored.unparsed);
+  if (!stored.name.empty()) proto.set_name(stored.name);
+  proto.set_data_type(static_cast<int32_t>(tensor.dtype()));
+  for (const int64_t size : tensor.shape()) proto.add_dims(size);
+  if (tensor.dtype() == DType::kString) {
+    for (int64_t i = 0; i < tensor.count(); ++i) proto.add_string_data(std::string(tensor.Text(i)));
+    return WireMessage(proto.SerializeAsString());
+  }
+  if (external != nullptr) {
+    const auto add = [&](const char* key, const std::string& value) {
+      onnx::StringStringEntryProto* entry = proto.add_external_data();
+      entry->set_key(key);
+      entry->set_value(value);
+    };
+    proto.set_data_location(onnx::TensorProto::EXTERNAL);
+    add("location", external->file);
+    add("offset", std::to_string(external->offset));
+    add("length", std::to_string(StoredBytes(tensor)));
+    return WireMessage(proto.SerializeAsString());
+  }
+  WireMessage message(proto.SerializeAsString());
+  message.AddField(onnx::TensorProto::kRawDataFieldNumber, WireMessage(RawPayload(tensor)));
+  return message;
+}
+
+}  // namespace edgeinfer

@@ -1,0 +1,35 @@
+#include "ops/evaluate.h"
+
+namespace edgeinfer {
+
+std::vector<Tensor> Evaluate(const Operator& op, Inputs inputs) {
+  const std::vector<TensorType> types = op.InferOutputs(Operands(inputs));
+  std::vector<Tensor> results(types.size());
+  std::vector<Tensor*> pointers;
+  for (size_t k = 0; k < types.size(); ++k) {
+    const std::optional<Shape> shape = types[k].StaticShape();
+    results[k] = shape ? Tensor(types[k].dtype, *shape) : Tensor(types[k].dtype, {}, nullptr);
+    pointers.push_back(&results[k]);
+  }
+  if (HasWork(Outputs(pointers))) op.Run(inputs, Outputs(pointers));
+  return results;
+}
+
+std::optional<std::vector<Tensor>> StaticLayouts(const std::vector<TensorType>& types) {
+  std::vector<Tensor> layouts;
+  for (const TensorType& type : types) {
+    const std::optional<Shape> shape = type.StaticShape();
+    if (!shape || type.dtype == DType::kSequence) return std::nullopt;
+    layouts.emplace_back(type.dtype, *shape, nullptr);
+  }
+  return layouts;
+}
+
+bool HasWork(Outputs outputs) {
+  for (size_t k = 0; k < outputs.size(); ++k) {
+    if (outputs.has(k) && outputs[k].count() > 0) return true;
+  }
+  return false;
+}
+
+}  // namespace edgeinfer

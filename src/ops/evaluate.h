@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "ops/operator.h"
+
+namespace edgeinfer {
+
+// Runs the reference kernel into fresh tensors.
+std::vector<Tensor> Evaluate(const Operator& op, Inputs inputs);
+
+// Tensors without data, if every shape is known.
+std::optional<std::vector<Tensor>> StaticLayouts(const std::vector<TensorType>& types);
+
+// Whether a kernel has anything to write. An output whose shape is still open has no memory yet.
+bool HasWork(Outputs outputs);
+
+}  // namespace edgeinfer

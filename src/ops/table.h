@@ -1,0 +1,50 @@
+// The operator table. Each group lists its rows beside its operators, and table.cc lists the groups: static
+// linking would drop objects that register themselves.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "ops/operator.h"
+
+namespace edgeinfer {
+
+// For operators that only lowering makes. A model cannot use them.
+inline constexpr std::string_view kInternalDomain = "edgeinfer";
+
+using OpGroup = std::span<const OpSpec>;
+
+// Sorted by name.
+const std::vector<const OpSpec*>& AllOperators();
+
+// Null if there is none.
+const OpSpec* FindOperator(std::string_view qualified_name);
+// Also null if the node's opset is too old or too new for it.
+const OpSpec* FindOperator(const Node& node);
+
+// Fails if the operator is unsupported or the node is malformed.
+std::unique_ptr<Operator> ParseOperator(const Node& node);
+
+OpGroup BinaryOps();
+OpGroup CastOps();
+OpGroup ControlFlowOps();
+OpGroup ConvolutionOps();
+OpGroup GeneratorOps();
+OpGroup IndexingOps();
+OpGroup MatMulOps();
+OpGroup MovementOps();
+OpGroup NormalizationOps();
+OpGroup PadOps();
+OpGroup PoolingOps();
+OpGroup QuantizationOps();
+OpGroup RandomOps();
+OpGroup ReductionOps();
+OpGroup ReshapingOps();
+OpGroup ResizeOps();
+OpGroup SliceOps();
+OpGroup SoftmaxOps();
+OpGroup UnaryOps();
+
+}  // namespace edgeinfer

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/model.h"
+
+namespace edgeinfer {
+
+struct Diagnosis {
+  // Why the model is broken.
+  std::vector<std::string> problems;
+  // What it needs that this build lacks: "FrobnicateV2 (3 nodes)". Such a model can still be optimized and saved.
+  std::vector<std::string> unsupported;
+
+  void RequireValid() const;
+  void RequireRunnable() const;
+};
+
+// Checks opsets, every node's arity and attributes, and types and shapes as far as they can be inferred. Adds what
+// it finds to `diagnosis`, and leaves the graph's types inferred.
+void Validate(Model& model, Diagnosis& diagnosis);
+
+}  // namespace edgeinfer

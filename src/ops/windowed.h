@@ -1,0 +1,67 @@
+// What convolutions and pools share: their attributes, their shape rule and the walk over a window's taps.
+#pragma once
+
+#include <array>
+
+#include "base/window.h"
+#include "ops/operator.h"
+
+namespace edgeinfer {
+
+// kernel_shape, strides, dilations, pads and auto_pad.
+Window ReadWindow(NodeView& node);
+
+// The result of sliding `window`, which is complete, over `input`, with `channels` channels.
+Dims WindowedShape(const Operator& op, const Window& window, const Dims& input, const Dim& channels,
+                   bool transposed = false);
+
+// A batch of pictures with any number of spatial axes, in either layout.
+struct Image {
+  Image(const Operator& op, const Shape& shape);
+  int64_t Offset(int64_t n, int64_t channel) const { return n * batch_stride + channel * channel_stride; }
+
+  int64_t batch;
+  int64_t channels;
+  int64_t batch_stride;
+  int64_t channel_stride;
+  Shape sizes;
+  Shape strides;
+};
+
+class WindowWalk {
+ public:
+  WindowWalk(const Window& window, const Image& input, bool transposed = false);
+
+  const WindowAxis& axis(size_t i) const { return axes_[i]; }
+
+  // Calls visit(tap number, spatial offset in the input) for each tap that brings an input element, not padding, to
+  // the output at `position`.
+  template <typename Visit>
+  void ForEachTap(const Shape& position, const Visit& visit) const {
+    Walk(position, 0, 0, 0, visit);
+  }
+
+ private:
+  template <typename Visit>
+  void Walk(const Shape& position, size_t depth, int64_t tap, int64_t offset, const Visit& visit) const {
+    const WindowAxis& a = axes_[depth];
+    for (int64_t k = 0; k < a.kernel; ++k) {
+      int64_t source = a.Source(position[depth], k);
+      if (transposed_) {
+        const int64_t distance = position[depth] - a.Source(0, k);
+        source = distance % a.stride == 0 ? distance / a.stride : -1;
+      }
+      if (source < 0 || source >= a.input) continue;
+      const int64_t next_tap = tap * a.kernel + k;
+      const int64_t next_offset = offset + source * strides_[depth];
+      depth + 1 == strides_.size() ? visit(next_tap, next_offset)
+                                   : Walk(position, depth + 1, next_tap, next_offset, visit);
+    }
+  }
+
+  std::array<WindowAxis, kMaxRank> axes_;
+  Shape strides_;
+  bool transposed_;
+};
+
+}  // namespace edgeinfer

@@ -1,0 +1,21 @@
+#include "transforms/passes/passes.h"
+
+namespace edgeinfer {
+namespace {
+
+Outcome Bypass(Rewrite& r) {
+  const double neutral = r.root().Is("Add") || r.root().Is("Sub") ? 0 : 1;
+  return r.scalar("c") == neutral ? Replace(r.value("x")) : NothingToDo();
+}
+
+std::vector<Rule> Rules() { return {{Op("Add|Sub|Mul|Div|Pow", {Any("x"), Scalar("c")}), Bypass}}; }
+
+}  // namespace
+
+const Pass kEliminateNoopArithmetic = {
+    .name = "eliminate-noop-arithmetic",
+    .description = "Removes adding 0, and multiplying or dividing by 1",
+    .rules = Rules,
+};
+
+}  // namespace edgeinfer

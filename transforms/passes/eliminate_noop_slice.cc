@@ -1,0 +1,27 @@
+#include <algorithm>
+
+#include "ops/slice.h"
+#include "transforms/passes/passes.h"
+
+namespace edgeinfer {
+namespace {
+
+Outcome Bypass(Rewrite& r) {
+  if (!KeepsShape(r.root())) return NothingToDo();
+  const std::optional<IntList> steps = r.op<Slice>(r.root()).steps.Get(Operands(r.root()));
+  if (!steps || std::any_of(steps->begin(), steps->end(), [](int64_t step) { return step < 0; }))
+    return Decline("it may reverse an axis");
+  return Replace(*r.root().input(0));
+}
+
+std::vector<Rule> Rules() { return {{Op("Slice"), Bypass}}; }
+
+}  // namespace
+
+const Pass kEliminateNoopSlice = {
+    .name = "eliminate-noop-slice",
+    .description = "Removes a Slice that takes everything, in order",
+    .rules = Rules,
+};
+
+}  // namespace edgeinfer

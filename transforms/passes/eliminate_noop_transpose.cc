@@ -1,0 +1,27 @@
+#include <algorithm>
+
+#include "ops/movement.h"
+#include "transforms/passes/passes.h"
+
+namespace edgeinfer {
+namespace {
+
+Outcome Bypass(Rewrite& r) {
+  const Shape& perm = r.op<Transpose>(r.root()).perm;
+  Value& x = *r.root().input(0);
+  const bool keeps_order =
+      perm.empty() ? x.type.rank().value_or(kMaxRank) <= 1 : std::is_sorted(perm.begin(), perm.end());
+  return keeps_order ? Replace(x) : NothingToDo();
+}
+
+std::vector<Rule> Rules() { return {{Op("Transpose"), Bypass}}; }
+
+}  // namespace
+
+const Pass kEliminateNoopTranspose = {
+    .name = "eliminate-noop-transpose",
+    .description = "Removes a Transpose that keeps the order of the axes",
+    .rules = Rules,
+};
+
+}  // namespace edgeinfer

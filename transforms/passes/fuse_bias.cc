@@ -1,0 +1,27 @@
+#include "transforms/linear_layer.h"
+#include "transforms/passes/passes.h"
+
+namespace edgeinfer {
+namespace {
+
+Outcome Fuse(Rewrite& r) {
+  std::optional<std::vector<double>> shift = PerChannel(r, r.constant("addend"));
+  if (!shift) return Decline("the addend is not one value per channel");
+  if (r.root().Is("Sub")) {
+    for (double& value : *shift) value = -value;
+  }
+  return FoldIntoLayer(r, {}, *shift);
+}
+
+std::vector<Rule> Rules() { return {{Op("Add|Sub", {LinearLayer(), Constant("addend")}), Fuse}}; }
+
+}  // namespace
+
+const Pass kFuseBias = {
+    .name = "fuse-bias",
+    .description = "Folds a per-channel Add or Sub into the Conv, ConvTranspose or Gemm before it",
+    .level = EI_LEVEL_ALL,
+    .rules = Rules,
+};
+
+}  // namespace edgeinfer

@@ -1,0 +1,27 @@
+#include "transforms/linear_layer.h"
+#include "transforms/passes/passes.h"
+
+namespace edgeinfer {
+namespace {
+
+Outcome Fuse(Rewrite& r) {
+  std::optional<std::vector<double>> scale = PerChannel(r, r.constant("factor"));
+  if (!scale) return Decline("the factor is not one value per channel");
+  if (r.root().Is("Div")) {
+    for (double& value : *scale) value = 1 / value;
+  }
+  return FoldIntoLayer(r, *scale, {});
+}
+
+std::vector<Rule> Rules() { return {{Op("Mul|Div", {LinearLayer(), Constant("factor")}), Fuse}}; }
+
+}  // namespace
+
+const Pass kFuseScale = {
+    .name = "fuse-scale",
+    .description = "Folds a per-channel Mul or Div into the Conv, ConvTranspose or Gemm before it",
+    .level = EI_LEVEL_ALL,
+    .rules = Rules,
+};
+
+}  // namespace edgeinfer

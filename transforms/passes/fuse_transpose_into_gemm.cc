@@ -1,0 +1,32 @@
+#include "ops/matmul.h"
+#include "ops/movement.h"
+#include "transforms/passes/passes.h"
+
+namespace edgeinfer {
+namespace {
+
+Outcome Fuse(Rewrite& r) {
+  if (r.op<Transpose>(r.node("transposed")).Permutation(2) != Shape{1, 0}) return NothingToDo();
+  const bool is_first = !r.has("a");
+  const auto& gemm = r.op<Gemm>(r.root());
+  Node& fused = r.AddCopy(r.root(), r.root().inputs());
+  fused.SetInput(is_first ? 0 : 1, r.node("transposed").input(0));
+  fused.SetAttribute(is_first ? "transA" : "transB", int64_t{(is_first ? gemm.transpose_a : gemm.transpose_b) ? 0 : 1});
+  return Replace(*fused.output());
+}
+
+std::vector<Rule> Rules() {
+  const Pattern transposed = Op("Transpose").As("transposed");
+  return {{Op("Gemm", {transposed}), Fuse}, {Op("Gemm", {Any("a"), transposed}), Fuse}};
+}
+
+}  // namespace
+
+const Pass kFuseTransposeIntoGemm = {
+    .name = "fuse-transpose-into-gemm",
+    .description = "Makes a Transpose in front of a Gemm its transA or transB",
+    .level = EI_LEVEL_ALL,
+    .rules = Rules,
+};
+
+}  // namespace edgeinfer

@@ -1,0 +1,23 @@
+// What the processor is and can do, according to cpuinfo.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace edgeinfer {
+
+// False where /proc or /sys cannot be read, as in some containers. Only the baseline instruction set is used then.
+bool CpuIsKnown();
+
+// The cores that this process may run on, within its cgroup's quota.
+int UsableCores();
+
+// "Cortex-A72"
+std::string CoreName();
+int CoreCount();
+// Those that decide which kernels run.
+std::vector<std::string> CpuFeatures();
+// Whatever this process and the kernel are.
+bool CpuRuns64Bit();
+
+}  // namespace edgeinfer

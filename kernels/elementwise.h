@@ -1,0 +1,19 @@
+// Each of these returns null for types that it has no loop for.
+#pragma once
+
+#include "base/clamp.h"
+#include "kernels/kernel.h"
+#include "kernels/loops/loops.h"
+
+namespace edgeinfer {
+
+// On the first input only, which is float32.
+KernelPtr MakeUnaryKernel(UnaryLoop kind, float a = 0, float b = 0);
+
+// With broadcasting. Only a float32 sum takes a clamp.
+KernelPtr MakeBinaryKernel(BinaryLoop kind, DType dtype, Clamp clamp = {});
+KernelPtr MakeWhereKernel(DType dtype);
+
+KernelPtr MakeCastKernel(DType from, DType to);
+
+}  // namespace edgeinfer

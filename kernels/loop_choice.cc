@@ -1,0 +1,58 @@
+#include "kernels/loop_choice.h"
+
+#include <cpuinfo.h>
+
+#include <atomic>
+
+#include "kernels/cpu.h"
+
+namespace edgeinfer {
+
+#ifdef __x86_64__
+namespace sse2 {
+Loops MakeLoops();
+}
+namespace avx2 {
+Loops MakeLoops();
+}
+namespace avx512 {
+Loops MakeLoops();
+}
+#else
+namespace neon {
+Loops MakeLoops();
+}
+#endif
+
+namespace {
+
+std::atomic<const Loops*> override_for_tests = nullptr;
+
+std::vector<Loops> FindUsableLoops() {
+#ifdef __x86_64__
+  std::vector<Loops> tables = {sse2::MakeLoops()};
+  if (!CpuIsKnown() || !cpuinfo_has_x86_avx2() || !cpuinfo_has_x86_fma3()) return tables;
+  tables.push_back(avx2::MakeLoops());
+  if (cpuinfo_has_x86_avx512bw() && cpuinfo_has_x86_avx512dq() && cpuinfo_has_x86_avx512vl())
+    tables.push_back(avx512::MakeLoops());
+  return tables;
+#else
+  return {neon::MakeLoops()};
+#endif
+}
+
+}  // namespace
+
+const std::vector<Loops>& UsableLoops() {
+  static const std::vector<Loops> tables = FindUsableLoops();
+  return tables;
+}
+
+void OverrideLoops(const Loops* loops) { override_for_tests = loops; }
+
+const Loops& BestLoops() {
+  const Loops* chosen = override_for_tests;
+  return chosen != nullptr ? *chosen : UsableLoops().back();
+}
+
+}  // namespace edgeinfer

@@ -1,0 +1,18 @@
+#include "kernels/loops/parts.h"
+
+#define EI_QUOTE_TOKEN(name) #name
+#define EI_QUOTE(name) EI_QUOTE_TOKEN(name)
+
+namespace edgeinfer::EI_INSTRUCTION_SET {
+
+Loops MakeLoops() {
+  Loops loops{};
+  loops.instruction_set = EI_QUOTE(EI_INSTRUCTION_SET);
+  AddUnaryLoops(loops);
+  AddBinaryLoops(loops);
+  AddCastLoops(loops);
+  AddReductionLoops(loops);
+  return loops;
+}
+
+}  // namespace edgeinfer::EI_INSTRUCTION_SET

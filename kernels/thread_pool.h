@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "base/checked.h"
+
+struct pthreadpool;
+
+namespace edgeinfer {
+
+// Work is counted in multiply-adds. Moving or transforming an element costs about this many.
+inline constexpr int64_t kElementWork = 8;
+
+class ThreadPool {
+ public:
+  explicit ThreadPool(int threads);
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  int size() const { return size_; }
+
+  // The pool for a job of this much work, or null if sharing it out would cost more than it saves. The answer
+  // depends on nothing else, so that a kernel is prepared and run with the same one.
+  pthreadpool* For(int64_t work);
+
+  // Calls body(begin, end) on ranges that cover [0, count). `body` must not throw.
+  template <typename Body>
+  void ParallelFor(int64_t count, int64_t work_per_item, const Body& body) {
+    pthreadpool* pool = count > 1 ? For(count * work_per_item) : nullptr;
+    if (pool == nullptr) return body(int64_t{0}, count);
+    Dispatch(pool, count, &body, [](void* context, size_t begin, size_t length) {
+      (*static_cast<const Body*>(context))(static_cast<int64_t>(begin), static_cast<int64_t>(begin + length));
+    });
+  }
+
+  // Between jobs the workers spin, for a quick start. This puts them to sleep.
+  void Rest();
+
+ private:
+  void Dispatch(pthreadpool* pool, int64_t count, const void* context, void (*task)(void*, size_t, size_t)) const;
+
+  int size_;
+  pthreadpool* pool_ = nullptr;
+  bool awake_ = false;
+};
+
+}  // namespace edgeinfer

@@ -1,0 +1,223 @@
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "base/memory.h"
+#include "kernels/movement.h"
+#include "kernels/plane.h"
+#include "kernels/row_copy.h"
+#include "kernels/xnnpack/adapters.h"
+#include "kernels/xnnpack/quantized_limits.h"
+#include "kernels/xnnpack/xnn_kernel.h"
+
+namespace edgeinfer {
+namespace {
+
+uint32_t U32(int64_t value) { return static_cast<uint32_t>(value); }
+
+// From ONNX's [outputs, inputs, taps] (for a transposed convolution, [groups, inputs, outputs, taps]) to XNNPACK's
+// [outputs, taps, inputs].
+Tensor InputChannelsLast(const ConvLayer& layer, int64_t inputs) {
+  const Tensor& weights = layer.weights;
+  const int64_t blocks = layer.transposed ? layer.groups : weights.dim(0);
+  const int64_t columns = weights.count() / blocks / inputs;
+  if (inputs == 1 || columns == 1) return weights;
+  Tensor reordered(weights.dtype(), weights.shape());
+  const auto size = static_cast<ptrdiff_t>(weights.element_size());
+  for (int64_t row = 0; row < blocks * columns; ++row) {
+    CopyRows(weights.bytes() + (row / columns * inputs * columns + row % columns) * size,
+             static_cast<ptrdiff_t>(columns) * size, reordered.bytes() + row * inputs * size, size,
+             static_cast<size_t>(inputs), weights.element_size());
+  }
+  return reordered;
+}
+
+// XNNPACK does not check the size of its indirection buffer, which has up to a pointer per tap and output pixel.
+void CheckIndirectionSize(const Plane& plane) {
+  ToSize(CheckedMul(CheckedMul(plane.rows.output, plane.columns.output + 32),
+                    CheckedMul(plane.taps(), 2 * sizeof(void*))));
+}
+
+// Padding that does not depend on the input's size can be resolved for any size that fits the window.
+Plane FixedGeometry(const ConvLayer& layer) {
+  constexpr int64_t kLargeEnough = int64_t{1} << 31;
+  return {layer.window, Shape(layer.window.rank() + 2, kLargeEnough), layer.transposed};
+}
+
+class XnnConvolution : public XnnKernel {
+ public:
+  explicit XnnConvolution(const ConvLayer& layer) : window_(layer.window), quantized_(layer.quantization.has_value()) {
+    const auto inputs = ToSize(layer.weights.dim(1));
+    const auto groups = U32(layer.groups);
+    const auto outputs = ToSize(layer.weights.dim(0)) / groups;
+    work_per_output_ = layer.weights.count() / layer.weights.dim(0);
+    depthwise_ = inputs == 1 && outputs == 1;
+    // XNNPACK fixes the padding here, but SAME with a stride changes it with the size. Then we pad a copy.
+    pads_a_copy_ = window_.auto_pad != AutoPad::kExplicit && window_.strides != Shape(window_.rank(), 1);
+    Plane plane = FixedGeometry(layer);
+    WindowAxis& h = plane.rows;
+    WindowAxis& w = plane.columns;
+    if (pads_a_copy_) h.pad_begin = h.pad_end = w.pad_begin = w.pad_end = 0;
+    const Tensor weights = InputChannelsLast(layer, layer.weights.dim(1));
+    if (!quantized_) {
+      CheckXnn(xnn_create_convolution2d_nhwc_f32(
+          U32(h.pad_begin), U32(w.pad_end), U32(h.pad_end), U32(w.pad_begin), U32(h.kernel), U32(w.kernel),
+          U32(h.stride), U32(w.stride), U32(h.dilation), U32(w.dilation), groups, inputs, outputs, groups * inputs,
+          groups * outputs, weights.data<float>(), layer.bias.data<float>(), layer.clamp.min, layer.clamp.max,
+          /*flags=*/0, nullptr, nullptr, &op_));
+      return;
+    }
+    const LayerQuantization& q = *layer.quantization;
+    padding_value_[0] = static_cast<std::byte>(q.input.zero_point);
+    CheckXnn(xnn_create_convolution2d_nhwc_qs8_qc8w(
+        U32(h.pad_begin), U32(w.pad_end), U32(h.pad_end), U32(w.pad_begin), U32(h.kernel), U32(w.kernel), U32(h.stride),
+        U32(w.stride), U32(h.dilation), U32(w.dilation), groups, inputs, outputs, groups * inputs, groups * outputs,
+        q.input.zero_point, q.input.scale, q.weight_scales.data(), weights.data<int8_t>(), layer.bias.data<int32_t>(),
+        q.output.zero_point, q.output.scale, QuantizeBound(layer.clamp.min, q.output),
+        QuantizeBound(layer.clamp.max, q.output), /*flags=*/0, nullptr, nullptr, &op_));
+  }
+
+  std::string_view name() const override {
+    if (quantized_) return depthwise_ ? "xnnpack/depthwise-int8" : "xnnpack/conv-int8";
+    return depthwise_ ? "xnnpack/depthwise" : "xnnpack/conv";
+  }
+  bool Packs(size_t input) const override { return input > 0; }
+
+  std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
+    Require(in[0].count() > 0, "the input {} is empty", in[0].shape());
+    const Plane plane(window_, in[0].shape());
+    CheckIndirectionSize(plane);
+    int64_t height = plane.rows.input;
+    int64_t width = plane.columns.input;
+    copy_bytes_ = 0;
+    if (pads_a_copy_) {
+      const size_t rank = in[0].rank();
+      for (size_t axis = 0; axis < rank; ++axis) padding_[axis] = {in[0].dim(axis)};
+      padding_[rank - 2] = {width, plane.columns.pad_begin, plane.columns.pad_end};
+      if (rank == 4) padding_[1] = {height, plane.rows.pad_begin, plane.rows.pad_end};
+      width = padding_[rank - 2].padded();
+      height = rank == 4 ? padding_[1].padded() : 1;
+      const Tensor copy(in[0].dtype(), {plane.batch, height, width, plane.channels}, nullptr);
+      copy_bytes_ = RoundUp<int64_t>(copy.byte_count() + kOverreadBytes, kAlignment);
+    }
+    size_t workspace = 0;
+    size_t alignment = 0;
+    const auto reshape = quantized_ ? xnn_reshape_convolution2d_nhwc_qs8_qc8w : xnn_reshape_convolution2d_nhwc_f32;
+    CheckXnn(reshape(op_, ToSize(plane.batch), ToSize(height), ToSize(width), &workspace, &alignment, nullptr, nullptr,
+                     PlanThreads(threads, CheckedMul(out[0].count(), work_per_output_))));
+    return copy_bytes_ + static_cast<int64_t>(workspace);
+  }
+
+  void Run(Inputs in, Outputs out, Workspace workspace) override {
+    const void* x = in[0].bytes();
+    if (pads_a_copy_) {
+      PadInto(in[0], padding_, PadMode::kConstant, padding_value_.data(), workspace.scratch);
+      x = workspace.scratch;
+    }
+    std::byte* rest = workspace.scratch + copy_bytes_;
+    CheckXnn(
+        quantized_
+            ? xnn_setup_convolution2d_nhwc_qs8_qc8w(op_, rest, static_cast<const int8_t*>(x), out[0].data<int8_t>())
+            : xnn_setup_convolution2d_nhwc_f32(op_, rest, static_cast<const float*>(x), out[0].data<float>()));
+    Execute(workspace.threads);
+  }
+
+ private:
+  Window window_;
+  bool quantized_;
+  bool depthwise_;
+  bool pads_a_copy_;
+  int64_t work_per_output_;
+  PadAxes padding_;
+  std::array<std::byte, sizeof(float)> padding_value_{};
+  int64_t copy_bytes_ = 0;
+};
+
+class XnnDeconvolution : public XnnKernel {
+ public:
+  explicit XnnDeconvolution(const ConvLayer& layer) : window_(layer.window) {
+    const auto groups = U32(layer.groups);
+    const auto inputs = ToSize(layer.weights.dim(0)) / groups;
+    const auto outputs = ToSize(layer.weights.dim(1));
+    work_per_input_ = layer.weights.count() / layer.weights.dim(0);
+    const Plane plane = FixedGeometry(layer);
+    const WindowAxis& h = plane.rows;
+    const WindowAxis& w = plane.columns;
+    const Tensor weights = InputChannelsLast(layer, static_cast<int64_t>(inputs));
+    CheckXnn(xnn_create_deconvolution2d_nhwc_f32(
+        U32(h.pad_begin), U32(w.pad_end), U32(h.pad_end), U32(w.pad_begin), U32(h.kernel), U32(w.kernel), U32(h.stride),
+        U32(w.stride), U32(h.dilation), U32(w.dilation), groups, inputs, outputs, groups * inputs, groups * outputs,
+        weights.data<float>(), layer.bias.data<float>(), layer.clamp.min, layer.clamp.max, /*flags=*/0, nullptr,
+        nullptr, &op_));
+  }
+
+  static bool Accepts(const ConvLayer& layer) {
+    const Window& window = layer.window;
+    if (layer.quantization || !window.output_shape.empty()) return false;
+    for (size_t axis = 0; axis < window.rank(); ++axis) {
+      if (window.output_padding[axis] >= window.strides[axis]) return false;
+    }
+    const Plane plane = FixedGeometry(layer);
+    return plane.rows.pad_end >= 0 && plane.columns.pad_end >= 0;
+  }
+
+  std::string_view name() const override { return "xnnpack/deconv"; }
+  bool Packs(size_t input) const override { return input > 0; }
+
+  std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
+    Require(in[0].count() > 0, "the input {} is empty", in[0].shape());
+    // XNNPACK underflows on an output shorter than the stride. There, one more input position of zeros makes it long
+    // enough, and the result is cropped.
+    Shape input = in[0].shape();
+    Shape output = out[0].shape();
+    for (size_t axis = 0; axis < input.size(); ++axis) {
+      const int64_t stride = axis == 0 || axis + 1 == input.size() ? 0 : window_.strides[axis - 1];
+      const int64_t extra = output[axis] < stride ? 1 : 0;
+      extension_[axis] = {std::exchange(input[axis], input[axis] + extra), 0, extra};
+      crop_[axis] = {output[axis] += extra * stride, 0, -extra * stride};
+    }
+    const Plane plane(window_, input, /*transposed=*/true);
+    CheckIndirectionSize(plane);
+    CheckXnn(xnn_reshape_deconvolution2d_nhwc_f32(
+        op_, ToSize(plane.batch), ToSize(plane.rows.input), ToSize(plane.columns.input),
+        window_.rank() == 2 ? U32(window_.output_padding[0]) : 0, U32(window_.output_padding.back()), nullptr, nullptr,
+        PlanThreads(threads, CheckedMul(in[0].count(), work_per_input_))));
+    const bool extends = input != in[0].shape();
+    extended_input_ = extends ? Tensor(DType::kFloat32, input) : Tensor();
+    extended_output_ = extends ? Tensor(DType::kFloat32, output) : Tensor();
+    return 0;
+  }
+
+  void Run(Inputs in, Outputs out, Workspace workspace) override {
+    constexpr std::array<std::byte, sizeof(float)> kZero{};
+    const bool extends = extended_input_.defined();
+    if (extends) PadInto(in[0], extension_, PadMode::kConstant, kZero.data(), extended_input_.bytes());
+    CheckXnn(xnn_setup_deconvolution2d_nhwc_f32(op_, (extends ? extended_input_ : in[0]).data<float>(),
+                                                (extends ? extended_output_ : out[0]).data<float>()));
+    Execute(workspace.threads);
+    if (extends) PadInto(extended_output_, crop_, PadMode::kConstant, kZero.data(), out[0].bytes());
+  }
+
+ private:
+  Window window_;
+  int64_t work_per_input_;
+  PadAxes extension_;
+  PadAxes crop_;
+  Tensor extended_input_;
+  Tensor extended_output_;
+};
+
+}  // namespace
+
+KernelPtr MakeXnnConv(const ConvLayer& layer) {
+  if (!XnnpackIsUsable() || layer.weights.count() == 0 || !(layer.clamp.min < layer.clamp.max)) return nullptr;
+  if (layer.quantization && !XnnpackAccepts(*layer.quantization)) return nullptr;
+  for (size_t axis = 0; axis < layer.window.rank(); ++axis) {
+    if ((layer.window.kernel[axis] - 1) * layer.window.dilations[axis] >= std::numeric_limits<int32_t>::max())
+      return nullptr;
+  }
+  if (!layer.transposed) return std::make_unique<XnnConvolution>(layer);
+  return XnnDeconvolution::Accepts(layer) ? std::make_unique<XnnDeconvolution>(layer) : nullptr;
+}
+
+}  // namespace edgeinfer

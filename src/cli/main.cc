@@ -1,0 +1,45 @@
+#include <new>
+
+#include "cli/console.h"
+#include "cli/options.h"
+#include "kernels/cpu.h"
+
+#ifdef __arm__
+#include <sys/auxv.h>
+#include <unistd.h>
+
+// Runs before any other constructor, and uses no floating-point register, so that it gets this far.
+__attribute__((constructor(101), target("general-regs-only"))) static void RefuseProcessorsWithoutNeon() {
+  constexpr unsigned long kNeeded = HWCAP_ARM_NEON | HWCAP_ARM_VFPv4;
+  if ((getauxval(AT_HWCAP) & kNeeded) == kNeeded) return;
+  static constexpr char kMessage[] =
+      "edgeinfer: this processor lacks NEON or VFPv4, which edgeinfer needs. It runs on the Raspberry Pi 2, Zero 2 and "
+      "later, but not on the Pi 1 or Zero.\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, kMessage, sizeof kMessage - 1);
+  _exit(edgeinfer::kExitFailure);
+}
+#endif
+
+int main(int argc, char** argv) {
+  using namespace edgeinfer;
+  std::string subject;
+  try {
+    int status = kExitUsage;
+    const std::optional<Options> options = ParseCommandLine(argc, argv, status);
+    if (!options) return status;
+    if (!options->model.empty()) subject = options->model + ": ";
+    if (!CpuIsKnown()) {
+      Note(
+          "warning: cannot identify the processor, so convolutions and matrix products use slow plain kernels; "
+          "make /proc/cpuinfo and /sys/devices/system/cpu readable");
+    }
+    return options->command(*options);
+  } catch (const Error& error) {
+    Note("{}", error.what());
+  } catch (const std::bad_alloc&) {
+    Note("{}out of memory", subject);
+  } catch (const std::exception& error) {
+    Note("{}{}", subject, error.what());
+  }
+  return kExitFailure;
+}

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "media/picture.h"
+#include "runtime/session.h"
+
+namespace edgeinfer {
+
+inline constexpr int kExitSuccess = 0;
+inline constexpr int kExitFailure = 1;  // A bad model, input or result.
+inline constexpr int kExitUsage = 2;
+
+// The command line. Each command reads the part that applies to it.
+struct Options {
+  int (*command)(const Options&) = nullptr;
+  std::string model;
+  std::vector<std::string> inputs;
+  std::vector<std::string> folders;
+  SessionOptions session;
+  PictureRecipe picture;
+
+  std::string output;
+  bool json = false;
+  bool profile = false;
+  std::string labels;
+  int top = 0;
+
+  int runs = 50;
+  int warmup = 5;
+
+  std::string save_optimized;
+  bool verify = true;
+  std::optional<double> tolerance;
+  bool explain = false;
+  bool list_passes = false;
+};
+
+// Returns nullopt, with `exit_status` set, after printing help or a usage error.
+std::optional<Options> ParseCommandLine(int argc, char** argv, int& exit_status);
+
+int RunCommand(const Options& options);
+int BenchCommand(const Options& options);
+int OptimizeCommand(const Options& options);
+int TestCommand(const Options& options);
+int CheckCommand(const Options& options);
+int InspectCommand(const Options& options);
+int DoctorCommand(const Options& options);
+
+}  // namespace edgeinfer

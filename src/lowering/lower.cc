@@ -1,0 +1,104 @@
+#include "lowering/lower.h"
+
+#include <unordered_map>
+
+#include "graph/walk.h"
+#include "lowering/kernel_choice.h"
+#include "lowering/rewrites.h"
+#include "ops/table.h"
+
+namespace edgeinfer {
+namespace {
+
+// A Loop that never runs must still give its stacked outputs a shape, and only the declaration can tell it.
+TensorType WithDeclaredSizes(TensorType type, const ValueInfo& declared) {
+  if (type.dtype == DType::kUndefined) type.dtype = declared.dtype;
+  if (type.StaticShape() || !declared.shape || declared.shape->size() > kMaxRank) return type;
+  type.shape.emplace();
+  for (const DeclaredDim& dim : *declared.shape) type.shape->push_back(dim.size ? Dim(*dim.size) : Dim());
+  return type;
+}
+
+class ProgramBuilder {
+ public:
+  ProgramBuilder(Graph& graph, KernelSet kernels) : graph_(graph), kernels_(kernels) {}
+
+  // Fills `captures` with the outer values that the program takes after its own inputs.
+  Program Build(std::vector<Value*>& captures) && {
+    for (Value* input : graph_.inputs()) program_.input_types.push_back(input->type);
+    std::vector<Value*> inputs = graph_.inputs();
+    for (Value* capture : Captures(graph_)) {
+      if (capture->constant() != nullptr) continue;
+      inputs.push_back(capture);
+      captures.push_back(capture);
+      ++program_.capture_count;
+    }
+    for (const Value* input : inputs) program_.inputs.push_back(SlotOf(input));
+    for (Node& node : graph_.nodes()) {
+      InContext([&] { return ToString(node); }, [&] { AddStep(node); });
+    }
+    for (size_t k = 0; k < graph_.outputs().size(); ++k) {
+      program_.outputs.push_back(SlotOf(graph_.outputs()[k]));
+      program_.output_types.push_back(WithDeclaredSizes(graph_.outputs()[k]->type, graph_.output_infos[k]));
+    }
+    return std::move(program_);
+  }
+
+ private:
+  Slot AddSlot(Tensor constant) {
+    program_.constants.push_back(std::move(constant));
+    return program_.constants.size() - 1;
+  }
+
+  Slot SlotOf(const Value* value) {
+    if (value == nullptr) return kNoSlot;
+    const auto [entry, is_new] = slots_.try_emplace(value);
+    if (is_new) entry->second = AddSlot(value->constant() != nullptr ? *value->constant() : Tensor());
+    return entry->second;
+  }
+
+  Slot Release(Node& node, size_t i) {
+    Value& weights = *node.input(i);
+    const Slot layout = AddSlot({weights.constant()->dtype(), weights.constant()->shape(), nullptr});
+    node.SetInput(i, nullptr);
+    if (weights.uses().empty()) weights.graph().EraseConstant(weights);
+    return layout;
+  }
+
+  void AddStep(Node& node) {
+    Step step;
+    step.description = ToString(node);
+    step.name = node.name.empty() && node.output() != nullptr ? node.output()->name : node.name;
+    step.op_type = node.op_type;
+    step.op = ParseOperator(node);
+    step.clamp = node.clamp;
+    if (kernels_ == KernelSet::kFast && node.inferred) step.kernel = ChooseKernel(node, *step.op);
+    for (size_t i = 0; i < node.input_count(); ++i) {
+      const bool packed = step.kernel && node.input(i) != nullptr && step.kernel->Packs(i);
+      step.inputs.push_back(packed ? Release(node, i) : SlotOf(node.input(i)));
+    }
+    for (const Subgraph& subgraph : node.subgraphs()) {
+      std::vector<Value*> captures;
+      step.bodies.push_back(ProgramBuilder(*subgraph.graph, kernels_).Build(captures));
+      step.bodies.back().name = subgraph.attribute;
+      for (const Value* capture : captures) step.inputs.push_back(SlotOf(capture));
+    }
+    for (const Value* output : node.outputs()) step.outputs.push_back(SlotOf(output));
+    program_.steps.push_back(std::move(step));
+  }
+
+  Graph& graph_;
+  KernelSet kernels_;
+  Program program_;
+  std::unordered_map<const Value*, Slot> slots_;
+};
+
+}  // namespace
+
+Program Lower(Model model, KernelSet kernels) {
+  if (kernels == KernelSet::kFast) RewriteForKernels(model);
+  std::vector<Value*> no_captures;
+  return ProgramBuilder(*model.graph, kernels).Build(no_captures);
+}
+
+}  // namespace edgeinfer

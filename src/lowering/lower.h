@@ -1,0 +1,14 @@
+#pragma once
+
+#include "graph/model.h"
+#include "lowering/program.h"
+
+namespace edgeinfer {
+
+enum class KernelSet { kReference, kFast };
+
+// Consumes the model, whose types are inferred: each weight is released as soon as its last kernel has packed it.
+// With reference kernels the graph runs as it is. With fast ones it is first rewritten for them.
+Program Lower(Model model, KernelSet kernels);
+
+}  // namespace edgeinfer

@@ -1,0 +1,18 @@
+// Rewrites that suit our kernels and are never saved.
+#pragma once
+
+#include "graph/model.h"
+#include "transforms/pass.h"
+
+namespace edgeinfer {
+
+void RewriteForKernels(Model& model);
+
+// Computes float16 operators in float32.
+extern const Pass kWidenFloat16;
+// Gives dense layers their bias, and lets kernels apply the Relu or Clip that follows them.
+extern const Pass kFuseEpilogues;
+// The one pass that owns layout.
+extern const Pass kChannelsLast;
+
+}  // namespace edgeinfer

@@ -1,0 +1,36 @@
+#include "runtime/buffer_pool.h"
+
+namespace edgeinfer {
+
+void BufferPool::Provide(Tensor& tensor) {
+  tensor.set_memory(nullptr);
+  const int64_t bytes = tensor.byte_count();
+  // The smallest that fits, or else the largest, which then grows.
+  GrowingBuffer* best = nullptr;
+  for (GrowingBuffer& buffer : buffers_) {
+    if (buffer.memory().use_count() > 1) continue;
+    const bool fits = buffer.capacity() >= bytes;
+    if (best == nullptr || (best->capacity() < bytes ? buffer.capacity() > best->capacity()
+                                                     : fits && buffer.capacity() < best->capacity())) {
+      best = &buffer;
+    }
+  }
+  if (best == nullptr) best = &buffers_.emplace_back();
+  best->Reserve(bytes);
+  tensor.set_memory(best->memory());
+}
+
+Tensor BufferPool::Make(DType dtype, const Shape& shape) {
+  Tensor tensor(dtype, shape, nullptr);
+  Provide(tensor);
+  return tensor;
+}
+
+Tensor BufferPool::CopyOf(const Tensor& tensor) {
+  if (tensor.dtype() == DType::kSequence) return tensor;  // Immutable, and it owns its elements.
+  Tensor copy = Make(tensor.dtype(), tensor.shape());
+  copy.CopyFrom(tensor);
+  return copy;
+}
+
+}  // namespace edgeinfer

@@ -1,0 +1,204 @@
+#include "runtime/executor.h"
+
+#include <algorithm>
+#include <chrono>
+#include <functional>
+
+#include "ops/evaluate.h"
+#include "runtime/control_flow.h"
+
+namespace edgeinfer {
+namespace {
+
+constexpr size_t kMostPlans = 8;
+
+Tensor LayoutOf(const Tensor& tensor) { return {tensor.dtype(), tensor.shape(), nullptr}; }
+
+int64_t Now() { return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count(); }
+
+}  // namespace
+
+struct Executor::StepState {
+  const Step* step = nullptr;
+  std::vector<const Tensor*> inputs;
+  std::vector<Tensor*> outputs;
+  std::unique_ptr<ControlFlowRunner> control_flow;
+  std::vector<Slot> last_read_here;
+
+  StepMode mode = StepMode::kDone;
+  bool uses_kernel = false;
+  // For a late step whose output shapes follow from its input shapes alone: those for which it is prepared.
+  std::vector<Tensor> prepared_for;
+
+  int64_t calls = 0;
+  int64_t nanoseconds = 0;
+};
+
+Executor::Executor(Program program, RunResources& resources)
+    : program_(std::move(program)), resources_(resources), values_(program_.constants), states_(program_.steps.size()) {
+  for (size_t i = 0; i < states_.size(); ++i) {
+    Step& step = program_.steps[i];
+    states_[i].step = &step;
+    states_[i].inputs = PointersTo<const Tensor>(values_, step.inputs);
+    states_[i].outputs = PointersTo<Tensor>(values_, step.outputs);
+    if (!step.bodies.empty()) states_[i].control_flow = MakeControlFlowRunner(step, resources);
+  }
+  const std::vector<size_t> last_uses = LastUses(program_);
+  for (Slot slot = 0; slot < values_.size(); ++slot) {
+    if (last_uses[slot] < states_.size()) states_[last_uses[slot]].last_read_here.push_back(slot);
+  }
+  outputs_ = PointersTo<const Tensor>(values_, program_.outputs);
+}
+
+Executor::~Executor() = default;
+
+bool Executor::Owns(const Tensor& tensor) const {
+  return !std::less<>()(tensor.bytes(), arena_.data()) &&
+         std::less<>()(tensor.bytes(), arena_.data() + arena_.capacity());
+}
+
+bool Executor::Fits(const Plan& plan, std::span<const Tensor* const> inputs) const {
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor& planned = plan.values[program_.inputs[i]];
+    if (planned.defined() ? !planned.SameTypeAndShape(*inputs[i]) : inputs[i]->dtype() != DType::kSequence)
+      return false;
+  }
+  return true;
+}
+
+void Executor::Prepare(std::span<const Tensor* const> inputs) {
+  if (active_ != nullptr && Fits(*active_, inputs)) return;
+  active_ = nullptr;  // Stays so if anything below fails, and the next run starts afresh.
+  const auto found = std::find_if(plans_.begin(), plans_.end(), [&](const Plan& plan) { return Fits(plan, inputs); });
+  if (found != plans_.end()) {
+    plans_.splice(plans_.begin(), plans_, found);
+  } else {
+    plans_.push_front(MakePlan(program_, inputs));
+    if (plans_.size() > kMostPlans) plans_.pop_back();
+  }
+  Activate(plans_.front());
+  active_ = &plans_.front();
+}
+
+void Executor::Activate(const Plan& plan) {
+  std::copy(plan.values.begin(), plan.values.end(), values_.begin());
+  arena_.Reserve(plan.arena_bytes);
+  schedule_.clear();
+  for (size_t i = 0; i < states_.size(); ++i) {
+    StepState& state = states_[i];
+    state.mode = plan.modes[i];
+    state.prepared_for.clear();
+    if (state.mode != StepMode::kDone) schedule_.push_back(&state);
+    if (state.mode != StepMode::kPlanned) continue;
+    InContext([&] { return state.step->description; },
+              [&] { PrepareKernel(state, Inputs(state.inputs), Outputs(state.outputs)); });
+  }
+  // Only now, so that a kernel being prepared sees data only in what is constant.
+  for (Slot slot = 0; slot < values_.size(); ++slot) {
+    if (plan.offsets[slot] != Plan::kNotInArena)
+      values_[slot].set_memory({arena_.memory(), arena_.data() + plan.offsets[slot]});
+  }
+}
+
+void Executor::PrepareKernel(StepState& state, Inputs in, Outputs out) {
+  Kernel* kernel = state.step->kernel.get();
+  const std::optional<int64_t> scratch =
+      kernel != nullptr && HasWork(out) ? kernel->Prepare(in, out, resources_.threads) : std::nullopt;
+  state.uses_kernel = scratch.has_value();
+  if (scratch) resources_.scratch.Reserve(*scratch);
+}
+
+std::span<const Tensor* const> Executor::Run(std::span<const Tensor* const> inputs) {
+  Prepare(inputs);
+  for (size_t i = 0; i < inputs.size(); ++i) values_[program_.inputs[i]] = *inputs[i];
+  const StepState* current = nullptr;
+  InContext([&] { return current->step->description; },
+            [&] {
+              for (StepState* state : schedule_) {
+                current = state;
+                const int64_t start = resources_.profiling ? Now() : 0;
+                RunStep(*state);
+                if (!resources_.profiling) continue;
+                state->nanoseconds += Now() - start;
+                ++state->calls;
+              }
+            });
+  return outputs_;
+}
+
+void Executor::RunStep(StepState& state) {
+  if (state.mode == StepMode::kPlanned) return RunKernel(state);
+  if (state.mode == StepMode::kView) return state.outputs[0]->set_memory(state.inputs[0]->memory());
+  state.control_flow ? state.control_flow->Run(Inputs(state.inputs), Outputs(state.outputs)) : RunLate(state);
+  for (const Slot slot : state.last_read_here) {
+    if (!active_->values[slot].defined()) values_[slot].set_memory(nullptr);
+  }
+}
+
+void Executor::RunKernel(StepState& state) {
+  const Step& step = *state.step;
+  const Inputs in(state.inputs);
+  const Outputs out(state.outputs);
+  if (state.uses_kernel) return step.kernel->Run(in, out, {resources_.threads, resources_.scratch.data()});
+  step.op->Run(in, out);
+  if (step.clamp.is_identity()) return;
+  std::transform(out[0].data<float>(), out[0].data<float>() + out[0].count(), out[0].data<float>(), step.clamp);
+}
+
+void Executor::RunLate(StepState& state) {
+  const auto same = [](const Tensor& layout, const Tensor* input) {
+    return input == nullptr || layout.SameTypeAndShape(*input);
+  };
+  if (state.prepared_for.empty() ||
+      !std::equal(state.prepared_for.begin(), state.prepared_for.end(), state.inputs.begin(), same)) {
+    InferLate(state);
+  }
+  for (Tensor* output : state.outputs) {
+    if (output != nullptr) resources_.buffers.Provide(*output);
+  }
+  if (HasWork(Outputs(state.outputs))) RunKernel(state);
+}
+
+// First without the values that change from run to run: if the shapes follow even so, they can be kept.
+void Executor::InferLate(StepState& state) {
+  const Step& step = *state.step;
+  state.prepared_for.clear();
+  std::vector<Tensor> fixed(step.inputs.size());
+  std::vector<const Tensor*> pointers = state.inputs;
+  for (size_t i = 0; i < fixed.size(); ++i) {
+    if (pointers[i] == nullptr) continue;
+    fixed[i] = active_->values[step.inputs[i]].has_data() ? *pointers[i] : LayoutOf(*pointers[i]);
+    pointers[i] = &fixed[i];
+  }
+  std::vector<TensorType> types = step.op->InferOutputs(Operands(Inputs(pointers)));
+  const bool repeatable = StaticLayouts(types).has_value();
+  const Inputs in(repeatable ? pointers : state.inputs);
+  if (!repeatable) types = step.op->InferOutputs(Operands(in));
+  for (size_t k = 0; k < types.size(); ++k) {
+    // What is still open, the reference kernel replaces.
+    if (state.outputs[k] != nullptr)
+      *state.outputs[k] = {types[k].dtype, types[k].StaticShape().value_or(Shape()), nullptr};
+  }
+  PrepareKernel(state, in, Outputs(state.outputs));
+  if (repeatable) state.prepared_for = std::move(fixed);
+}
+
+void Executor::AppendProfile(std::vector<ProfileEntry>& entries) const {
+  for (const StepState& state : states_) {
+    if (state.calls == 0) continue;
+    const Step& step = *state.step;
+    const std::string_view kernel = state.mode == StepMode::kView ? "view"
+                                    : state.control_flow          ? "control-flow"
+                                    : state.uses_kernel           ? step.kernel->name()
+                                                                  : "reference";
+    const bool has_output = !state.outputs.empty() && state.outputs[0] != nullptr;
+    const size_t own = entries.size();
+    entries.push_back({step.name, step.op_type, std::string(kernel), has_output ? ToString(*state.outputs[0]) : "",
+                       state.calls, state.nanoseconds});
+    if (state.control_flow) state.control_flow->AppendProfile(entries);
+    for (size_t inner = own + 1; inner < entries.size(); ++inner)
+      entries[own].nanoseconds -= entries[inner].nanoseconds;
+  }
+}
+
+}  // namespace edgeinfer

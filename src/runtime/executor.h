@@ -1,0 +1,68 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/memory.h"
+#include "runtime/buffer_pool.h"
+#include "runtime/plan.h"
+#include "runtime/profile.h"
+
+namespace edgeinfer {
+
+// What a program and all its bodies share.
+struct RunResources {
+  explicit RunResources(int thread_count) : threads(thread_count) {}
+
+  ThreadPool threads;
+  GrowingBuffer scratch;
+  BufferPool buffers;
+  bool profiling = false;
+};
+
+class ControlFlowRunner;
+
+// Runs one Program. Plans are keyed on the inputs' shapes; they share the packed weights and one arena.
+class Executor {
+ public:
+  Executor(Program program, RunResources& resources);
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+  ~Executor();
+
+  const Program& program() const { return program_; }
+
+  // The results are overwritten by the next run, and may share memory with the inputs.
+  std::span<const Tensor* const> Run(std::span<const Tensor* const> inputs);
+
+  // Whether a run would overwrite this tensor.
+  bool Owns(const Tensor& tensor) const;
+
+  void AppendProfile(std::vector<ProfileEntry>& entries) const;
+
+ private:
+  struct StepState;
+
+  bool Fits(const Plan& plan, std::span<const Tensor* const> inputs) const;
+  void Prepare(std::span<const Tensor* const> inputs);
+  void Activate(const Plan& plan);
+  void PrepareKernel(StepState& state, Inputs in, Outputs out);
+  void RunStep(StepState& state);
+  void RunKernel(StepState& state);
+  void RunLate(StepState& state);
+  void InferLate(StepState& state);
+
+  Program program_;
+  RunResources& resources_;
+  std::list<Plan> plans_;  // The most recently used first.
+  const Plan* active_ = nullptr;
+  GrowingBuffer arena_;
+  std::vector<Tensor> values_;
+  std::vector<StepState> states_;
+  std::vector<StepState*> schedule_;  // The steps that the active plan leaves to do.
+  std::vector<const Tensor*> outputs_;
+};
+
+}  // namespace edgeinfer

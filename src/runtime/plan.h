@@ -1,0 +1,43 @@
+// What one set of input shapes decides: every other shape that it can, the shape arithmetic, and the arena.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "lowering/program.h"
+
+namespace edgeinfer {
+
+enum class StepMode : uint8_t {
+  kDone,     // Computed while planning, or has only empty outputs.
+  kView,     // Its output shares its input's memory.
+  kPlanned,  // Its outputs are in the arena.
+  kLate,     // A shape depends on data, so the executor infers and allocates when it gets there.
+};
+
+struct Plan {
+  static constexpr int64_t kNotInArena = -1;
+
+  // Per slot. A tensor has data if its value is already known, and is undefined if it is late.
+  std::vector<Tensor> values;
+  std::vector<int64_t> offsets;
+  std::vector<StepMode> modes;
+  int64_t arena_bytes = 0;
+};
+
+// Fails, naming the node, if the shapes do not fit the program. Only the inputs' types and shapes are read.
+Plan MakePlan(const Program& program, std::span<const Tensor* const> inputs);
+
+// Per slot, the last step that reads it, or that makes it if none does. For an output, the number of steps.
+std::vector<size_t> LastUses(const Program& program);
+
+// Null for kNoSlot.
+template <typename T>
+std::vector<T*> PointersTo(std::vector<Tensor>& values, const std::vector<Slot>& slots) {
+  std::vector<T*> pointers;
+  pointers.reserve(slots.size());
+  for (const Slot slot : slots) pointers.push_back(slot == kNoSlot ? nullptr : &values[slot]);
+  return pointers;
+}
+
+}  // namespace edgeinfer

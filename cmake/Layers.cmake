@@ -21,7 +21,7 @@ target_compile_options(warnings INTERFACE -Wall -Wextra -Wno-missing-field-initi
 function(add_layer name folder)
   cmake_parse_arguments(PARSE_ARGV 2 arg "SMALL" "" "PUBLIC;PRIVATE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cc")
-  list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/loops/[a-z_]+\\.cc$")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/kernels/(loops|arm|x86)/[a-z0-9_]+\\.cc$")
   add_library(${name} STATIC ${sources})
 
   cmake_path(GET folder FILENAME prefix)
@@ -35,9 +35,9 @@ function(add_layer name folder)
   endif()
 endfunction()
 
-# add_loops(NAME FLAGS...) builds kernels/loops for one instruction set, into the namespace NAME.
-function(add_loops name)
-  file(GLOB sources CONFIGURE_DEPENDS kernels/loops/*.cc)
+# add_loops(NAME FOLDER FLAGS...) builds kernels/loops and kernels/FOLDER for one instruction set, into the namespace NAME.
+function(add_loops name folder)
+  file(GLOB sources CONFIGURE_DEPENDS kernels/loops/*.cc kernels/${folder}/*.cc)
   add_library(loops_${name} OBJECT ${sources})
   target_include_directories(loops_${name} PRIVATE "${PROJECT_BINARY_DIR}/layers/kernels")
   target_compile_definitions(loops_${name} PRIVATE EI_INSTRUCTION_SET=${name})

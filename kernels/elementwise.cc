@@ -5,9 +5,6 @@
 namespace edgeinfer {
 namespace {
 
-// Threads split flat work at multiples of this, which keeps their vectors aligned.
-constexpr int64_t kChunk = 256;
-
 std::optional<LoopType> ToLoopType(DType dtype) {
   switch (dtype) {
     case DType::kFloat32:
@@ -27,13 +24,6 @@ std::optional<LoopType> ToLoopType(DType dtype) {
   }
 }
 
-template <typename Body>
-void ForChunks(ThreadPool& threads, int64_t count, const Body& body) {
-  threads.ParallelFor(CeilDiv(count, kChunk), kChunk * kElementWork, [&](int64_t begin, int64_t end) {
-    body(static_cast<size_t>(begin * kChunk), static_cast<size_t>(std::min(end * kChunk, count) - begin * kChunk));
-  });
-}
-
 class UnaryKernel : public Kernel {
  public:
   UnaryKernel(UnaryLoop kind, float a, float b) : kind_(kind), a_(a), b_(b) {}
@@ -42,7 +32,7 @@ class UnaryKernel : public Kernel {
   std::optional<int64_t> Prepare(Inputs /*in*/, Outputs /*out*/, ThreadPool& /*threads*/) override { return 0; }
 
   void Run(Inputs in, Outputs out, Workspace workspace) override {
-    ForChunks(workspace.threads, out[0].count(), [&](size_t first, size_t count) {
+    workspace.threads.ForChunks(out[0].count(), [&](size_t first, size_t count) {
       loops_.unary(kind_, in[0].data<float>() + first, out[0].data<float>() + first, count, a_, b_);
     });
   }
@@ -61,7 +51,7 @@ class CastKernel : public Kernel {
   std::optional<int64_t> Prepare(Inputs /*in*/, Outputs /*out*/, ThreadPool& /*threads*/) override { return 0; }
 
   void Run(Inputs in, Outputs out, Workspace workspace) override {
-    ForChunks(workspace.threads, out[0].count(), [&](size_t first, size_t count) {
+    workspace.threads.ForChunks(out[0].count(), [&](size_t first, size_t count) {
       cast_(in[0].bytes() + first * in[0].element_size(), out[0].bytes() + first * out[0].element_size(), count);
     });
   }
@@ -73,8 +63,9 @@ class CastKernel : public Kernel {
 // Merges the axes along which every operand is either dense or repeated, and hands the last two to a RowFunction.
 class BroadcastKernel : public Kernel {
  public:
-  BroadcastKernel(RowFunction rows, Clamp clamp) : rows_(rows), clamp_(clamp) {}
-  std::string_view name() const override { return "vector/broadcast"; }
+  BroadcastKernel(RowFunction rows, const RowBlock& parameters, std::string_view name = "vector/broadcast")
+      : rows_(rows), parameters_(parameters), name_(name) {}
+  std::string_view name() const override { return name_; }
   bool works_in_place() const override { return true; }
 
   std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& /*threads*/) override {
@@ -105,9 +96,8 @@ class BroadcastKernel : public Kernel {
     const int64_t length = sizes_[0];
     const int64_t rows = out[0].count() / length;
     if (rows == 1) {
-      return ForChunks(workspace.threads, length, [&](size_t first, size_t count) {
-        RunBlock(in, out[0], 0, 1, static_cast<int64_t>(first), count);
-      });
+      return workspace.threads.ForChunks(
+          length, [&](size_t first, size_t count) { RunBlock(in, out[0], 0, 1, static_cast<int64_t>(first), count); });
     }
     workspace.threads.ParallelFor(rows, length * kElementWork, [&](int64_t row, int64_t end) {
       for (int64_t count = 0; row < end; row += count) {
@@ -119,11 +109,10 @@ class BroadcastKernel : public Kernel {
 
  private:
   void RunBlock(Inputs in, Tensor& y, int64_t row, int64_t rows, int64_t column, size_t length) const {
-    RowBlock block{.out = y.bytes() + static_cast<size_t>(row * sizes_[0] + column) * y.element_size(),
-                   .rows = static_cast<size_t>(rows),
-                   .length = length,
-                   .min = clamp_.min,
-                   .max = clamp_.max};
+    RowBlock block = parameters_;
+    block.out = y.bytes() + static_cast<size_t>(row * sizes_[0] + column) * y.element_size();
+    block.rows = static_cast<size_t>(rows);
+    block.length = length;
     for (size_t i = 0; i < in.size(); ++i) {
       const Shape& strides = strides_[i];
       int64_t offset = column * strides[0];
@@ -136,7 +125,8 @@ class BroadcastKernel : public Kernel {
   }
 
   RowFunction rows_;
-  Clamp clamp_;
+  RowBlock parameters_;
+  std::string_view name_;
   Shape sizes_;  // Innermost first.
   std::array<Shape, 3> strides_;
 };
@@ -149,12 +139,22 @@ KernelPtr MakeBinaryKernel(BinaryLoop kind, DType dtype, Clamp clamp) {
   EI_ASSERT(clamp.is_identity() || (kind == BinaryLoop::kAdd && dtype == DType::kFloat32));
   const std::optional<LoopType> type = ToLoopType(dtype);
   const RowFunction rows = type ? BestLoops().binary(kind, *type) : nullptr;
-  return rows != nullptr ? std::make_unique<BroadcastKernel>(rows, clamp) : nullptr;
+  return rows != nullptr ? std::make_unique<BroadcastKernel>(rows, RowBlock{.min = clamp.min, .max = clamp.max})
+                         : nullptr;
 }
 
 KernelPtr MakeWhereKernel(DType dtype) {
   const RowFunction rows = BestLoops().where(ElementSize(dtype));
-  return rows != nullptr ? std::make_unique<BroadcastKernel>(rows, Clamp()) : nullptr;
+  return rows != nullptr ? std::make_unique<BroadcastKernel>(rows, RowBlock()) : nullptr;
+}
+
+KernelPtr MakeInt8ArithmeticKernel(BinaryLoop kind, std::span<const float> scales,
+                                   std::span<const int64_t> zero_points) {
+  RowBlock parameters{};
+  std::copy_n(scales.begin(), 3, parameters.scales);
+  std::copy_n(zero_points.begin(), 3, parameters.zero_points);
+  const RowFunction rows = BestLoops().int8_arithmetic(kind);
+  return rows != nullptr ? std::make_unique<BroadcastKernel>(rows, parameters, "vector/arithmetic-int8") : nullptr;
 }
 
 KernelPtr MakeCastKernel(DType from, DType to) {

@@ -13,6 +13,9 @@ KernelPtr MakeUnaryKernel(UnaryLoop kind, float a = 0, float b = 0);
 // With broadcasting. Only a float32 sum takes a clamp.
 KernelPtr MakeBinaryKernel(BinaryLoop kind, DType dtype, Clamp clamp = {});
 KernelPtr MakeWhereKernel(DType dtype);
+// The lists hold the entries of the two operands and of the result.
+KernelPtr MakeInt8ArithmeticKernel(BinaryLoop kind, std::span<const float> scales,
+                                   std::span<const int64_t> zero_points);
 
 KernelPtr MakeCastKernel(DType from, DType to);
 

@@ -9,6 +9,12 @@
 
 namespace edgeinfer {
 
+// For int8 data: real = scale * (integer - zero_point).
+struct Int8Scaling {
+  float scale = 1;
+  int8_t zero_point = 0;
+};
+
 struct Workspace {
   ThreadPool& threads;
   std::byte* scratch;  // As much as Prepare() asked for, shared with every other kernel.

@@ -1,8 +1,8 @@
-// A window is separable: its rows are combined once, across the whole width, and then its columns.
 #include "kernels/pooling.h"
 
 #include <vector>
 
+#include "base/memory.h"
 #include "kernels/loops/loops.h"
 #include "kernels/plane.h"
 
@@ -24,28 +24,47 @@ struct Taps {
   int64_t with_padding;
 };
 
-class PoolKernel : public Kernel {
+class WindowedKernel : public Kernel {
  public:
-  PoolKernel(const Window& window, PoolKind kind) : window_(window), kind_(kind) {}
-  std::string_view name() const override { return "vector/pool"; }
+  // Without a window, it is the whole picture.
+  WindowedKernel(const std::optional<Window>& window, PoolKind kind) : window_(window), kind_(kind) {}
 
   std::optional<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& threads) override {
-    plane_ = Plane(window_, in[0].shape());
+    const Shape& shape = in[0].shape();
+    if (in[0].count() == 0 || shape.size() < 3 || shape.size() > 4) return std::nullopt;
+    plane_ =
+        Plane(window_ ? *window_ : Window().WithKernel(Shape(std::span(shape).subspan(1, shape.size() - 2))), shape);
     if (!FindTaps(plane_.rows, rows_) || !FindTaps(plane_.columns, columns_)) return std::nullopt;
-    line_ = RoundUp<int64_t>(plane_.columns.input * plane_.channels, 16);
-    return threads.size() * line_ * static_cast<int64_t>(sizeof(float));
+    line_bytes_ = RoundUp<int64_t>(plane_.columns.input * plane_.channels * 4, kAlignment);
+    return threads.size() * line_bytes_;
   }
 
   void Run(Inputs in, Outputs out, Workspace workspace) override {
-    const int64_t rows = plane_.batch * plane_.rows.output;
-    const int64_t parts = workspace.threads.size();
-    workspace.threads.ParallelFor(parts, out[0].count() * plane_.taps() * kElementWork / parts,
-                                  [&](int64_t begin, int64_t end) {
-                                    float* line = reinterpret_cast<float*>(workspace.scratch) + begin * line_;
-                                    for (int64_t row = rows * begin / parts; row < rows * end / parts; ++row)
-                                      PoolRow(in[0].data<float>(), out[0].data<float>(), row, line);
-                                  });
+    const int64_t image_bytes = in[0].byte_count() / plane_.batch;
+    const int64_t row_bytes = out[0].byte_count() / plane_.batch / plane_.rows.output;
+    workspace.threads.ForParts(plane_.batch * plane_.rows.output, row_bytes * plane_.taps(),
+                               [&](int64_t part, int64_t begin, int64_t end) {
+                                 for (int64_t row = begin; row < end; ++row) {
+                                   PoolRow(in[0].bytes() + row / plane_.rows.output * image_bytes,
+                                           rows_[static_cast<size_t>(row % plane_.rows.output)],
+                                           out[0].bytes() + row * row_bytes, workspace.scratch + part * line_bytes_);
+                                 }
+                               });
   }
+
+ protected:
+  // `line` has room for one input row of 32-bit values.
+  virtual void PoolRow(const std::byte* image, const Taps& rows, std::byte* y, std::byte* line) const = 0;
+
+  int64_t Divisor(const Taps& taps) const {
+    return kind_ == PoolKind::kMax ? 1 : kind_ == PoolKind::kAverage ? taps.count : taps.with_padding;
+  }
+
+  const Loops& loops_ = BestLoops();
+  std::optional<Window> window_;
+  PoolKind kind_;
+  Plane plane_;
+  std::vector<Taps> columns_;
 
  private:
   // False if a window lies wholly in the padding.
@@ -57,35 +76,81 @@ class PoolKernel : public Kernel {
     return true;
   }
 
-  void Combine(const float* x, float* y, const Taps& taps, int64_t dilation, int64_t length) const {
-    const int64_t divisor = kind_ == PoolKind::kMax ? 1 : kind_ == PoolKind::kAverage ? taps.count : taps.with_padding;
-    loops_.reduce_columns(kind_ == PoolKind::kMax ? ReduceLoop::kMax : ReduceLoop::kSum, x + taps.first * length, y,
+  std::vector<Taps> rows_;
+  int64_t line_bytes_ = 0;
+};
+
+// A window is separable: its rows are combined once, across the whole width, and then its columns.
+class FloatPool : public WindowedKernel {
+ public:
+  using WindowedKernel::WindowedKernel;
+  std::string_view name() const override { return "vector/pool"; }
+
+ private:
+  void Combine(const std::byte* x, std::byte* y, const Taps& taps, int64_t dilation, int64_t length) const {
+    loops_.reduce_columns(kind_ == PoolKind::kMax ? ReduceLoop::kMax : ReduceLoop::kSum,
+                          reinterpret_cast<const float*>(x) + taps.first * length, reinterpret_cast<float*>(y),
                           static_cast<size_t>(taps.count), static_cast<size_t>(dilation * length),
-                          static_cast<size_t>(length), 1 / static_cast<float>(divisor));
+                          static_cast<size_t>(length), 1 / static_cast<float>(Divisor(taps)));
   }
 
-  void PoolRow(const float* x, float* y, int64_t row, float* line) const {
-    const int64_t width = plane_.columns.input * plane_.channels;
-    Combine(x + row / plane_.rows.output * plane_.rows.input * width, line,
-            rows_[static_cast<size_t>(row % plane_.rows.output)], plane_.rows.dilation, width);
-    y += row * plane_.columns.output * plane_.channels;
+  void PoolRow(const std::byte* image, const Taps& rows, std::byte* y, std::byte* line) const override {
+    Combine(image, line, rows, plane_.rows.dilation, plane_.columns.input * plane_.channels);
     for (const Taps& taps : columns_) {
       Combine(line, y, taps, plane_.columns.dilation, plane_.channels);
-      y += plane_.channels;
+      y += static_cast<size_t>(plane_.channels) * sizeof(float);
+    }
+  }
+};
+
+class Int8Pool : public WindowedKernel {
+ public:
+  Int8Pool(const std::optional<Window>& window, PoolKind kind, const Int8Scaling& input, const Int8Scaling& output)
+      : WindowedKernel(window, kind), input_(input), output_(output) {}
+  std::string_view name() const override { return "vector/pool-int8"; }
+
+ private:
+  void PoolRow(const std::byte* image, const Taps& rows, std::byte* out, std::byte* line) const override {
+    const auto channels = static_cast<size_t>(plane_.channels);
+    const size_t width = static_cast<size_t>(plane_.columns.input) * channels;
+    const size_t row_step = static_cast<size_t>(plane_.rows.dilation) * width;
+    const size_t column_step = static_cast<size_t>(plane_.columns.dilation) * channels;
+    const int8_t* x = reinterpret_cast<const int8_t*>(image) + static_cast<size_t>(rows.first) * width;
+    auto* y = reinterpret_cast<int8_t*>(out);
+    auto* tops = reinterpret_cast<int8_t*>(line);
+    auto* sums = reinterpret_cast<int32_t*>(line);
+    if (kind_ == PoolKind::kMax) {
+      std::fill_n(tops, width, INT8_MIN);
+      std::fill_n(y, columns_.size() * channels, INT8_MIN);
+      loops_.max_int8(x, tops, static_cast<size_t>(rows.count), row_step, width);
+    }
+    for (const Taps& taps : columns_) {
+      const size_t first = static_cast<size_t>(taps.first) * channels;
+      if (kind_ == PoolKind::kMax) {
+        loops_.max_int8(tops + first, y, static_cast<size_t>(taps.count), column_step, channels);
+      } else {
+        std::fill_n(sums, channels, 0);
+        for (size_t k = 0; k < static_cast<size_t>(rows.count); ++k)
+          loops_.sum_int8(x + k * row_step + first, sums, static_cast<size_t>(taps.count), column_step, channels);
+        loops_.requantize(sums, y, channels, static_cast<int32_t>(-rows.count * taps.count * input_.zero_point),
+                          input_.scale / (output_.scale * static_cast<float>(Divisor(rows) * Divisor(taps))),
+                          output_.zero_point);
+      }
+      y += channels;
     }
   }
 
-  const Loops& loops_ = BestLoops();
-  Window window_;
-  PoolKind kind_;
-  Plane plane_;
-  std::vector<Taps> rows_;
-  std::vector<Taps> columns_;
-  int64_t line_ = 0;
+  Int8Scaling input_;
+  Int8Scaling output_;
 };
 
 }  // namespace
 
-KernelPtr MakePoolKernel(const Window& window, PoolKind kind) { return std::make_unique<PoolKernel>(window, kind); }
+KernelPtr MakePoolKernel(const Window& window, PoolKind kind) { return std::make_unique<FloatPool>(window, kind); }
+
+KernelPtr MakeInt8PoolKernel(const std::optional<Window>& window, PoolKind kind, const Int8Scaling& input,
+                             const Int8Scaling& output) {
+  return std::make_unique<Int8Pool>(window, kind, input, output);
+}
 
 }  // namespace edgeinfer

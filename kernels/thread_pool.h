@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -32,6 +33,24 @@ class ThreadPool {
     if (pool == nullptr) return body(int64_t{0}, count);
     Dispatch(pool, count, &body, [](void* context, size_t begin, size_t length) {
       (*static_cast<const Body*>(context))(static_cast<int64_t>(begin), static_cast<int64_t>(begin + length));
+    });
+  }
+
+  // Calls body(first, length) on pieces of `count` elements, cut where they keep vectors aligned.
+  template <typename Body>
+  void ForChunks(int64_t count, const Body& body) {
+    static constexpr int64_t kChunk = 256;
+    ParallelFor(CeilDiv(count, kChunk), kChunk * kElementWork, [&](int64_t begin, int64_t end) {
+      body(static_cast<size_t>(begin * kChunk), static_cast<size_t>(std::min(end * kChunk, count) - begin * kChunk));
+    });
+  }
+
+  // Calls body(part, begin, end) on at most size() ranges that cover [0, count), so each can have scratch of its own.
+  template <typename Body>
+  void ForParts(int64_t count, int64_t work_per_item, const Body& body) {
+    const int64_t parts = std::min<int64_t>(size_, count);
+    ParallelFor(parts, count * work_per_item / std::max<int64_t>(parts, 1), [&](int64_t first, int64_t last) {
+      if (first < last) body(first, count * first / parts, count * last / parts);
     });
   }
 

@@ -65,6 +65,9 @@ struct RowBlock {
   size_t length;
   float min;  // A float sum is clamped.
   float max;
+  // For int8 arithmetic: of the two operands and the result.
+  float scales[3];
+  float zero_points[3];
 };
 
 using RowFunction = void (*)(const RowBlock&);
@@ -91,7 +94,39 @@ struct Loops {
   // `scale` has one value per column, as has `bias`, which may be null.
   void (*normalize_rows)(const float* x, float* y, size_t rows, size_t length, const float* scale, const float* bias,
                          float epsilon, bool centered);
+
+  // 8-bit data, signed or not. Rounding is to nearest, ties to even. None of these works in place, except flip_sign.
+  // The smallest range that covers x and 0, ignoring NaN.
+  void (*find_range)(const float* x, size_t count, float* low, float* high);
+  void (*quantize)(const float* x, void* y, size_t count, float scale, int32_t zero_point, bool is_signed);
+  void (*dequantize)(const void* x, float* y, size_t count, float scale, int32_t zero_point, bool is_signed);
+  void (*widen)(const void* x, int16_t* y, size_t count, int32_t zero_point, bool is_signed);
+  void (*flip_sign)(const uint8_t* x, uint8_t* y, size_t count);
+  RowFunction (*int8_arithmetic)(BinaryLoop kind);
+  // These two update y[i] with x[k * stride + i] for each k < count.
+  void (*max_int8)(const int8_t* x, int8_t* y, size_t count, size_t stride, size_t length);
+  void (*sum_int8)(const int8_t* x, int32_t* y, size_t count, size_t stride, size_t length);
+  // y = (sums + offset) * scale, as int8.
+  void (*requantize)(const int32_t* sums, int8_t* y, size_t count, int32_t offset, float scale, int32_t zero_point);
+
+  // y = a b, where b is packed as [panel][depth / gemm_interleave][gemm_panel][gemm_interleave], and `depth` is a
+  // multiple of kGemmDepthStep. Strides are in elements.
+  void (*gemm_int16)(const int16_t* a, size_t a_stride, const int16_t* b, int32_t* y, size_t y_stride, size_t rows,
+                     size_t columns, size_t depth);
+  size_t gemm_panel;
+  size_t gemm_interleave;
+  // y[c] = the sum over taps t of x[offsets[t] + c] * weights[t * channels + c].
+  void (*depthwise_int16)(const int16_t* x, const size_t* offsets, const int16_t* weights, size_t taps, int32_t* y,
+                          size_t channels);
+
+  // One step of a recurrent cell with the usual activations. `from_input` and `from_state` hold the gates in ONNX's
+  // order, biases included, and may be overwritten.
+  void (*lstm_step)(const float* from_input, float* from_state, float* cell, float* hidden, size_t size);
+  // `resets_candidate` is linear_before_reset; otherwise the reset gate has already been applied.
+  void (*gru_step)(const float* from_input, float* from_state, float* hidden, size_t size, bool resets_candidate);
 };
+
+inline constexpr size_t kGemmDepthStep = 4;
 
 // The best that this processor runs.
 const Loops& BestLoops();

@@ -16,6 +16,10 @@ void AddUnaryLoops(Loops& loops);
 void AddBinaryLoops(Loops& loops);
 void AddCastLoops(Loops& loops);
 void AddReductionLoops(Loops& loops);
+void AddQuantizedLoops(Loops& loops);
+void AddRecurrentLoops(Loops& loops);
+// In kernels/arm or kernels/x86.
+void AddInt16Gemm(Loops& loops);
 
 Loops MakeLoops();
 

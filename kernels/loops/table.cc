@@ -12,6 +12,9 @@ Loops MakeLoops() {
   AddBinaryLoops(loops);
   AddCastLoops(loops);
   AddReductionLoops(loops);
+  AddQuantizedLoops(loops);
+  AddRecurrentLoops(loops);
+  AddInt16Gemm(loops);
   return loops;
 }
 

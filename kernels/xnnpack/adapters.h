@@ -14,12 +14,6 @@ namespace edgeinfer {
 // False where cpuinfo cannot identify the processor.
 bool XnnpackIsUsable();
 
-// For int8 data: real = scale * (integer - zero_point).
-struct Int8Scaling {
-  float scale = 1;
-  int8_t zero_point = 0;
-};
-
 // With this, a layer takes int8 data, symmetric int8 weights and an int32 bias, and gives int8.
 struct LayerQuantization {
   Int8Scaling input;

@@ -27,6 +27,13 @@ std::string Show(const Tensor& tensor, int64_t i) {
 
 std::optional<std::string> FindMismatch(const Tensor& got, const Tensor& want, const Tolerance& tolerance) {
   if (!got.SameTypeAndShape(want)) return fmt::format("got {}, expected {}", got, want);
+  if (want.dtype() == DType::kSequence) {
+    for (size_t i = 0; i < want.items().size(); ++i) {
+      if (const auto mismatch = FindMismatch(got.items()[i], want.items()[i], tolerance))
+        return fmt::format("item {}: {}", i, *mismatch);
+    }
+    return std::nullopt;
+  }
   int64_t failures = 0;
   int64_t first = 0;
   for (int64_t i = 0; i < want.count(); ++i) {
@@ -39,6 +46,9 @@ std::optional<std::string> FindMismatch(const Tensor& got, const Tensor& want, c
 
 double LargestMagnitude(const Tensor& tensor) {
   double largest = 0;
+  if (tensor.dtype() == DType::kSequence) {
+    for (const Tensor& item : tensor.items()) largest = std::max(largest, LargestMagnitude(item));
+  }
   for (int64_t i = 0; i < tensor.count() && kNumbers.contains(tensor.dtype()); ++i) {
     if (std::isfinite(tensor.Real(i))) largest = std::max(largest, std::abs(tensor.Real(i)));
   }

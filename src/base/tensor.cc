@@ -64,6 +64,17 @@ Tensor Tensor::FromFloats(std::span<const float> values) {
   return tensor;
 }
 
+Tensor Tensor::FromStrings(std::span<const std::string> values) {
+  Tensor tensor(DType::kString, {std::ssize(values)});
+  for (size_t i = 0; i < values.size(); ++i) tensor.SetText(static_cast<int64_t>(i), values[i]);
+  return tensor;
+}
+
+Tensor Tensor::Sequence(std::vector<Tensor> items) {
+  const auto owner = std::make_shared<std::vector<Tensor>>(std::move(items));
+  return {DType::kSequence, {std::ssize(*owner)}, {owner, reinterpret_cast<std::byte*>(owner.get())}};
+}
+
 double Tensor::Real(int64_t i) const {
   switch (dtype_) {
     case DType::kFloat32:
@@ -186,6 +197,7 @@ IntList Tensor::Ints() const {
 }
 
 Tensor Tensor::Clone() const {
+  if (dtype_ == DType::kSequence) return *this;
   Tensor copy(dtype_, shape_);
   copy.CopyFrom(*this);
   return copy;
@@ -216,6 +228,12 @@ void Tensor::ConvertFrom(const Tensor& source) {
 
 bool Tensor::operator==(const Tensor& other) const {
   return SameTypeAndShape(other) && (count_ == 0 || std::memcmp(bytes(), other.bytes(), ToSize(byte_count())) == 0);
+}
+
+void AppendFlattened(std::vector<NamedTensor>& tensors, const std::string& name, const Tensor& value) {
+  if (value.dtype() != DType::kSequence) return tensors.push_back({name, value});
+  for (size_t i = 0; i < value.items().size(); ++i)
+    tensors.push_back({fmt::format("{}[{}]", name, i), value.items()[i]});
 }
 
 std::string ToString(const Tensor& tensor) { return fmt::format("{} {}", tensor.dtype(), tensor.shape()); }

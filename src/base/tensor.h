@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/dtype.h"
 #include "base/shape.h"
@@ -25,6 +26,11 @@ class Tensor {
   static Tensor Scalar(DType dtype, double value);
   static Tensor FromInts(std::span<const int64_t> values);
   static Tensor FromFloats(std::span<const float> values);
+  static Tensor FromStrings(std::span<const std::string> values);
+
+  // A sequence has the shape [its length], and no elements other than items(). It is never modified.
+  static Tensor Sequence(std::vector<Tensor> items);
+  const std::vector<Tensor>& items() const { return *data<std::vector<Tensor>>(); }
 
   bool defined() const { return dtype_ != DType::kUndefined; }
   bool has_data() const { return memory_ != nullptr; }
@@ -91,6 +97,9 @@ struct NamedTensor {
   std::string name;
   Tensor tensor;
 };
+
+// Appends `value`, or the items of a sequence as "name[0]", "name[1]" and so on.
+void AppendFlattened(std::vector<NamedTensor>& tensors, const std::string& name, const Tensor& value);
 
 // A node's inputs or outputs. An omitted optional one is a null entry, or past the end.
 template <typename T>

@@ -136,7 +136,11 @@ double TotalNanoseconds(const std::vector<ProfileEntry>& entries) {
 
 }  // namespace
 
-Ranking::Ranking(const Options& options) : labels_file(options.labels), count(static_cast<size_t>(options.top)) {
+Ranking::Ranking(const Options& options, std::span<const OutputInfo> outputs)
+    : labels_file(options.labels), count(static_cast<size_t>(options.top)) {
+  for (const OutputInfo& output : outputs) {
+    if (!output.keys.empty()) keys[output.name] = output.keys;
+  }
   if (labels_file.empty()) return;
   labels = InContext([&] { return labels_file; }, [&] { return ReadLines(labels_file); });
   if (count == 0) count = 5;
@@ -149,6 +153,7 @@ std::string DescribeOutputs(std::span<const NamedTensor> outputs, const Ranking&
     text += fmt::format("{}: {}\n", name, tensor);
     const std::optional<int64_t> classes = ClassCount(tensor, ranking);
     if (!classes) {
+      if (ranking.keys.contains(name)) text += fmt::format("  columns: {}\n", Join(ranking.keys.at(name), ", "));
       text += Summary(tensor);
       continue;
     }
@@ -172,13 +177,15 @@ Json OutputsAsJson(std::span<const NamedTensor> outputs, const Ranking& ranking)
                              {"values", Json::Array(ToSize(tensor.count()), [&](size_t i) {
                                 return ElementAsJson(tensor, static_cast<int64_t>(i));
                               })}};
+    if (ranking.keys.contains(outputs[k].name))
+      members.emplace_back("keys", Json::Array(ranking.keys.at(outputs[k].name)));
     if (const std::optional<int64_t> classes = ClassCount(tensor, ranking))
       members.emplace_back("top", RankingAsJson(Rank(tensor, *classes, ranking)));
     return Json::Object(members);
   });
 }
 
-void CheckOutputPath(const std::string& path, std::span<const ValueInfo> outputs) {
+void CheckOutputPath(const std::string& path, std::span<const OutputInfo> outputs) {
   if (path.ends_with(".npz")) return;
   Require(path.ends_with(".npy") || path.ends_with(".pb"),
           "{}: outputs can be saved as .npz, .npy or .pb; use one of these endings", path);
@@ -187,6 +194,7 @@ void CheckOutputPath(const std::string& path, std::span<const ValueInfo> outputs
 }
 
 void SaveOutputs(const std::string& path, std::span<const NamedTensor> outputs) {
+  Require(outputs.size() == 1 || path.ends_with(".npz"), "{}: the output is a sequence; save it as .npz", path);
   const std::string bytes = InContext([&] { return path; },
                                       [&] {
                                         return path.ends_with(".npz")   ? EncodeNpz(outputs)

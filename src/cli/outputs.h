@@ -1,6 +1,7 @@
 // Showing and saving a run's results.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,20 +11,21 @@
 
 namespace edgeinfer {
 
-// Which scores to name, from --labels and --top.
+// Which scores to name, from --labels and --top, and the keys of the outputs that are maps.
 struct Ranking {
-  explicit Ranking(const Options& options);
+  Ranking(const Options& options, std::span<const OutputInfo> outputs);
 
   std::string labels_file;
   std::vector<std::string> labels;
-  size_t count = 0;  // 0 for none.
+  std::map<std::string, std::vector<std::string>> keys;  // By output.
+  size_t count = 0;                                      // 0 for none.
 };
 
 std::string DescribeOutputs(std::span<const NamedTensor> outputs, const Ranking& ranking);
 Json OutputsAsJson(std::span<const NamedTensor> outputs, const Ranking& ranking);
 
 // Fails, before the work of a run, if `path` cannot hold these outputs.
-void CheckOutputPath(const std::string& path, std::span<const ValueInfo> outputs);
+void CheckOutputPath(const std::string& path, std::span<const OutputInfo> outputs);
 void SaveOutputs(const std::string& path, std::span<const NamedTensor> outputs);
 
 std::string DescribeProfile(const std::vector<ProfileEntry>& entries, int runs);

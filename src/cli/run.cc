@@ -9,7 +9,7 @@ int RunCommand(const Options& options) {
   const Stopwatch loading;
   Session session(ModelSource::FromFile(options.model), options.session);
   const double load_ms = loading.Milliseconds();
-  const Ranking ranking(options);
+  const Ranking ranking(options, session.outputs());
   if (!options.output.empty()) CheckOutputPath(options.output, session.outputs());
   const std::vector<Tensor> inputs = ReadInputs(session, options);
 
@@ -18,7 +18,7 @@ int RunCommand(const Options& options) {
   const std::span<const Tensor* const> results = session.Run(inputs);
   const double run_ms = running.Milliseconds();
   std::vector<NamedTensor> outputs;
-  for (size_t k = 0; k < results.size(); ++k) outputs.push_back({session.outputs()[k].name, *results[k]});
+  for (size_t k = 0; k < results.size(); ++k) AppendFlattened(outputs, session.outputs()[k].name, *results[k]);
 
   if (!options.output.empty()) SaveOutputs(options.output, outputs);
   if (!options.save_optimized.empty()) {

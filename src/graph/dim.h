@@ -65,7 +65,8 @@ Dims Broadcast(const Dims& a, const Dims& b);
 // What is known of a tensor before a run.
 struct TensorType {
   DType dtype = DType::kUndefined;
-  std::optional<Dims> shape;  // Empty while even the rank is unknown.
+  std::optional<Dims> shape;             // Empty while even the rank is unknown, and for a sequence.
+  DType item_dtype = DType::kUndefined;  // Of a sequence.
 
   std::optional<size_t> rank() const { return shape ? std::optional(shape->size()) : std::nullopt; }
   std::optional<Shape> StaticShape() const;

@@ -13,6 +13,7 @@ KernelPtr ChooseKernel(const Node& node, const Operator& op);
 KernelPtr ChooseElementwiseKernel(const Node& node, const Operator& op);
 KernelPtr ChooseLayerKernel(const Node& node, const Operator& op);
 KernelPtr ChooseMovementKernel(const Node& node, const Operator& op);
+KernelPtr ChooseQuantizedKernel(const Node& node, const Operator& op);
 KernelPtr ChooseReductionKernel(const Node& node, const Operator& op);
 
 }  // namespace edgeinfer

@@ -5,6 +5,15 @@
 #include "transforms/passes/passes.h"
 
 namespace edgeinfer {
+namespace {
+
+bool IsQuantized(const Graph& graph) {
+  bool found = false;
+  ForEachNode(graph, [&](const Node& node) { found = found || node.op_type.find("Linear") != std::string::npos; });
+  return found;
+}
+
+}  // namespace
 
 void RewriteForKernels(Model& model) {
   Graph& graph = *model.graph;
@@ -13,6 +22,13 @@ void RewriteForKernels(Model& model) {
   context.spare_bytes = (16 << 20) + 4 * StoredSize(graph);
   const auto sweep = [&](std::initializer_list<const Pass*> passes) { Driver(context, passes).Sweep(graph); };
 
+  if (IsQuantized(graph)) {
+    // Until the integer kernels have taken theirs, folding must leave quantized weights alone.
+    context.purpose = Purpose::kRun;
+    sweep({&kFoldConstants, &kInt8Layers, &kKeepQuantized});
+    sweep({&kFoldConstants, &kIntegerSums, &kKeepQuantized});
+    context.purpose = Purpose::kLower;
+  }
   sweep({&kFoldConstants, &kWidenFloat16, &kFuseEpilogues});
   sweep({&kFoldConstants, &kEliminateNoopTranspose, &kMergeTransposes, &kChannelsLast});
   kEliminateCommonSubexpressions.run(context);

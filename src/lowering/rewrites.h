@@ -8,6 +8,10 @@ namespace edgeinfer {
 
 void RewriteForKernels(Model& model);
 
+// Quantized layers that fit one int8 kernel; what lies between them; and, afterwards, the other quantized layers.
+extern const Pass kInt8Layers;
+extern const Pass kKeepQuantized;
+extern const Pass kIntegerSums;
 // Computes float16 operators in float32.
 extern const Pass kWidenFloat16;
 // Gives dense layers their bias, and lets kernels apply the Relu or Clip that follows them.

@@ -7,12 +7,6 @@
 namespace edgeinfer {
 namespace {
 
-Tensor StringTensor(const std::vector<std::string>& strings) {
-  Tensor tensor(DType::kString, {std::ssize(strings)});
-  for (size_t i = 0; i < strings.size(); ++i) tensor.SetText(static_cast<int64_t>(i), strings[i]);
-  return tensor;
-}
-
 Tensor ReadConstant(NodeView& node) {
   if (node.Has("value")) return node.TensorValue("value");
   if (node.Has("sparse_value")) return node.TensorValue("sparse_value");
@@ -20,9 +14,9 @@ Tensor ReadConstant(NodeView& node) {
   if (node.Has("value_floats")) return Tensor::FromFloats(node.Floats("value_floats"));
   if (node.Has("value_int")) return Tensor::FromInts(Shape{node.Int("value_int")}).Reshaped({});
   if (node.Has("value_ints")) return Tensor::FromInts(node.Ints("value_ints"));
-  if (node.Has("value_string")) return StringTensor({node.String("value_string")}).Reshaped({});
+  if (node.Has("value_string")) return Tensor::FromStrings(std::vector{node.String("value_string")}).Reshaped({});
   Require(node.Has("value_strings"), "it has no value");
-  return StringTensor(node.Strings("value_strings"));
+  return Tensor::FromStrings(node.Strings("value_strings"));
 }
 
 struct Constant : Operator {

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "graph/graph.h"
+#include "ops/table.h"
 
 namespace edgeinfer {
 namespace {
@@ -103,6 +104,21 @@ size_t NodeView::ChoiceIndex(std::string_view name, std::initializer_list<std::s
   const auto* found = std::find(choices.begin(), choices.end(), value);
   if (found == choices.end()) Fail("attribute '{}' is '{}', but must be one of: {}", name, value, Join(choices, ", "));
   return static_cast<size_t>(found - choices.begin());
+}
+
+std::unique_ptr<Operator> NodeView::Wrapped(std::string_view name) {
+  Graph scratch;
+  Node& inner = scratch.AddNode();
+  inner.op_type = String(name);
+  inner.opset = node_.opset;
+  inner.channels_last = node_.channels_last;
+  for (size_t i = 0; i < node_.input_count(); ++i) inner.SetInput(i, &scratch.AddInput({}));
+  inner.AddOutput("");
+  for (size_t i = 0; i < read_.size(); ++i) {
+    if (!read_[i]) inner.attributes.push_back(node_.attributes[i]);
+    read_[i] = true;
+  }
+  return ParseOperator(inner);
 }
 
 void NodeView::Ignore(std::initializer_list<std::string_view> names) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,6 +14,7 @@ namespace edgeinfer {
 
 class Graph;
 class Node;
+class Operator;
 
 // A node as an operator's constructor reads it. It notes which attributes were read: one that was not would
 // silently change nothing, so it is an error.
@@ -49,6 +51,9 @@ class NodeView {
   Enum Choice(std::string_view name, std::initializer_list<std::string_view> choices) {
     return static_cast<Enum>(ChoiceIndex(name, choices));
   }
+
+  // Parses the attributes not read so far as those of the standard operator that the attribute `name` names.
+  std::unique_ptr<Operator> Wrapped(std::string_view name);
 
   // For attributes that cannot affect a result here.
   void Ignore(std::initializer_list<std::string_view> names);

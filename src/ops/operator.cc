@@ -48,6 +48,8 @@ DTypeSet AllowedTypes(char kind, const OpSpec& spec) {
       return {DType::kFloat32};
     case 'R':
       return kFloats;
+    case 'Y':
+      return {DType::kInt8, DType::kUint8};
     case 'S':
       return {DType::kSequence};
     default:
@@ -58,7 +60,10 @@ DTypeSet AllowedTypes(char kind, const OpSpec& spec) {
 }  // namespace
 
 Operand::Operand(const Tensor& tensor)
-    : present(true), type{tensor.dtype(), ToDims(tensor.shape())}, value(tensor.has_data() ? &tensor : nullptr) {}
+    : present(true), type{tensor.dtype(), ToDims(tensor.shape())}, value(tensor.has_data() ? &tensor : nullptr) {
+  if (value != nullptr && tensor.dtype() == DType::kSequence && tensor.count() > 0)
+    type.item_dtype = tensor.items()[0].dtype();
+}
 
 const Dims& Operand::shape() const {
   EI_ASSERT(type.shape.has_value());
@@ -188,7 +193,8 @@ std::vector<TensorType> Operator::InferOutputs(const Operands& in) const {
   }
   if (ranks_known || spec_->has(kAnyRank)) Infer(in, out);
   out.resize(output_count_);
-  for (const TensorType& type : out) {
+  for (TensorType& type : out) {
+    if (type.dtype == DType::kSequence) type.shape.reset();
     if (!type.shape) continue;
     Require(type.shape->size() <= kMaxRank, "an output has rank {}, above the limit of {}", type.shape->size(),
             kMaxRank);

@@ -72,7 +72,8 @@ enum Trait : uint8_t {
 // `signature` is a letter per input, '>', and a letter per output. Lower case is optional; '*' repeats the last.
 //   T  one of `types`, the same for every T      U  likewise, of `other_types`
 //   I  int32 or int64     L  int64     B  bool     F  float32     R  any float     A  any tensor
-//   S  a sequence         X  for an input, anything; for an output, what OutputType() says
+//   S  a sequence         Y  int8 or uint8
+//   X  for an input, anything; for an output, what OutputType() says
 struct OpSpec {
   std::string_view name;  // With its domain, unless that is the standard one.
   int since;              // The first opset that has it.
@@ -104,6 +105,9 @@ class Operator {
 
   // Whether the only output has the same bytes as the first input, so that both can share memory.
   virtual bool IsView(Inputs /*in*/, Outputs /*out*/) const { return false; }
+
+  // The operator whose attributes describe this one: itself, unless it only changes how the data is stored.
+  virtual const Operator& wrapped() const { return *this; }
 
   const OpSpec& spec() const { return *spec_; }
   bool channels_last() const { return channels_last_; }

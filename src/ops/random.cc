@@ -12,16 +12,18 @@ namespace {
 
 class RandomOperator : public Operator {
  protected:
-  void SetSeed(uint64_t seed) { seed_ = seed; }
+  void SetSeed(uint32_t seed) { seed_ = seed; }
   void ReadSeed(NodeView& node) {
     if (node.Has("seed")) SetSeed(std::bit_cast<uint32_t>(node.Float("seed")));
   }
 
-  // In [0, 1), with 24 bits so that float32 cannot round it up to 1. The standard distributions are not used because
-  // their results differ between libraries.
+  // In [0, 1). The standard distributions differ between libraries, so this is NumPy's way, cut to 24 bits so that
+  // float32 cannot round it up to 1.
   double Uniform() const {
-    if (!engine_) engine_ = std::make_unique<std::mt19937_64>(seed_ ? *seed_ : std::random_device()());
-    return static_cast<double>((*engine_)() >> 40) * 0x1p-24;
+    if (!engine_) engine_ = std::make_unique<std::mt19937>(seed_ ? *seed_ : std::random_device()());
+    const auto bits = static_cast<uint32_t>((*engine_)());
+    engine_->discard(1);
+    return (bits >> 8) * 0x1p-24;
   }
   double Normal() const {
     const double radius = std::sqrt(-2 * std::log(1 - Uniform()));
@@ -29,8 +31,8 @@ class RandomOperator : public Operator {
   }
 
  private:
-  std::optional<uint64_t> seed_;
-  mutable std::unique_ptr<std::mt19937_64> engine_;
+  std::optional<uint32_t> seed_;
+  mutable std::unique_ptr<std::mt19937> engine_;
 };
 
 enum Distribution { kUniform, kNormal, kBernoulli };
@@ -99,7 +101,7 @@ struct Multinomial : RandomOperator {
 
 struct Dropout : RandomOperator {
   explicit Dropout(NodeView& node) : mask_is_bool(node.opset() >= 10) {
-    if (node.Has("seed")) SetSeed(static_cast<uint64_t>(node.Int("seed")));
+    if (node.Has("seed")) SetSeed(static_cast<uint32_t>(node.Int("seed")));
     node.Ignore({"ratio", "is_test"});  // Before opset 12 there was no training mode.
   }
 

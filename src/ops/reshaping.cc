@@ -24,7 +24,11 @@ Dim RemainingSize(Dims input, const Dims& others) {
 
 struct Identity : ViewOperator {
   explicit Identity(NodeView& /*node*/) {}
+  DType OutputType(size_t /*output*/, const Operands& in) const override { return in[0].dtype(); }
   void Infer(const Operands& in, Results out) const override { out[0] = in[0].type; }
+  void Run(Inputs in, Outputs out) const override {
+    in[0].dtype() == DType::kSequence ? void(out[0] = in[0]) : out[0].CopyFrom(in[0]);
+  }
 };
 
 struct Flatten : ViewOperator {
@@ -49,7 +53,8 @@ struct Size : Operator {
 
 constexpr OpSpec kRows[] = {
     {"Flatten", 1, "T>T", kAnyType, Parse<Flatten>, kAnyRank},
-    {"Identity", 1, "T>T", kAnyType, Parse<Identity>, kAnyRank | kPointwise},
+    {"Identity", 1, "X>X", kAnyType, Parse<Identity>, kAnyRank | kPointwise},
+    {"OptionalGetElement", 18, "X>X", kAnyType, Parse<Identity>, kAnyRank},
     {"Reshape", 5, "TL>T", kAnyType, Parse<Reshape>, kAnyRank},
     {"Shape", 1, "T>L", kAnyType, Parse<ShapeOf>, kAnyRank | kShapeOnly},
     {"Size", 1, "T>L", kAnyType, Parse<Size>, kAnyRank | kShapeOnly},

@@ -5,15 +5,22 @@
 #include "graph/model.h"
 
 namespace edgeinfer {
+namespace {
+
+constexpr OpGroup (*kGroups[])() = {
+    AttentionOps, BinaryOps,        CastOps,          ControlFlowOps, ConvolutionOps,  FeatureOps,  GeneratorOps,
+    IndexingOps,  IntegerLayerOps,  LinearAlgebraOps, LinearModelOps, LossOps,         MatMulOps,   MovementOps,
+    NgramOps,     NormalizationOps, PadOps,           PoolingOps,     QuantizationOps, RandomOps,   RecurrentOps,
+    ReductionOps, ReshapingOps,     ResizeOps,        SamplingOps,    SelectionOps,    SequenceOps, SignalOps,
+    SliceOps,     SoftmaxOps,       TreeOps,          UnaryOps};
+
+}  // namespace
 
 const std::vector<const OpSpec*>& AllOperators() {
   static const std::vector<const OpSpec*> table = [] {
     std::vector<const OpSpec*> rows;
-    for (const OpGroup group :
-         {BinaryOps(), CastOps(), ControlFlowOps(), ConvolutionOps(), GeneratorOps(), IndexingOps(), MatMulOps(),
-          MovementOps(), NormalizationOps(), PadOps(), PoolingOps(), QuantizationOps(), RandomOps(), ReductionOps(),
-          ReshapingOps(), ResizeOps(), SliceOps(), SoftmaxOps(), UnaryOps()}) {
-      for (const OpSpec& spec : group) rows.push_back(&spec);
+    for (const auto group : kGroups) {
+      for (const OpSpec& spec : group()) rows.push_back(&spec);
     }
     std::sort(rows.begin(), rows.end(), [](const OpSpec* a, const OpSpec* b) { return a->name < b->name; });
     return rows;

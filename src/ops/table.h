@@ -27,24 +27,37 @@ const OpSpec* FindOperator(const Node& node);
 // Fails if the operator is unsupported or the node is malformed.
 std::unique_ptr<Operator> ParseOperator(const Node& node);
 
+OpGroup AttentionOps();
 OpGroup BinaryOps();
 OpGroup CastOps();
 OpGroup ControlFlowOps();
 OpGroup ConvolutionOps();
+OpGroup FeatureOps();
 OpGroup GeneratorOps();
 OpGroup IndexingOps();
+OpGroup IntegerLayerOps();
+OpGroup LinearAlgebraOps();
+OpGroup LinearModelOps();
+OpGroup LossOps();
 OpGroup MatMulOps();
 OpGroup MovementOps();
+OpGroup NgramOps();
 OpGroup NormalizationOps();
 OpGroup PadOps();
 OpGroup PoolingOps();
 OpGroup QuantizationOps();
 OpGroup RandomOps();
+OpGroup RecurrentOps();
 OpGroup ReductionOps();
 OpGroup ReshapingOps();
 OpGroup ResizeOps();
+OpGroup SamplingOps();
+OpGroup SelectionOps();
+OpGroup SequenceOps();
+OpGroup SignalOps();
 OpGroup SliceOps();
 OpGroup SoftmaxOps();
+OpGroup TreeOps();
 OpGroup UnaryOps();
 
 }  // namespace edgeinfer

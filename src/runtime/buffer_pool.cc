@@ -27,7 +27,7 @@ Tensor BufferPool::Make(DType dtype, const Shape& shape) {
 }
 
 Tensor BufferPool::CopyOf(const Tensor& tensor) {
-  if (tensor.dtype() == DType::kSequence) return tensor;  // Immutable, and it owns its elements.
+  if (tensor.dtype() == DType::kSequence) return tensor;
   Tensor copy = Make(tensor.dtype(), tensor.shape());
   copy.CopyFrom(tensor);
   return copy;

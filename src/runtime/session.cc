@@ -26,6 +26,15 @@ const char* ShapeAdvice(const std::vector<DeclaredDim>& declared, const Shape& s
   return "resize or reshape it";
 }
 
+std::vector<std::string> MapKeys(const Value& output) {
+  const Node* producer = output.producer();
+  if (producer == nullptr || QualifiedType(*producer) != "ai.onnx.ml.ZipMap") return {};
+  NodeView node(*producer);
+  std::vector<std::string> keys = node.Strings("classlabels_strings");
+  for (const int64_t key : node.Ints("classlabels_int64s")) keys.push_back(std::to_string(key));
+  return keys;
+}
+
 struct RestOnExit {
   ThreadPool& threads;
   ~RestOnExit() { threads.Rest(); }
@@ -70,7 +79,8 @@ Session::Variant Session::Build(std::vector<bool> given) {
       inputs_.push_back({*input->declared, input->initializer() != nullptr});
       given.push_back(!inputs_.back().has_default);
     }
-    outputs_ = graph.output_infos;
+    for (size_t k = 0; k < graph.outputs().size(); ++k)
+      outputs_.push_back({graph.output_infos[k], MapKeys(*graph.outputs()[k])});
   }
   Require(given.size() == graph.inputs().size(), "the file has changed since it was loaded");
   std::unordered_set<const Value*> defaulted;

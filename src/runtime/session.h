@@ -28,6 +28,11 @@ struct InputInfo : ValueInfo {
   bool has_default = false;  // It is also an initializer.
 };
 
+struct OutputInfo : ValueInfo {
+  // For the list of maps that a ZipMap makes, which comes as a matrix: the key of each column.
+  std::vector<std::string> keys;
+};
+
 // Fails unless `tensor` has the type and the fixed sizes of the input. Run() checks this too.
 void CheckInput(const InputInfo& info, const Tensor& tensor);
 
@@ -42,7 +47,7 @@ class Session {
   const ModelSource& source() const { return source_; }
   // In graph order, with overridden dimensions fixed.
   const std::vector<InputInfo>& inputs() const { return inputs_; }
-  const std::vector<ValueInfo>& outputs() const { return outputs_; }
+  const std::vector<OutputInfo>& outputs() const { return outputs_; }
   int threads() const;
 
   // Takes a tensor per entry of inputs(); an undefined one leaves its default. Shapes may differ on every call.
@@ -68,7 +73,7 @@ class Session {
   TransformConfig config_;
   std::unique_ptr<RunResources> resources_;
   std::vector<InputInfo> inputs_;
-  std::vector<ValueInfo> outputs_;
+  std::vector<OutputInfo> outputs_;
   // The one with every default, and the last one that overrode some.
   Variant usual_;
   Variant overriding_;

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "ops/operator.h"
+
+namespace edgeinfer {
+
+struct Attention : Operator {
+  enum Input { kQuery, kKey, kValue, kMask, kPastKey, kPastValue, kValidKeys };
+
+  explicit Attention(NodeView& node);
+  void Infer(const Operands& in, Results out) const override;
+  void Run(Inputs in, Outputs out) const override;
+
+  bool causal;
+  int64_t query_heads;  // Both are needed only for inputs of rank 3.
+  int64_t key_heads;
+  int64_t reported_stage;  // Which form of the scores the fourth output shows.
+  std::optional<float> scale;
+  float softcap;
+
+ private:
+  mutable std::vector<double> scores_;  // Kept, so that a run does not allocate.
+};
+
+}  // namespace edgeinfer

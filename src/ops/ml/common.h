@@ -1,0 +1,49 @@
+// What the classical machine-learning operators (ai.onnx.ml) share.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ops/operator.h"
+
+namespace edgeinfer {
+
+// An attribute that comes as integers or as strings. Undefined if neither is there.
+Tensor ReadLabels(NodeView& node, std::string_view ints_name, std::string_view strings_name = "classlabels_strings");
+
+// An attribute that comes as floats, or from opset 3 on as a tensor.
+std::vector<double> ReadReals(NodeView& node, const std::string& name);
+
+// Turns a row of features into a row of scores; a classifier also picks a label.
+class Predictor : public Operator {
+ public:
+  DType OutputType(size_t output, const Operands& in) const override;
+  void Infer(const Operands& in, Results out) const override;
+  void Run(Inputs in, Outputs out) const override;
+
+ protected:
+  enum class Transform { kNone, kSoftmax, kLogistic, kSoftmaxZero, kProbit };
+
+  // `labels` is undefined for a regressor.
+  Predictor(NodeView& node, Tensor labels, bool classifies);
+
+  // Fills `scores`, which start as zeros, and returns the winning class. The transform is applied afterwards.
+  virtual size_t Predict(std::span<const double> features, std::span<double> scores) const = 0;
+
+  static size_t Best(std::span<const double> scores);
+  size_t class_count() const { return static_cast<size_t>(labels_.count()); }
+
+  Transform transform_;
+  size_t score_count_ = 1;
+  size_t least_features_ = 0;
+  bool needs_exact_features_ = true;
+
+ private:
+  void ApplyTransform(std::span<double> scores) const;
+
+  Tensor labels_;
+  mutable std::vector<double> features_;  // Kept, so that a run does not allocate.
+  mutable std::vector<double> scores_;
+};
+
+}  // namespace edgeinfer

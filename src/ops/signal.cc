@@ -1,0 +1,251 @@
+#include <cmath>
+#include <complex>
+#include <numbers>
+
+#include "base/memory.h"
+#include "ops/element_walk.h"
+#include "ops/table.h"
+
+namespace edgeinfer {
+namespace {
+
+using Complex = std::complex<double>;
+constexpr double kTurn = 2 * std::numbers::pi;
+
+// A mixed-radix FFT of any length. Its buffers are kept, so that a run does not allocate.
+class Fourier {
+ public:
+  // Returns the input to fill, as zeros.
+  std::vector<Complex>& Start(int64_t length, bool inverse) {
+    const size_t n = ToSize(length);
+    if (roots_.size() != n) RequireMachineCanHold(CheckedMul(length, 4 * sizeof(Complex)));
+    for (size_t k = roots_.size() == n ? n : (roots_.clear(), 0); k < n; ++k) {
+      roots_.push_back(std::polar(1.0, (inverse ? kTurn : -kTurn) * static_cast<double>(k) / static_cast<double>(n)));
+    }
+    input_.assign(n, 0);
+    output_.resize(n);
+    parts_.resize(n);
+    return input_;
+  }
+
+  const std::vector<Complex>& Transform() {
+    Recurse(input_.data(), 1, output_.data(), input_.size());
+    return output_;
+  }
+
+ private:
+  void Recurse(const Complex* x, size_t stride, Complex* y, size_t n) {
+    if (n == 1) return void(*y = *x);
+    size_t radix = 2;
+    while (n % radix != 0) radix = radix * radix > n ? n : radix + 1;
+    const size_t m = n / radix;
+    for (size_t r = 0; r < radix; ++r) Recurse(x + r * stride, stride * radix, y + r * m, m);
+    for (size_t k = 0; k < m; ++k) {
+      for (size_t r = 0; r < radix; ++r) parts_[r] = y[r * m + k];
+      for (size_t bin = k; bin < n; bin += m) {
+        Complex sum = parts_[0];
+        for (size_t r = 1, turn = bin; r < radix; ++r, turn = turn + bin < n ? turn + bin : turn + bin - n)
+          sum += parts_[r] * roots_[turn * stride];
+        y[bin] = sum;
+      }
+    }
+  }
+
+  std::vector<Complex> roots_;
+  std::vector<Complex> input_;
+  std::vector<Complex> output_;
+  std::vector<Complex> parts_;
+};
+
+Complex ReadComplex(const Tensor& x, int64_t i) {
+  return x.shape().back() == 2 ? Complex(x.Real(2 * i), x.Real(2 * i + 1)) : x.Real(i);
+}
+
+void WriteComplex(Tensor& y, int64_t i, Complex value) {
+  y.SetReal(i * y.shape().back(), value.real());
+  if (y.shape().back() == 2) y.SetReal(2 * i + 1, value.imag());
+}
+
+void RequireRealOrComplex(const Operands& in) {
+  const Dim& parts = in[0].shape().back();
+  Require(!parts.DiffersFrom(1) || !parts.DiffersFrom(2), "the last axis of {} must be 1 (real) or 2 (complex)",
+          in[0].shape());
+}
+
+// Unknown until its value is.
+Dim PositiveScalar(const Operands& in, size_t i, std::string_view role) {
+  in.RequireScalar(i, role);
+  if (in[i].value == nullptr) return {};
+  Require(in[i].value->Integer(0) > 0, "{} must be positive, but is {}", role, in[i].value->Integer(0));
+  return in[i].value->Integer(0);
+}
+
+Dim OneSided(const Dim& length) { return length.is_number() ? length.number() / 2 + 1 : Dim(); }
+
+struct Dft : Operator {
+  explicit Dft(NodeView& node)
+      : inverse(node.Flag("inverse")),
+        one_sided(node.Flag("onesided")),
+        default_axis(node.opset() < 20 ? node.Int("axis", 1) : -2) {}
+
+  static size_t SignalAxis(int64_t axis, size_t rank) {
+    Require(NormalizeAxis(axis, rank) + 1 < rank, "axis {} holds the real and imaginary parts", axis);
+    return NormalizeAxis(axis, rank);
+  }
+
+  void Infer(const Operands& in, Results out) const override {
+    in.RequireRank(0, "the input", 2, kMaxRank);
+    in.RequireScalar(2, "axis");
+    RequireRealOrComplex(in);
+    Dims& shape = out[0].shape.emplace(in[0].rank());
+    if (in.has(2) && in[2].value == nullptr) return;
+    shape = in[0].shape();
+    Dim& size = shape[SignalAxis(in.has(2) ? in[2].value->Integer(0) : default_axis, shape.size())];
+    size = in.has(1) ? PositiveScalar(in, 1, "dft_length") : inverse && one_sided ? (size - 1) * 2 : size;
+    Require(!(size == 0), "the signal is empty");
+    if (one_sided && !inverse) size = OneSided(size);
+    shape.back() = inverse && one_sided ? 1 : 2;
+  }
+
+  void Run(Inputs in, Outputs out) const override {
+    const size_t axis = SignalAxis(in.has(2) ? in[2].Integer(0) : default_axis, in[0].rank());
+    Shape lines = in[0].shape();
+    lines.pop_back();
+    const AxisSplit split = SplitAround(lines, axis, axis + 1);
+    const int64_t bins = out[0].dim(axis);
+    const int64_t length = one_sided && !inverse ? (in.has(1) ? in[1].Integer(0) : split.extent) : bins;
+    for (int64_t line = 0; line < split.outer * split.inner; ++line) {
+      const auto position = [&](int64_t k, int64_t extent) {
+        return (line / split.inner * extent + k) * split.inner + line % split.inner;
+      };
+      std::vector<Complex>& x = fourier_.Start(length, inverse);
+      const bool mirrors = one_sided && inverse;
+      for (int64_t k = 0; k < std::min(split.extent, mirrors ? length / 2 + 1 : length); ++k) {
+        x[ToSize(k)] = ReadComplex(in[0], position(k, split.extent));
+        if (mirrors && k > 0 && 2 * k < length) x[ToSize(length - k)] = std::conj(x[ToSize(k)]);
+      }
+      const std::vector<Complex>& y = fourier_.Transform();
+      for (int64_t k = 0; k < bins; ++k)
+        WriteComplex(out[0], position(k, bins), y[ToSize(k)] / (inverse ? static_cast<double>(length) : 1));
+    }
+  }
+
+  bool inverse;
+  bool one_sided;
+  int64_t default_axis;
+
+ private:
+  mutable Fourier fourier_;
+};
+
+// Inputs: signal, frame step, window, frame length.
+struct Stft : Operator {
+  explicit Stft(NodeView& node) : one_sided(node.Flag("onesided", true)) {
+    Require(node.has_input(2) || node.has_input(3), "it needs a window or a frame_length");
+  }
+
+  void Infer(const Operands& in, Results out) const override {
+    in.RequireRank(0, "the signal", 2, 3);
+    if (in[0].rank() == 3) RequireRealOrComplex(in);
+    const Dim step = PositiveScalar(in, 1, "frame_step");
+    const Dim length = in.has(3) ? PositiveScalar(in, 3, "frame_length") : in[2].count();
+    in.RequireShape(2, "the window", {length});
+    const Dim spare = in[0].dim(1) - length;
+    Require(!(length == 0) && (!spare.is_number() || spare.number() >= 0), "a frame of {} does not fit the signal {}",
+            length, in[0].shape());
+    out[0].shape =
+        Dims{in[0].dim(0), spare.is_number() && step.is_number() ? spare.number() / step.number() + 1 : Dim(),
+             one_sided ? OneSided(length) : length, 2};
+  }
+
+  void Run(Inputs in, Outputs out) const override {
+    const int64_t length = in.has(3) ? in[3].Integer(0) : in[2].count();
+    const int64_t bins = out[0].dim(2);
+    ForEachIndex({out[0].dim(0), out[0].dim(1)}, [&](const Shape& index, int64_t frame) {
+      std::vector<Complex>& x = fourier_.Start(length, /*inverse=*/false);
+      for (int64_t k = 0; k < length; ++k) {
+        const int64_t sample = index[0] * in[0].dim(1) + index[1] * in[1].Integer(0) + k;
+        x[ToSize(k)] =
+            (in[0].rank() == 3 ? ReadComplex(in[0], sample) : in[0].Real(sample)) * (in.has(2) ? in[2].Real(k) : 1);
+      }
+      const std::vector<Complex>& y = fourier_.Transform();
+      for (int64_t k = 0; k < bins; ++k) WriteComplex(out[0], frame * bins + k, y[ToSize(k)]);
+    });
+  }
+
+  bool one_sided;
+
+ private:
+  mutable Fourier fourier_;
+};
+
+struct TypedGenerator : Operator {
+  explicit TypedGenerator(NodeView& node) : dtype(node.Type("output_datatype")) {}
+  DType OutputType(size_t /*output*/, const Operands& /*in*/) const override {
+    return dtype != DType::kUndefined ? dtype : DType::kFloat32;
+  }
+
+  DType dtype;
+};
+
+enum WindowKind { kHann, kHamming, kBlackman };
+
+struct CosineWindow : TypedGenerator {
+  CosineWindow(NodeView& node, WindowKind window)
+      : TypedGenerator(node), kind(window), periodic(node.Flag("periodic", true)) {}
+
+  void Infer(const Operands& in, Results out) const override { out[0].shape = Dims{PositiveScalar(in, 0, "size")}; }
+  void Run(Inputs /*in*/, Outputs out) const override {
+    const double level = kind == kHann ? 0.5 : kind == kHamming ? 25.0 / 46 : 0.42;
+    const double second = kind == kBlackman ? 0.08 : 0;
+    for (int64_t i = 0; i < out[0].count(); ++i) {
+      const double angle = kTurn * static_cast<double>(i) / static_cast<double>(out[0].count() - (periodic ? 0 : 1));
+      out[0].SetReal(i, level - (1 - level - second) * std::cos(angle) + second * std::cos(2 * angle));
+    }
+  }
+
+  WindowKind kind;
+  bool periodic;
+};
+
+// Inputs: mel bins, DFT length, sample rate, lower edge, upper edge.
+struct MelWeightMatrix : TypedGenerator {
+  using TypedGenerator::TypedGenerator;
+
+  void Infer(const Operands& in, Results out) const override {
+    PositiveScalar(in, 2, "sample_rate");
+    in.RequireScalar(3, "lower_edge_hertz");
+    in.RequireScalar(4, "upper_edge_hertz");
+    out[0].shape = Dims{OneSided(PositiveScalar(in, 1, "dft_length")), PositiveScalar(in, 0, "num_mel_bins")};
+  }
+
+  void Run(Inputs in, Outputs out) const override {
+    const auto mel = [&](size_t i) { return std::log10(1 + in[i].Real(0) / 700); };
+    const auto edge = [&](int64_t k) {
+      const double hertz =
+          700 * (std::pow(10, mel(3) + static_cast<double>(k) * (mel(4) - mel(3)) / (in[0].Real(0) + 2)) - 1);
+      return std::floor((in[1].Real(0) + 1) * hertz / in[2].Real(0));
+    };
+    ForEachIndex(out[0].shape(), [&](const Shape& index, int64_t i) {
+      const auto bin = static_cast<double>(index[0]);
+      const double centre = edge(index[1] + 1);
+      const double foot = edge(index[1] + (bin < centre ? 0 : 2));
+      out[0].SetReal(i, bin == centre ? 1 : foot == centre ? 0 : std::max(0.0, (bin - foot) / (centre - foot)));
+    });
+  }
+};
+
+constexpr OpSpec kRows[] = {
+    {"BlackmanWindow", 17, "I>X", kIntegers, Parse<CosineWindow, kBlackman>},
+    {"DFT", 17, "Til>T", kFloats, Parse<Dft>},
+    {"HammingWindow", 17, "I>X", kIntegers, Parse<CosineWindow, kHamming>},
+    {"HannWindow", 17, "I>X", kIntegers, Parse<CosineWindow, kHann>},
+    {"MelWeightMatrix", 17, "IIITT>X", kFloats, Parse<MelWeightMatrix>},
+    {"STFT", 17, "TIti>T", kFloats, Parse<Stft>},
+};
+
+}  // namespace
+
+OpGroup SignalOps() { return kRows; }
+
+}  // namespace edgeinfer

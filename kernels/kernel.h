@@ -37,7 +37,7 @@ class Kernel {
   // kernel that packs inputs must not do.
   virtual std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) = 0;
 
-  // Does not allocate.
+  // Does not allocate, unless it has to pack computed weights.
   virtual void Run(Inputs in, Outputs out, Workspace workspace) = 0;
 
   // Whether it has its own copy of this constant input, which then arrives without data.

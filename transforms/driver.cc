@@ -72,14 +72,23 @@ Driver::Driver(PassContext& context, std::span<const Pass* const> passes) : cont
 }
 
 void Driver::Sweep(Graph& graph) {
+  // Far more than real graphs need. Should two rules ever undo each other, the graph stays correct and loading ends.
+  constexpr int64_t kRewritesPerNode = 100;
+  rewrites_left_ = 0;
+  ForEachNode(graph, [&](Node& node) { rewrites_left_ += kRewritesPerNode * (1 + std::ssize(node.inputs())); });
+  SweepNodes(graph);
+}
+
+void Driver::SweepNodes(Graph& graph) {
   for (Node* node = graph.nodes().empty() ? nullptr : &graph.nodes().front(); node != nullptr;) {
-    if (TryToInfer(*node) && HasReaders(*node)) {
+    if (TryToInfer(*node) && HasReaders(*node) && rewrites_left_ > 0) {
       if (const std::optional<Applied> applied = TryRules(*node)) {
         node = applied->resume_at;
+        --rewrites_left_;
         continue;
       }
     }
-    for (const Subgraph& subgraph : node->subgraphs()) Sweep(*subgraph.graph);
+    for (const Subgraph& subgraph : node->subgraphs()) SweepNodes(*subgraph.graph);
     if (!node->subgraphs().empty()) TryToInfer(*node);
     node = node->next();
   }

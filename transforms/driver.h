@@ -27,12 +27,14 @@ class Driver {
     Node* resume_at;  // Null at the end of the graph.
   };
 
+  void SweepNodes(Graph& graph);
   std::optional<Applied> TryRules(Node& node);
   std::optional<Applied> TryMatch(const PassRule& entry, const Match& match, std::vector<Value*>& replacements);
   void Commit(Node& root, const std::vector<Value*>& replacements);
 
   PassContext& context_;
   std::vector<PassRule> rules_;
+  int64_t rewrites_left_ = 0;
 };
 
 // Erases `node`, whose outputs nothing reads, and then whatever only it needed. Returns the bytes that saves.

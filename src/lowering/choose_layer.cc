@@ -1,5 +1,6 @@
 // Convolutions, matrix products and pools.
 #include "kernels/pooling.h"
+#include "kernels/repacking.h"
 #include "kernels/xnnpack/adapters.h"
 #include "lowering/kernel_choice.h"
 #include "ops/convolution.h"
@@ -16,7 +17,14 @@ bool HasConstantWeights(const Node& node) {
 Tensor BiasOf(const Node& node) { return node.input(2) != nullptr ? *node.constant_input(2) : Tensor(); }
 
 KernelPtr ChooseConv(const Node& node, const Conv& conv) {
-  if (!node.channels_last || !HasConstantWeights(node)) return nullptr;
+  if (!node.channels_last) return nullptr;
+  if (!HasConstantWeights(node)) {
+    return MakeRepackingKernel([&conv, clamp = node.clamp](Inputs in) -> KernelPtr {
+      if (in[1].rank() > 4) return nullptr;
+      return MakeXnnConv(
+          {conv.WindowFor(in[1].shape()), conv.group, conv.transposed, in[1], in.has(2) ? in[2] : Tensor(), clamp});
+    });
+  }
   const Tensor& weights = *node.constant_input(1);
   if (weights.rank() > 4) return nullptr;
   return MakeXnnConv({conv.WindowFor(weights.shape()), conv.group, conv.transposed, weights, BiasOf(node), node.clamp});

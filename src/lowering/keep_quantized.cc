@@ -15,11 +15,12 @@ constexpr std::string_view kFlip = "edgeinfer.FlipSign";
 
 bool IsFlip(const Node* node) { return node != nullptr && node->op_type == "FlipSign" && node->domain == "edgeinfer"; }
 
-// Both conversions keep order, so MaxPool counts as moving elements.
+// Both conversions keep order, so MaxPool counts as moving elements. Operators move only to the int8 side of a flip.
 Outcome SinkConversion(Rewrite& r) {
   const Node& mover = r.root();
   const Node& conversion = r.node("converted");
-  if (!IsFlip(&conversion) && !ScalingOf(conversion)) return NothingToDo();
+  if (IsFlip(&conversion) ? conversion.input(0)->type.dtype != DType::kInt8 : !ScalingOf(conversion))
+    return NothingToDo();
   if (mover.Is("MaxPool") && mover.output_count() > 1) return NothingToDo();
   if (mover.Is("Resize") && (r.op<Resize>(mover).mode != Resize::Mode::kNearest ||
                              r.op<Resize>(mover).coordinates == Resize::Coordinates::kCrop))

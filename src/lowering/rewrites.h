@@ -14,6 +14,7 @@ extern const Pass kKeepQuantized;
 extern const Pass kIntegerSums;
 // Computes float16 operators in float32.
 extern const Pass kWidenFloat16;
+extern const Pass kSpellOutComposites;
 // Gives dense layers their bias, and lets kernels apply the Relu or Clip that follows them.
 extern const Pass kFuseEpilogues;
 // The one pass that owns layout.

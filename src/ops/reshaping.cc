@@ -12,11 +12,12 @@ int64_t ClampAxis(int64_t axis, size_t rank) {
   return std::clamp<int64_t>(axis < 0 ? axis + count : axis, 0, count);
 }
 
-// The size that a -1 stands for. Equal sizes cancel first, which keeps it known where products have no form.
+// The size that a -1 stands for. Equal sizes cancel first, which keeps it known where products have no form, and
+// for an empty batch.
 Dim RemainingSize(Dims input, const Dims& others) {
   Dims divisors;
   for (const Dim& dim : others) {
-    const auto twin = dim == 0 ? input.end() : std::find(input.begin(), input.end(), dim);
+    const auto twin = std::find(input.begin(), input.end(), dim);
     twin == input.end() ? divisors.push_back(dim) : void(input.erase(twin));
   }
   return ExactQuotient(Product(input), Product(divisors));

@@ -64,6 +64,8 @@ class SupportVectors : public Predictor {
     Require(!rho_.empty(), "'rho' is missing");
   }
 
+  bool is_linear() const { return kind_ == Kind::kLinear; }
+
   double Similarity(std::span<const double> x, size_t index) const {
     const float* vector = vectors_.data() + index * x.size();
     const double gamma = parameters_[0];
@@ -134,17 +136,12 @@ class SvmClassifier : public SupportVectors {
     for (size_t c = 0; total == 0 && c < classes; ++c)
       scores[c] = Dot(features, coefficients_.data() + c * features.size()) + rho_[0];
     if (total == 0) return Best(scores);
-    similarities_.resize(total);
-    for (size_t i = 0; i < total; ++i) similarities_[i] = Similarity(features, i);
-    const auto side = [&](size_t own, size_t row) {
-      return Dot(std::span(similarities_).subspan(starts_[own], starts_[own + 1] - starts_[own]),
-                 coefficients_.data() + row * total + starts_[own]);
-    };
+    const std::vector<double>& decisions = Decide(features);
     votes_.assign(classes, 0);
     odds_.assign(slopes_.empty() ? 0 : classes * classes, 0);
     for (size_t i = 0, pair = 0; i < classes; ++i) {
       for (size_t j = i + 1; j < classes; ++j, ++pair) {
-        const double decision = side(i, j - 1) + side(j, i) + rho_[pair];
+        const double decision = decisions[pair] + rho_[pair];
         ++votes_[decision > 0 ? i : j];
         scores[slopes_.empty() ? pair : 0] = decision;
         if (slopes_.empty()) continue;
@@ -156,6 +153,40 @@ class SvmClassifier : public SupportVectors {
     if (!slopes_.empty()) CouplePairs(scores);
     if (slopes_.empty() && classes == 2) scores[0] = -(scores[1] = scores[0]);
     return Best(votes_);
+  }
+
+  // Calls visit(pair, vector, its coefficient in that pair's decision).
+  template <typename Visit>
+  void ForEachTerm(const Visit& visit) const {
+    for (size_t i = 0, pair = 0; i < class_count(); ++i) {
+      for (size_t j = i + 1; j < class_count(); ++j, ++pair) {
+        for (const auto& [own, row] : {std::pair(i, j - 1), std::pair(j, i)}) {
+          for (size_t v = starts_[own]; v < starts_[own + 1]; ++v)
+            visit(pair, v, double{coefficients_[row * starts_.back() + v]});
+        }
+      }
+    }
+  }
+
+  const std::vector<double>& Decide(std::span<const double> x) const {
+    decisions_.assign(class_count() * (class_count() - 1) / 2, 0);
+    if (!is_linear()) {
+      similarities_.resize(starts_.back());
+      for (size_t v = 0; v < similarities_.size(); ++v) similarities_[v] = Similarity(x, v);
+      ForEachTerm(
+          [&](size_t pair, size_t v, double coefficient) { decisions_[pair] += coefficient * similarities_[v]; });
+      return decisions_;
+    }
+    // With a linear kernel, a pair's vectors add up to one.
+    if (planes_.empty()) {
+      planes_.resize(decisions_.size() * x.size());
+      ForEachTerm([&](size_t pair, size_t v, double coefficient) {
+        for (size_t k = 0; k < x.size(); ++k) planes_[pair * x.size() + k] += coefficient * vectors_[v * x.size() + k];
+      });
+    }
+    for (size_t pair = 0; pair < decisions_.size(); ++pair)
+      decisions_[pair] = std::transform_reduce(x.begin(), x.end(), planes_.data() + pair * x.size(), 0.0);
+    return decisions_;
   }
 
   // Class probabilities from pairwise ones, by the second method of Wu, Lin and Weng (2004), with libsvm's stopping
@@ -194,6 +225,8 @@ class SvmClassifier : public SupportVectors {
   std::vector<float> offsets_;
   std::vector<size_t> starts_ = {0};  // Of each class's vectors.
   mutable std::vector<double> similarities_;
+  mutable std::vector<double> planes_;
+  mutable std::vector<double> decisions_;
   mutable std::vector<double> votes_;
   mutable std::vector<double> odds_;
 };

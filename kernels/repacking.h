@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+
+#include "kernels/kernel.h"
+
+namespace edgeinfer {
+
+// For weights that are computed or overridden: makes a packing kernel anew from the inputs on every run, which costs
+// far less than the reference kernel would. Whether `make` returns null may depend only on the shapes.
+KernelPtr MakeRepackingKernel(std::function<KernelPtr(Inputs)> make);
+
+}  // namespace edgeinfer

@@ -1,0 +1,33 @@
+// The standard forms of private operators. private_operators.cc says which is for which, and checks the inputs.
+#pragma once
+
+#include <algorithm>
+
+#include "transforms/rewrite.h"
+
+namespace edgeinfer {
+
+inline constexpr std::string_view kNeedsTypes = "the input's type or rank is unknown";
+inline constexpr std::string_view kOpsetTooOld = "the model's opset has no standard form of it";
+
+inline std::vector<Attribute> AttributesExcept(const Node& node, std::initializer_list<std::string_view> dropped) {
+  std::vector<Attribute> kept = node.attributes;
+  std::erase_if(kept,
+                [&](const Attribute& a) { return std::find(dropped.begin(), dropped.end(), a.name) != dropped.end(); });
+  return kept;
+}
+
+Outcome ExpandFusedActivation(Rewrite& r);
+Outcome ExpandFusedMatMul(Rewrite& r);
+Outcome ExpandGelu(Rewrite& r);
+Outcome ExpandQuickGelu(Rewrite& r);
+Outcome ExpandLayerNormalization(Rewrite& r);
+Outcome ExpandSkipLayerNormalization(Rewrite& r);
+
+Outcome ExpandQLinear(Rewrite& r);
+Outcome ExpandQGemm(Rewrite& r);
+Outcome ExpandIntegerMatMul(Rewrite& r);
+Outcome ExpandQuantization(Rewrite& r);
+Outcome ExpandMatMulNBits(Rewrite& r);
+
+}  // namespace edgeinfer

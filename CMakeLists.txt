@@ -37,3 +37,8 @@ endif()
 
 add_executable(edgeinfer src/cli/main.cc)
 target_link_libraries(edgeinfer PRIVATE cli warnings)
+
+include(cmake/Install.cmake)
+if(EDGEINFER_BUILD_TESTS)
+  add_subdirectory(tests EXCLUDE_FROM_ALL)
+endif()

@@ -1,0 +1,9 @@
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc *.c)
+add_executable(edgeinfer_tests ${sources})
+set_target_properties(edgeinfer_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+target_include_directories(edgeinfer_tests PRIVATE .)
+target_link_libraries(edgeinfer_tests PRIVATE cli warnings deps::gtest)
+# The tests only call the code under test, so optimizing them would just slow the build.
+target_compile_options(edgeinfer_tests PRIVATE -O0)
+# For support/allocations.cc.
+target_link_options(edgeinfer_tests PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign)

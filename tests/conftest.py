@@ -1,0 +1,15 @@
+import pytest
+
+from support.program import SHARED, Program
+
+
+@pytest.fixture
+def edgeinfer():
+    return Program("host")
+
+
+@pytest.fixture
+def shared():
+    if not (SHARED / "cases").is_dir():
+        pytest.skip(f"{SHARED} is not there")
+    return SHARED

@@ -1,0 +1,167 @@
+// Convolutions, matrix products, pools and recurrent layers against their reference kernels.
+#include "support/models.h"
+
+namespace edgeinfer {
+namespace {
+
+using fmt::format;
+
+TEST(ConvKernel, MatchesAroundVectorWidths) {
+  for (const int channels : {1, 3, 4, 5, 17}) {
+    const std::string input = format("input x float32[2,{},5,7];", channels);
+    EXPECT_TRUE(FastMatchesReference(format("{0} return Conv<pads=[1,1,1,1]>(x, float32[{2},{1},3,3], float32[{2}])",
+                                            input, channels, 2 * channels - 1 + 2),
+                                     "xnnpack/conv"));
+    EXPECT_TRUE(
+        FastMatchesReference(format("{0} return Relu(Conv(x, float32[33,{1},1,1]))", input, channels), "xnnpack/conv"));
+    for (const int size : {3, 5}) {
+      EXPECT_TRUE(FastMatchesReference(
+          format("{0} return Conv<group={1}, pads=[2,1,0,2], strides=[2,1]>(x, float32[{1},1,{2},{2}])", input,
+                 channels, size),
+          "xnnpack/depthwise"));
+    }
+  }
+}
+
+TEST(ConvKernel, MatchesEveryGeometryAsSizesChange) {
+  for (const char* attributes :
+       {"strides=[2,3]", "dilations=[2,1], pads=[0,1,2,3]", "auto_pad='SAME_UPPER', strides=[2,2]",
+        "auto_pad='SAME_LOWER', strides=[3,2]", "auto_pad='SAME_LOWER'", "auto_pad='SAME_UPPER', strides=[4,4]",
+        "auto_pad='VALID'", "pads=[4,4,4,4]"}) {
+    EXPECT_TRUE(FastMatchesReference(
+        format("input x float32[1,6,H,W]; return Conv<group=2, {}>(x, float32[4,3,3,2], float32[4])", attributes),
+        "xnnpack/conv"));
+  }
+  EXPECT_TRUE(FastMatchesReference(
+      "input x float32[N,5,T]; return Conv<auto_pad='SAME_LOWER', strides=[2]>(x, float32[7,5,4])", "xnnpack/conv"));
+  EXPECT_TRUE(FastMatchesReference("input x float32[1,16,40,40]; return Clip(Conv(x, float32[24,16,3,3]), -1, 2)",
+                                   "xnnpack/conv"));
+}
+
+TEST(ConvTransposeKernel, MatchesEveryGeometry) {
+  for (const char* attributes : {"strides=[2,2]", "strides=[2,3], output_padding=[1,2], pads=[1,0,0,1]",
+                                 "dilations=[2,2], strides=[2,1]", "auto_pad='SAME_UPPER', strides=[2,2]",
+                                 "auto_pad='SAME_LOWER', strides=[2,2]", "strides=[4,4]", "pads=[1,1,1,1]"}) {
+    EXPECT_TRUE(FastMatchesReference(
+        format("input x float32[2,6,H,W]; return ConvTranspose<group=2, {}>(x, float32[6,5,3,3], float32[10])",
+               attributes),
+        "xnnpack/deconv"));
+  }
+  EXPECT_TRUE(FastMatchesReference(
+      "input x float32[1,4,T]; return ConvTranspose<strides=[4], pads=[2,2]>(x, float32[4,3,8])", "xnnpack/deconv"));
+}
+
+TEST(ConvTransposeKernel, MatchesWhenTheOutputIsShorterThanTheStride) {
+  EXPECT_TRUE(FastMatchesReference(
+      "input x float32[1,2,1,1]; return ConvTranspose<strides=[3,3], pads=[1,1,1,1]>(x, float32[2,3,3,3], float32[3])",
+      "xnnpack/deconv"));
+}
+
+TEST(ConvKernel, PacksComputedWeightsOnEveryRun) {
+  EXPECT_TRUE(FastMatchesReference(
+      "input x float32[1,4,H,W]; input w float32[5,4,3,3]; input b float32[5]; return Relu(Conv(x, w, b))",
+      "xnnpack/conv"));
+}
+
+TEST(DenseKernel, MatchesEveryFormOfGemm) {
+  for (const char* product :
+       {"Gemm(x, float32[5,9])", "Gemm<transB=1>(x, float32[9,5], float32[9])",
+        "Relu(Gemm(x, float32[5,9], float32[1,9]))", "Gemm<alpha=0.5, beta=2.0>(x, float32[5,9], float32[9])",
+        "Gemm(x, float32[5,9], float32[])", "Gemm<transA=1>(Transpose(x), float32[5,1])",
+        "Relu(Add(MatMul(Unsqueeze(x, [0]), float32[5,33]), float32[33]))"}) {
+    EXPECT_TRUE(FastMatchesReference(format("input x float32[N,5]; return {}", product), "xnnpack/dense"));
+  }
+}
+
+TEST(MatMulKernel, BroadcastsBatchesAndVectors) {
+  for (const char* shapes : {"[N,5]; input b float32[5,N]", "[2,1,N,5]; input b float32[3,5,17]",
+                             "[N]; input b float32[2,N,3]", "[2,3,N]; input b float32[N]", "[N]; input b float32[N]"}) {
+    EXPECT_TRUE(FastMatchesReference(format("input a float32{}; return MatMul(a, b)", shapes), "xnnpack/matmul"));
+  }
+}
+
+TEST(MatMulKernel, ServesEinsum) {
+  for (const char* form : {"'bhqd,bhkd->bhqk'>(a, b)", "'bhqd,bhkd->kbq'>(a, b)", "'abcd,ed->abce'>(a, float32[6,4])",
+                           "'...d,de'>(a, float32[4,6])"}) {
+    EXPECT_TRUE(FastMatchesReference(
+        format("input a float32[2,3,N,4]; input b float32[2,3,N,4]; return Einsum<equation={}", form), "xnnpack/"));
+  }
+}
+
+TEST(MatMulKernel, ServesAttention) {
+  const std::string heads =
+      "opset 23; input q float32[2,4,N,8]; input k float32[2,2,N,8]; input v float32[2,2,N,6]; input m float32[N,N];";
+  for (const char* call : {"Attention(q, k, v)", "Attention<is_causal=1, scale=0.3>(q, k, v)", "Attention(q, k, v, m)",
+                           "Attention(q, k, v, Greater(m, -0.9))"}) {
+    EXPECT_TRUE(FastMatchesReference(format("{} return {}", heads, call), "xnnpack/matmul"));
+  }
+  EXPECT_TRUE(FastMatchesReference(
+      "opset 23; input q float32[2,N,12]; return Attention<q_num_heads=3, kv_num_heads=3>(q, q, q)", "xnnpack/matmul"));
+}
+
+TEST(PoolKernel, MatchesEveryGeometry) {
+  for (const char* pool : {"MaxPool<", "AveragePool<", "AveragePool<count_include_pad=1, "}) {
+    for (const char* window : {"kernel_shape=[3,3], strides=[2,2], pads=[1,1,1,1]",
+                               "kernel_shape=[3,2], strides=[2,3], ceil_mode=1, pads=[1,0,1,1]",
+                               "kernel_shape=[2,2], dilations=[2,3], pads=[1,1,1,1]",
+                               "kernel_shape=[1,1], strides=[2,2]", "kernel_shape=[4,5], auto_pad='SAME_LOWER'"}) {
+      EXPECT_TRUE(FastMatchesReference(format("opset 19; input x float32[2,19,H,W]; return {}{}>(x)", pool, window),
+                                       "vector/pool"));
+    }
+    EXPECT_TRUE(FastMatchesReference(format("input x float32[1,3,T]; return {}kernel_shape=[3], pads=[1,1]>(x)", pool),
+                                     "vector/pool"));
+  }
+}
+
+TEST(RecurrentKernel, MatchesEveryCellAndDirection) {
+  struct Cell {
+    const char* start;
+    int gates;
+    const char* outputs;
+  };
+  for (const Cell& cell : {Cell{"RNN<", 1, "y, h"}, Cell{"GRU<", 3, "y, h"},
+                           Cell{"GRU<linear_before_reset=1, ", 3, "y, h"}, Cell{"LSTM<", 4, "y, h, c"}}) {
+    for (const std::string_view direction : {"forward", "reverse", "bidirectional"}) {
+      for (const char* lengths : {"_", "int32[3]{5,0,2}"}) {
+        const int count = direction == "bidirectional" ? 2 : 1;
+        EXPECT_TRUE(FastMatchesReference(
+            format("input x float32[T,3,4]; input s float32[{0},3,9]; {1} = {2}direction='{3}', hidden_size=9>(x, "
+                   "float32[{0},{4},4], float32[{0},{4},9], "
+                   "float32[{0},{5}], {6}, s); return {1}",
+                   count, cell.outputs, cell.start, direction, 9 * cell.gates, 18 * cell.gates, lengths),
+            "xnnpack/recurrent"));
+      }
+    }
+  }
+}
+
+TEST(Layout, StaysChannelsLastAcrossANetwork) {
+  EXPECT_EQ(KernelsOf("input x float32[1,3,12,12]; a = Relu(BatchNormalization(Conv(x, float32[8,3,3,3]), float32[8], "
+                      "float32[8], float32[8], float32[8]{1}));"
+                      "b = Mul(a, Sigmoid(GlobalAveragePool(a))); c = Concat<axis=1>(b, Slice(a, [2], [6], [1]));"
+                      "return Gemm(Flatten(ReduceMean<axes=[2,3]>(MaxPool<kernel_shape=[2,2]>(c))), float32[12,5])"),
+            "xnnpack/transpose xnnpack/conv vector/reduce vector/unary vector/broadcast copy/strided copy/concat "
+            "vector/pool vector/reduce xnnpack/dense");
+}
+
+TEST(Layout, MapsEveryAxisWhenAllSizesAreEqual) {
+  for (const char* use : {"Concat<axis=2>(y, y)", "Pad(y, [0,1,0,2,0,0,1,0])", "Slice(y, [1,0], [3,2], [1,3])",
+                          "Softmax<axis=2>(y)", "Add(y, float32[4,1])", "Add(y, float32[4])",
+                          "ReduceMax<axes=[1], keepdims=0>(y)", "ReduceMax<axes=[2], keepdims=0>(y)",
+                          "DepthToSpace<blocksize=2, mode='CRD'>(y)", "DepthToSpace<blocksize=2>(y)",
+                          "SpaceToDepth<blocksize=2>(y)", "Resize<mode='linear'>(y, _, float32[4]{1,1,2,1.5})",
+                          "PRelu(y, float32[4,1,1])", "Flatten(y)", "InstanceNormalization(y, float32[4], float32[4])",
+                          "Reshape(y, Concat<axis=0>(Shape<start=1, end=3>(y), [-1]))"}) {
+    EXPECT_TRUE(FastMatchesReference(format("input x float32[4,4,4,4]; y = Conv(x, float32[4,4,1,1]); return {}", use),
+                                     "xnnpack/conv"));
+  }
+}
+
+TEST(Float16, RunsOnTheFloat32Kernels) {
+  const std::string text = "input x float16[1,4,6,6]; return Softmax<axis=1>(Relu(Conv(x, float16[5,4,3,3])))";
+  EXPECT_TRUE(FastMatchesReference(text, "xnnpack/conv", {.absolute = 2e-3}));
+  EXPECT_EQ(KernelsOf(text), "xnnpack/cast xnnpack/transpose xnnpack/conv vector/softmax xnnpack/cast copy/strided");
+}
+
+}  // namespace
+}  // namespace edgeinfer

@@ -1,0 +1,47 @@
+"""Starts the built programs, on the host or on an emulated board."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+SHARED = Path(os.environ.get("EDGEINFER_SHARED", ROOT.parent / "shared"))
+EXAMPLE = ROOT / "examples/fashion"
+TARGET_OF = {"host": "host", "pi2": "armv7", "pi3": "aarch64", "pi4": "aarch64", "pi5": "aarch64"}
+ONE_PER_TARGET = ["host", "pi2", "pi4"]
+ARM_ONLY_WHEN_FULL = ["host", *(pytest.param(board, marks=pytest.mark.full) for board in ("pi2", "pi4"))]
+
+
+def shared_cases(*groups):
+    """The case folders as test parameters, or one skipped parameter without the shared folder."""
+    found = [model.parent for group in groups for model in sorted((SHARED / group).glob("*/model.onnx"))]
+    skipped = pytest.param(None, marks=pytest.mark.skip(reason=f"{SHARED} is not there"))
+    return [pytest.param(case, id=case.name) for case in found] or [skipped]
+
+
+def run(command, status=0, **options):
+    """Runs a command, which must exit with `status` unless that is None."""
+    options.setdefault("cwd", ROOT)
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True, timeout=3000, **options)
+    assert status in (None, done.returncode), f"status {done.returncode}\n{done.stdout[-4000:]}\n{done.stderr[-4000:]}"
+    return done
+
+
+class Program:
+    def __init__(self, board, name="edgeinfer"):
+        self.path = ROOT / "build" / TARGET_OF[board] / name
+        self.command = [self.path] if board == "host" else [ROOT / "scripts/emulate.sh", board, self.path]
+
+    def __call__(self, *arguments, **options):
+        return run([*self.command, *arguments], **options)
+
+    def json(self, *arguments, **options):
+        return json.loads(self(*arguments, "--json", **options).stdout)
+
+    def error(self, *arguments, status=1):
+        done = self(*arguments, status=status)
+        assert done.stdout == ""
+        return done.stderr

@@ -1,0 +1,4 @@
+# Stands in for the top-level CMakeLists.txt in the Dockerfile's dependency layer.
+cmake_minimum_required(VERSION 3.25)
+project(edgeinfer LANGUAGES C CXX)
+include(cmake/Dependencies.cmake)

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# usage: scripts/package.sh [armv7|aarch64]...
+# Builds a tarball and a .deb for each target (by default both) into dist/, with checksums.
+set -euo pipefail
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/lib/common.sh"
+
+readonly LARGEST_PROGRAM=5000000
+[ $# -gt 0 ] || set -- armv7 aarch64
+for target in "$@"; do [[ $target = armv7 || $target = aarch64 ]] || usage; done
+need dpkg-deb:dpkg xz:xz-utils
+version=$(version)
+dist=$ROOT/dist
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+mkdir -p "$dist"
+umask 022
+# Fixed times and owners make the packages repeatable.
+SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$ROOT" log -1 --format=%ct 2>/dev/null || date +%s)}
+export SOURCE_DATE_EPOCH
+
+for target in "$@"; do
+  "$ROOT/scripts/build.sh" "$target"
+  name=edgeinfer-$version-$target
+  cmake --install "$ROOT/build/$target" --prefix "$work/$name" --strip >/dev/null
+  gzip -9n "$work/$name/share/man/man1/edgeinfer.1"
+  size=$(stat -c %s "$work/$name/bin/edgeinfer")
+  [ "$size" -le $LARGEST_PROGRAM ] || die "the $target program has $size bytes, over the limit of $LARGEST_PROGRAM"
+  tar -C "$work" --sort=name --owner=0 --group=0 --numeric-owner --mtime="@$SOURCE_DATE_EPOCH" -c "$name" |
+    gzip -9n >"$dist/$name.tar.gz"
+
+  architecture=$(debian_architecture_of "$target")
+  mkdir -p "$work/$architecture/DEBIAN"
+  mv "$work/$name" "$work/$architecture/usr"
+  sed "s/@VERSION@/$version/; s/@ARCHITECTURE@/$architecture/; s/@SIZE@/$(du -sk "$work/$architecture/usr" | cut -f1)/" \
+    "$ROOT/packaging/control.in" >"$work/$architecture/DEBIAN/control"
+  (cd "$work/$architecture" && find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums)
+  # xz, as older Raspberry Pi OS releases cannot unpack zstd.
+  dpkg-deb -Zxz --root-owner-group --build "$work/$architecture" "$dist/edgeinfer_${version}_$architecture.deb" >/dev/null
+  say "packaged $target: the program has $size bytes"
+done
+write_checksums "$dist"

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# usage: scripts/test.sh [--full]
+# Installs what is missing, builds all three targets, and runs the tests: everything on the host, and the C++ tests
+# and the small cases on each Pi's core under qemu-user. --full adds every model and ONNX's own suite on ARM, the
+# packages, the SSH validation and a whole emulated Pi 3.
+set -euo pipefail
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/lib/common.sh"
+
+case "$*" in
+  "") selection=(-m "not full") ;;
+  --full) selection=() ;;
+  *) usage ;;
+esac
+
+for target in host armv7 aarch64; do "$ROOT/scripts/build.sh" "$target" edgeinfer edgeinfer_tests; done
+need qemu-arm:qemu-user readelf:binutils
+[ "$*" != --full ] || need ssh:openssh-client /usr/sbin/sshd:openssh-server
+python=$(need_python "$ROOT/tests/requirements.txt")
+cd "$ROOT"
+ORT_DISABLE_TELEMETRY=1 exec "$python/bin/python" -m pytest -n "$(job_count)" "${selection[@]}"

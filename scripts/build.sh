@@ -17,6 +17,9 @@ if [[ $target = host && $(g++ -dumpmachine) = arm-* ]]; then options+=(--toolcha
 cd "$ROOT"
 CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}
 export CMAKE_BUILD_PARALLEL_LEVEL
+mkdir -p build
+exec 9>"build/$target.lock" # Tests call this script side by side.
+flock 9
 say "building for $target"
 cmake --preset "$target" "${options[@]}" | { grep --line-buffered -E 'Building the dependencies' || true; } >&2
 # Ninja prints a line per file when its output is not a terminal.

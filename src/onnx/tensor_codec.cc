@@ -129,7 +129,7 @@ Tensor TensorDecoder::ReadExternal(const onnx::TensorProto& proto, const Tensor&
     if (entry.key() == "offset") offset = ParseByteCount(entry);
     if (entry.key() == "length") length = ParseByteCount(entry);
   }
-  const std::string path = source_.ResolveExternal(location);
+  std::string path = source_.ResolveExternal(location);
   std::unique_ptr<FileBytes>& file = external_files_[path];
   if (!file) file = InContext([&] { return path; }, [&] { return std::make_unique<FileBytes>(path); });
   const int64_t size = std::ssize(file->bytes());

@@ -2,6 +2,7 @@
 #include "ops/indexing.h"
 
 #include <cstring>
+#include <utility>
 
 #include "ops/element_walk.h"
 #include "ops/table.h"
@@ -44,12 +45,17 @@ struct ElementIndexing : Operator {
 
   void Run(Inputs in, Outputs out) const override {
     const size_t indexed = NormalizeAxis(axis, in[0].rank());
-    const Shape strides = DenseStrides(in[0].shape());
+    Shape strides = DenseStrides(in[0].shape());
+    const int64_t indexed_stride = std::exchange(strides[indexed], 0);
+    Shape rows = in[1].shape();
+    const int64_t length = std::exchange(rows.back(), 1);
     if (in.has(2)) out[0].CopyFrom(in[0]);
-    ForEachIndex(in[1].shape(), [&](Shape index, int64_t k) {
-      index[indexed] = CheckedIndex(in[1].Integer(k), in[0].dim(indexed));
-      const int64_t position = OffsetOf(index, strides);
-      in.has(2) ? Scatter(reduction, out[0], position, in[2], k) : out[0].SetElement(k, in[0], position);
+    ForEachIndex(rows, [&](const Shape& index, int64_t row) {
+      int64_t base = OffsetOf(index, strides);
+      for (int64_t k = row * length; k < (row + 1) * length; ++k, base += strides.back()) {
+        const int64_t position = base + CheckedIndex(in[1].Integer(k), in[0].dim(indexed)) * indexed_stride;
+        in.has(2) ? Scatter(reduction, out[0], position, in[2], k) : out[0].SetElement(k, in[0], position);
+      }
     });
   }
 

@@ -174,7 +174,7 @@ struct RoiAlign : Operator {
     const double length = (rois.Real(entry + 2) - rois.Real(entry)) * scale;
     const double bin_size = (half_pixel ? length : std::max(length, 1.0)) / static_cast<double>(bins[axis]);
     const int64_t count = sampling_ratio > 0 ? sampling_ratio : -Floor(-static_cast<float>(bin_size));
-    Require(count <= 1 << 16, "region {} is too large, or not a number", roi);
+    Require(count <= 1024, "region {} is too large, or not a number", roi);
     samples.clear();
     for (int64_t k = 0; k < count; ++k) {
       const double x =
@@ -184,16 +184,27 @@ struct RoiAlign : Operator {
     }
   }
 
-  // ONNX takes the largest of the four weighted corners, not their sum.
-  static double LargestCorner(const Reals& x, int64_t plane, const Taps& row, const Taps& column, int64_t width) {
-    double best = row.count == 0 || column.count == 0 ? 0 : -HUGE_VAL;
-    for (size_t i = 0; i < row.count * column.count; ++i) {
-      const bool inside = row.positions[i / 2] >= 0 && column.positions[i % 2] >= 0;
-      best = std::max(best, inside ? row.weights[i / 2] * column.weights[i % 2] *
-                                         x[plane + row.positions[i / 2] * width + column.positions[i % 2]]
-                                   : 0);
+  // Four weighted pixels per sample. One outside the picture has weight 0.
+  void ListCorners(int64_t width) const {
+    corners_.clear();
+    for (const Taps& row : rows_) {
+      for (const Taps& column : columns_) {
+        for (size_t i = 0; i < 4; ++i) {
+          const int64_t y = std::max<int64_t>(row.positions[i / 2], 0);
+          const int64_t x = std::max<int64_t>(column.positions[i % 2], 0);
+          corners_.emplace_back(y * width + x, row.weights[i / 2] * column.weights[i % 2]);
+        }
+      }
     }
-    return best;
+  }
+
+  // For the maximum, ONNX compares the weighted corners, not the samples that they add up to.
+  double Pool(const Reals& x, int64_t plane) const {
+    double result = takes_max ? -HUGE_VAL : 0;
+    for (const auto& [offset, weight] : corners_) {
+      result = takes_max ? std::max(result, weight * x[plane + offset]) : result + weight * x[plane + offset];
+    }
+    return takes_max ? result : 4 * result / static_cast<double>(corners_.size());
   }
 
   void Run(Inputs in, Outputs out) const override {
@@ -203,17 +214,11 @@ struct RoiAlign : Operator {
       const int64_t n = CheckedIndex(in[2].Integer(index[0]), image.batch);
       SampleBin(in[1], index[0], 0, index[1], image.sizes[0], rows_);
       SampleBin(in[1], index[0], 1, index[2], image.sizes[1], columns_);
-      const auto samples = static_cast<double>(rows_.size() * columns_.size());
+      ListCorners(image.sizes[1]);
+      const bool empty = corners_.empty() || in[0].count() == 0;
       for (int64_t c = 0; c < image.channels; ++c) {
-        double result = takes_max && samples > 0 ? -HUGE_VAL : 0;
-        for (const Taps& row : rows_) {
-          for (const Taps& column : columns_) {
-            result = takes_max
-                         ? std::max(result, LargestCorner(x, image.Offset(n, c), row, column, image.sizes[1]))
-                         : result + Sample(x, image.Offset(n, c), std::array{row, column}, image.strides) / samples;
-          }
-        }
-        out[0].SetReal(((index[0] * image.channels + c) * bins[0] + index[1]) * bins[1] + index[2], result);
+        out[0].SetReal(((index[0] * image.channels + c) * bins[0] + index[1]) * bins[1] + index[2],
+                       empty ? 0 : Pool(x, image.Offset(n, c)));
       }
     });
   }
@@ -227,6 +232,7 @@ struct RoiAlign : Operator {
  private:
   mutable std::vector<Taps> rows_;  // Kept, so that a run does not allocate.
   mutable std::vector<Taps> columns_;
+  mutable std::vector<std::pair<int64_t, double>> corners_;
 };
 
 struct MaxRoiPool : Operator {

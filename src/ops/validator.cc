@@ -75,7 +75,7 @@ class Validator {
   }
 
   static std::string DescribeMissing(const Node& node) {
-    const std::string type = QualifiedType(node);
+    std::string type = QualifiedType(node);
     if (node.domain.empty() && node.opset > kNewestOpset) {
       return fmt::format("opset {}, where the newest supported is {}", node.opset, kNewestOpset);
     }

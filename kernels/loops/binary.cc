@@ -13,7 +13,7 @@ auto Apply(T a, T b) {
   if constexpr (kKind == kAdd) return static_cast<T>(a + b);
   if constexpr (kKind == kSub) return static_cast<T>(a - b);
   if constexpr (kKind == kMul) return static_cast<T>(a * b);
-  if constexpr (kKind == kDiv) return static_cast<T>(a / b);
+  if constexpr (kKind == kDiv) return Divide(a, b);
   // NOLINTBEGIN(misc-redundant-expression): b != b lets NaN through from either side.
   if constexpr (kKind == kMin) return (b < a) | (b != b) ? b : a;
   if constexpr (kKind == kMax) return (a < b) | (b != b) ? b : a;

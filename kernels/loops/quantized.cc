@@ -36,7 +36,7 @@ void Quantize(const float* x, void* y, size_t count, float scale, int32_t zero_p
   const float lowest = is_signed ? -128 : 0;
   EI_VECTORIZE
   for (size_t i = 0; i < count; ++i)
-    static_cast<uint8_t*>(y)[i] = static_cast<uint8_t>(RoundAndShift(x[i] / scale, zero, lowest));
+    static_cast<uint8_t*>(y)[i] = static_cast<uint8_t>(RoundAndShift(Divide(x[i], scale), zero, lowest));
 }
 
 // Flipping the top bit of an int8 gives the uint8 that is 128 more.

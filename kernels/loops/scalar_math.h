@@ -17,6 +17,17 @@ static constexpr float kRoundingBias = 0x1.8p23F;
 static constexpr float kLn2High = 0.693359375F;
 static constexpr float kLn2Low = -2.12194440e-4F;
 
+// Correctly rounded. Under the flag that ARMv7 needs for NEON, GCC would multiply by the reciprocal of a divisor
+// that the loop does not change, and that moves ties.
+static inline float Divide(float a, float b) {
+#ifdef __arm__
+  asm("vdiv.f32 %0, %1, %2" : "=t"(a) : "t"(a), "t"(b));
+  return a;
+#else
+  return a / b;
+#endif
+}
+
 // For 1 <= x < 2^126. ARMv7's NEON has no division.
 static inline float Inverse(float x) {
 #ifdef __arm__

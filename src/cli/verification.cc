@@ -92,12 +92,14 @@ Trial RecordSeeded(Session& session) {
     int64_t batch;
     int64_t other;
     bool first_free_is_batch;
+    int64_t channels = 0;  // For axis 1, where it must differ from the others.
   };
-  constexpr Sizes kSizes[] = {{2, 32, false}, {1, 32, false},  {2, 2, false}, {1, 64, false},
-                              {2, 288, true}, {1, 224, false}, {1, 1, false}};
+  constexpr Sizes kSizes[] = {{2, 32, false},  {1, 32, false},    {2, 2, false},     {1, 64, false},     {2, 288, true},
+                              {1, 224, false}, {2, 32, false, 3}, {2, 28, false, 1}, {1, 224, false, 3}, {1, 1, false}};
   for (const Sizes& sizes : kSizes) {
     try {
       return Record(session, RandomInputs(session.inputs(), [&](size_t axis, size_t earlier_free) {
+                      if (axis == 1 && sizes.channels > 0) return sizes.channels;
                       return axis == 0 || (sizes.first_free_is_batch && earlier_free == 0) ? sizes.batch : sizes.other;
                     }));
     } catch (const Error&) {

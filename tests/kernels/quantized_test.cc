@@ -31,6 +31,12 @@ TEST(QuantizeKernel, RoundsTiesToEvenAndSaturates) {
                                    "vector/dynamic-quantize", kExact));
 }
 
+TEST(QuantizeKernel, DividesRatherThanMultiplyingByAReciprocal) {
+  const std::string halves = "input x int8[N,67]; input s float32[]; ties = Mul(Add(Cast<to=1>(x), 0.5), s);";
+  EXPECT_TRUE(FastMatchesReference(halves + "return QuantizeLinear(ties, s, int8[]{0}), Div(ties, s)",
+                                   "vector/quantize", kExact));
+}
+
 TEST(Int8Conv, MatchesInQdqForm) {
   for (const char* type : kByteTypes) {
     for (const int channels : {1, 5, 17}) {

@@ -95,7 +95,7 @@ class ProgramBuilder {
 
 }  // namespace
 
-Program Lower(Model model, KernelSet kernels) {
+Program Lower(Model model, KernelSet kernels, const KernelOptions& /*options*/) {
   if (kernels == KernelSet::kFast) RewriteForKernels(model);
   std::vector<Value*> no_captures;
   return ProgramBuilder(*model.graph, kernels).Build(no_captures);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/model.h"
+#include "lowering/kernel_options.h"
 #include "lowering/program.h"
 
 namespace edgeinfer {
@@ -9,6 +10,6 @@ enum class KernelSet { kReference, kFast };
 
 // Consumes the model, whose types are inferred: each weight is released as soon as its last kernel has packed it.
 // With reference kernels the graph runs as it is. With fast ones it is first rewritten for them.
-Program Lower(Model model, KernelSet kernels);
+Program Lower(Model model, KernelSet kernels, const KernelOptions& options);
 
 }  // namespace edgeinfer

@@ -53,7 +53,7 @@ void CheckInput(const InputInfo& info, const Tensor& tensor) {
 }
 
 Session::Session(ModelSource source, const SessionOptions& options)
-    : source_(std::move(source)), config_(options.transform) {
+    : source_(std::move(source)), config_(options.transform), kernel_options_(options.kernels) {
   Require(options.threads >= 0 && options.threads <= kMostThreads, "the thread count must lie between 0 and {}",
           kMostThreads);
   resources_ =
@@ -90,7 +90,8 @@ Session::Variant Session::Build(std::vector<bool> given) {
   graph.FreezeInputs([&](const Value& input) { return defaulted.contains(&input); });
   TransformForRun(model, config_);
   const KernelSet kernels = config_.fields().level == EI_LEVEL_NONE ? KernelSet::kReference : KernelSet::kFast;
-  Variant variant{std::move(given), std::make_unique<Executor>(Lower(std::move(model), kernels), *resources_)};
+  Variant variant{std::move(given),
+                  std::make_unique<Executor>(Lower(std::move(model), kernels, kernel_options_), *resources_)};
   ReleaseFreedMemory();
   return variant;
 }

@@ -7,6 +7,7 @@
 
 #include "base/tensor.h"
 #include "graph/value_info.h"
+#include "lowering/kernel_options.h"
 #include "onnx/model_source.h"
 #include "runtime/profile.h"
 #include "transforms/config.h"
@@ -22,6 +23,7 @@ struct SessionOptions {
   // At EI_LEVEL_NONE the graph runs as written, on the reference kernels.
   TransformConfig transform;
   int threads = 0;  // 0 for every usable core.
+  KernelOptions kernels;
 };
 
 struct InputInfo : ValueInfo {
@@ -71,6 +73,7 @@ class Session {
 
   ModelSource source_;
   TransformConfig config_;
+  KernelOptions kernel_options_;
   std::unique_ptr<RunResources> resources_;
   std::vector<InputInfo> inputs_;
   std::vector<OutputInfo> outputs_;

@@ -24,7 +24,7 @@ std::optional<LoopType> ToLoopType(DType dtype) {
   }
 }
 
-class UnaryKernel : public Kernel {
+class UnaryKernel : public CopyableKernel<UnaryKernel> {
  public:
   UnaryKernel(UnaryLoop kind, float a, float b) : kind_(kind), a_(a), b_(b) {}
   std::string_view name() const override { return "vector/unary"; }
@@ -44,7 +44,7 @@ class UnaryKernel : public Kernel {
   float b_;
 };
 
-class CastKernel : public Kernel {
+class CastKernel : public CopyableKernel<CastKernel> {
  public:
   explicit CastKernel(CastFunction cast) : cast_(cast) {}
   std::string_view name() const override { return "vector/cast"; }
@@ -61,7 +61,7 @@ class CastKernel : public Kernel {
 };
 
 // Merges the axes along which every operand is either dense or repeated, and hands the last two to a RowFunction.
-class BroadcastKernel : public Kernel {
+class BroadcastKernel : public CopyableKernel<BroadcastKernel> {
  public:
   BroadcastKernel(RowFunction rows, const RowBlock& parameters, std::string_view name = "vector/broadcast")
       : rows_(rows), parameters_(parameters), name_(name) {}

@@ -53,7 +53,7 @@ class Int16Kernel : public Kernel {
   Tensor packed_;
 };
 
-class IntegerConv : public Int16Kernel {
+class IntegerConv : public CopyableKernel<IntegerConv, Int16Kernel> {
  public:
   IntegerConv(const Window& window, int64_t groups, const Tensor& weights, const Tensor& zero_points)
       : window_(window),
@@ -177,7 +177,7 @@ class IntegerConv : public Int16Kernel {
   int64_t block_bytes_ = 0;
 };
 
-class IntegerMatMul : public Int16Kernel {
+class IntegerMatMul : public CopyableKernel<IntegerMatMul, Int16Kernel> {
  public:
   IntegerMatMul(const Tensor& weights, const Tensor& zero_points) {
     if (!weights.defined()) return;

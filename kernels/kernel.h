@@ -20,14 +20,21 @@ struct Workspace {
   std::byte* scratch;  // As much as Prepare() asked for, shared with every other kernel.
 };
 
+class Kernel;
+using KernelPtr = std::unique_ptr<Kernel>;
+
 // A fast implementation of one node. Its constructor packs weights, once. Shapes have been checked by the operator's
 // shape rule, and at least one output is not empty.
 class Kernel {
  public:
   Kernel() = default;
-  Kernel(const Kernel&) = delete;
   Kernel& operator=(const Kernel&) = delete;
   virtual ~Kernel() = default;
+
+  // The kernel that lowering makes is never prepared or run: each executor works with a clone of it. So this is
+  // called only on an unprepared kernel, perhaps by several threads at once. Clones share the packed weights, which
+  // nothing may write after the constructor, and no other state.
+  virtual KernelPtr Clone() const = 0;
 
   // As the profile shows it: "xnnpack/conv".
   virtual std::string_view name() const = 0;
@@ -44,8 +51,18 @@ class Kernel {
   virtual bool Packs(size_t /*input*/) const { return false; }
   // Whether the output may lie on top of an input of the same size.
   virtual bool works_in_place() const { return false; }
+
+ protected:
+  Kernel(const Kernel&) = default;
 };
 
-using KernelPtr = std::unique_ptr<Kernel>;
+// Clone() for a kernel whose copy is enough. Copies of a Tensor share its elements, so packed weights go in one, and
+// working tensors are made in Prepare().
+template <typename Self, typename Base = Kernel>
+class CopyableKernel : public Base {
+ public:
+  using Base::Base;
+  KernelPtr Clone() const final { return std::make_unique<Self>(static_cast<const Self&>(*this)); }
+};
 
 }  // namespace edgeinfer

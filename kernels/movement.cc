@@ -53,7 +53,7 @@ struct CopyPlan {
   }
 };
 
-class StridedCopyKernel : public Kernel {
+class StridedCopyKernel : public CopyableKernel<StridedCopyKernel> {
  public:
   explicit StridedCopyKernel(std::function<StridedView(Inputs, Outputs, size_t)> view) : view_(std::move(view)) {}
   std::string_view name() const override { return "copy/strided"; }
@@ -81,7 +81,7 @@ class StridedCopyKernel : public Kernel {
   std::vector<CopyPlan> plans_;
 };
 
-class ConcatKernel : public Kernel {
+class ConcatKernel : public CopyableKernel<ConcatKernel> {
  public:
   explicit ConcatKernel(AxisFinder axis) : axis_(std::move(axis)) {}
   std::string_view name() const override { return "copy/concat"; }
@@ -110,7 +110,7 @@ class ConcatKernel : public Kernel {
   int64_t rows_ = 1;
 };
 
-class GatherKernel : public Kernel {
+class GatherKernel : public CopyableKernel<GatherKernel> {
  public:
   explicit GatherKernel(AxisFinder axis) : axis_(std::move(axis)) {}
   std::string_view name() const override { return "copy/gather"; }
@@ -138,7 +138,7 @@ class GatherKernel : public Kernel {
 };
 
 // Exporters write `x[:, a:b] = y` with one index per element, so neighbouring targets are joined into runs.
-class ScatterNdKernel : public Kernel {
+class ScatterNdKernel : public CopyableKernel<ScatterNdKernel> {
  public:
   std::string_view name() const override { return "copy/scatter"; }
 
@@ -224,7 +224,7 @@ class Padder {
   std::array<size_t, kMaxRank> to_strides_{};
 };
 
-class PadKernel : public Kernel {
+class PadKernel : public CopyableKernel<PadKernel> {
  public:
   PadKernel(std::function<PadAxes(Inputs)> axes, PadMode mode, Tensor fill)
       : find_axes_(std::move(axes)), mode_(mode), fill_(std::move(fill)) {}

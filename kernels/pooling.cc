@@ -81,9 +81,9 @@ class WindowedKernel : public Kernel {
 };
 
 // A window is separable: its rows are combined once, across the whole width, and then its columns.
-class FloatPool : public WindowedKernel {
+class FloatPool : public CopyableKernel<FloatPool, WindowedKernel> {
  public:
-  using WindowedKernel::WindowedKernel;
+  using CopyableKernel::CopyableKernel;
   std::string_view name() const override { return "vector/pool"; }
 
  private:
@@ -103,10 +103,10 @@ class FloatPool : public WindowedKernel {
   }
 };
 
-class Int8Pool : public WindowedKernel {
+class Int8Pool : public CopyableKernel<Int8Pool, WindowedKernel> {
  public:
   Int8Pool(const std::optional<Window>& window, PoolKind kind, const Int8Scaling& input, const Int8Scaling& output)
-      : WindowedKernel(window, kind), input_(input), output_(output) {}
+      : CopyableKernel(window, kind), input_(input), output_(output) {}
   std::string_view name() const override { return "vector/pool-int8"; }
 
  private:

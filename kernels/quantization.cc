@@ -23,7 +23,7 @@ class PerTensorKernel : public Kernel {
   const Loops& loops_ = BestLoops();
 };
 
-class QuantizeKernel : public PerTensorKernel {
+class QuantizeKernel : public CopyableKernel<QuantizeKernel, PerTensorKernel> {
  public:
   std::string_view name() const override { return "vector/quantize"; }
   void Run(Inputs in, Outputs out, Workspace workspace) override {
@@ -31,7 +31,7 @@ class QuantizeKernel : public PerTensorKernel {
   }
 };
 
-class DequantizeKernel : public PerTensorKernel {
+class DequantizeKernel : public CopyableKernel<DequantizeKernel, PerTensorKernel> {
  public:
   std::string_view name() const override { return "vector/dequantize"; }
   void Run(Inputs in, Outputs out, Workspace workspace) override {
@@ -42,7 +42,7 @@ class DequantizeKernel : public PerTensorKernel {
   }
 };
 
-class DynamicQuantizeKernel : public PerTensorKernel {
+class DynamicQuantizeKernel : public CopyableKernel<DynamicQuantizeKernel, PerTensorKernel> {
  public:
   std::string_view name() const override { return "vector/dynamic-quantize"; }
   void Run(Inputs in, Outputs out, Workspace workspace) override {
@@ -57,7 +57,7 @@ class DynamicQuantizeKernel : public PerTensorKernel {
   }
 };
 
-class FlipSignKernel : public PerTensorKernel {
+class FlipSignKernel : public CopyableKernel<FlipSignKernel, PerTensorKernel> {
  public:
   std::string_view name() const override { return "vector/flip-sign"; }
   void Run(Inputs in, Outputs out, Workspace /*workspace*/) override {
@@ -65,7 +65,7 @@ class FlipSignKernel : public PerTensorKernel {
   }
 };
 
-class LookupKernel : public PerTensorKernel {
+class LookupKernel : public CopyableKernel<LookupKernel, PerTensorKernel> {
  public:
   explicit LookupKernel(Tensor table) : table_(std::move(table)) {}
   std::string_view name() const override { return "table/lookup-int8"; }

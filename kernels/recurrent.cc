@@ -26,6 +26,9 @@ class Product {
   Product() = default;
   Product(const Tensor& weights, const Tensor& bias)
       : kernel_(MakeXnnDense({weights, /*weights_by_output=*/true, bias})), columns_(weights.dim(0)) {}
+  Product(const Product& other)
+      : kernel_(other.exists() ? other.kernel_->Clone() : nullptr), columns_(other.columns_) {}
+  Product(Product&&) = default;
 
   bool exists() const { return kernel_ != nullptr; }
   float* row(int64_t i) { return result_.data<float>() + i * columns_; }
@@ -49,7 +52,7 @@ class Product {
   Tensor result_;
 };
 
-class RecurrentKernel : public Kernel {
+class RecurrentKernel : public CopyableKernel<RecurrentKernel> {
  public:
   explicit RecurrentKernel(const RecurrentLayer& layer) : kind_(layer.kind), size_(layer.recurrence.dim(2)) {
     const int64_t rows = layer.weights.dim(1);

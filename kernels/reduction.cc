@@ -47,10 +47,10 @@ class AxisKernel : public Kernel {
   SplitFinder find_;
 };
 
-class ReduceKernel : public AxisKernel {
+class ReduceKernel : public CopyableKernel<ReduceKernel, AxisKernel> {
  public:
   ReduceKernel(SplitFinder split, ReduceLoop kind, bool mean)
-      : AxisKernel(std::move(split)), kind_(kind), mean_(mean) {}
+      : CopyableKernel(std::move(split)), kind_(kind), mean_(mean) {}
   std::string_view name() const override { return "vector/reduce"; }
 
   void Run(Inputs in, Outputs out, Workspace workspace) override {
@@ -69,9 +69,9 @@ class ReduceKernel : public AxisKernel {
   bool mean_;
 };
 
-class SoftmaxKernel : public AxisKernel {
+class SoftmaxKernel : public CopyableKernel<SoftmaxKernel, AxisKernel> {
  public:
-  SoftmaxKernel(SplitFinder split, bool logarithm) : AxisKernel(std::move(split)), logarithm_(logarithm) {}
+  SoftmaxKernel(SplitFinder split, bool logarithm) : CopyableKernel(std::move(split)), logarithm_(logarithm) {}
   std::string_view name() const override { return "vector/softmax"; }
 
   void Run(Inputs in, Outputs out, Workspace workspace) override {
@@ -105,10 +105,10 @@ class SoftmaxKernel : public AxisKernel {
   bool logarithm_;
 };
 
-class LayerNormKernel : public AxisKernel {
+class LayerNormKernel : public CopyableKernel<LayerNormKernel, AxisKernel> {
  public:
   LayerNormKernel(SplitFinder split, float epsilon, bool centered)
-      : AxisKernel(std::move(split)), epsilon_(epsilon), centered_(centered) {}
+      : CopyableKernel(std::move(split)), epsilon_(epsilon), centered_(centered) {}
   std::string_view name() const override { return "vector/layer-norm"; }
 
   void Run(Inputs in, Outputs out, Workspace workspace) override {
@@ -124,10 +124,10 @@ class LayerNormKernel : public AxisKernel {
   bool centered_;
 };
 
-class GroupNormKernel : public AxisKernel {
+class GroupNormKernel : public CopyableKernel<GroupNormKernel, AxisKernel> {
  public:
   GroupNormKernel(std::optional<int64_t> groups, float epsilon)
-      : AxisKernel([](Inputs in) { return SplitAround(in[0].shape(), 1, in[0].rank() - 1); }),
+      : CopyableKernel([](Inputs in) { return SplitAround(in[0].shape(), 1, in[0].rank() - 1); }),
         groups_(groups),
         epsilon_(epsilon) {}
   std::string_view name() const override { return "vector/group-norm"; }

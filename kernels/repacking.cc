@@ -8,6 +8,7 @@ namespace {
 class RepackingKernel : public Kernel {
  public:
   explicit RepackingKernel(std::function<KernelPtr(Inputs)> make) : make_(std::move(make)) {}
+  KernelPtr Clone() const override { return MakeRepackingKernel(make_); }
   std::string_view name() const override { return kernel_->name(); }
 
   // A trial on zero weights tells whether there is a kernel, and its scratch.

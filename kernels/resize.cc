@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kMostTaps = 64;
 
-class ResizeKernel : public Kernel {
+class ResizeKernel : public CopyableKernel<ResizeKernel> {
  public:
   explicit ResizeKernel(std::function<std::vector<AxisResampling>(Inputs)> find) : find_(std::move(find)) {}
   std::string_view name() const override { return "vector/resize"; }

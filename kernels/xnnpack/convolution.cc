@@ -7,6 +7,7 @@
 #include "kernels/plane.h"
 #include "kernels/row_copy.h"
 #include "kernels/xnnpack/adapters.h"
+#include "kernels/xnnpack/packed_weights.h"
 #include "kernels/xnnpack/quantized_limits.h"
 #include "kernels/xnnpack/xnn_kernel.h"
 
@@ -21,7 +22,7 @@ Tensor InputChannelsLast(const ConvLayer& layer, int64_t inputs) {
   const Tensor& weights = layer.weights;
   const int64_t blocks = layer.transposed ? layer.groups : weights.dim(0);
   const int64_t columns = weights.count() / blocks / inputs;
-  if (inputs == 1 || columns == 1) return weights;
+  if (inputs == 1 || columns == 1 || !weights.has_data()) return weights;
   Tensor reordered(weights.dtype(), weights.shape());
   const auto size = static_cast<ptrdiff_t>(weights.element_size());
   for (int64_t row = 0; row < blocks * columns; ++row) {
@@ -30,6 +31,13 @@ Tensor InputChannelsLast(const ConvLayer& layer, int64_t inputs) {
              static_cast<size_t>(inputs), weights.element_size());
   }
   return reordered;
+}
+
+// For a clone. XNNPACK packs these layers even when it has been given their packed weights, so it needs something to
+// read.
+ConvLayer WithZeroWeights(ConvLayer layer) {
+  layer.weights = Tensor::Zeros(layer.weights.dtype(), layer.weights.shape());
+  return layer;
 }
 
 // XNNPACK does not check the size of its indirection buffer, which has up to a pointer per tap and output pixel.
@@ -46,14 +54,16 @@ Plane FixedGeometry(const ConvLayer& layer) {
 
 class XnnConvolution : public XnnKernel {
  public:
-  explicit XnnConvolution(const ConvLayer& layer) : window_(layer.window), quantized_(layer.quantization.has_value()) {
+  explicit XnnConvolution(const ConvLayer& layer, const PackedWeights& packed = {})
+      : layer_(WithoutWeights(layer)), packed_(packed), quantized_(layer.quantization.has_value()) {
     const auto inputs = ToSize(layer.weights.dim(1));
     const auto groups = U32(layer.groups);
     const auto outputs = ToSize(layer.weights.dim(0)) / groups;
     work_per_output_ = layer.weights.count() / layer.weights.dim(0);
     depthwise_ = inputs == 1 && outputs == 1;
     // XNNPACK fixes the padding here, but SAME with a stride changes it with the size. Then we pad a copy.
-    pads_a_copy_ = window_.auto_pad != AutoPad::kExplicit && window_.strides != Shape(window_.rank(), 1);
+    pads_a_copy_ =
+        layer_.window.auto_pad != AutoPad::kExplicit && layer_.window.strides != Shape(layer_.window.rank(), 1);
     Plane plane = FixedGeometry(layer);
     WindowAxis& h = plane.rows;
     WindowAxis& w = plane.columns;
@@ -64,7 +74,7 @@ class XnnConvolution : public XnnKernel {
           U32(h.pad_begin), U32(w.pad_end), U32(h.pad_end), U32(w.pad_begin), U32(h.kernel), U32(w.kernel),
           U32(h.stride), U32(w.stride), U32(h.dilation), U32(w.dilation), groups, inputs, outputs, groups * inputs,
           groups * outputs, weights.data<float>(), layer.bias.data<float>(), layer.clamp.min, layer.clamp.max,
-          /*flags=*/0, nullptr, nullptr, &op_));
+          /*flags=*/0, nullptr, packed_.cache(), &op_));
       return;
     }
     const LayerQuantization& q = *layer.quantization;
@@ -74,9 +84,12 @@ class XnnConvolution : public XnnKernel {
         U32(w.stride), U32(h.dilation), U32(w.dilation), groups, inputs, outputs, groups * inputs, groups * outputs,
         q.input.zero_point, q.input.scale, q.weight_scales.data(), weights.data<int8_t>(), layer.bias.data<int32_t>(),
         q.output.zero_point, q.output.scale, QuantizeBound(layer.clamp.min, q.output),
-        QuantizeBound(layer.clamp.max, q.output), /*flags=*/0, nullptr, nullptr, &op_));
+        QuantizeBound(layer.clamp.max, q.output), /*flags=*/0, nullptr, packed_.cache(), &op_));
   }
 
+  KernelPtr Clone() const override {
+    return std::make_unique<XnnConvolution>(depthwise_ ? WithZeroWeights(layer_) : layer_, packed_);
+  }
   std::string_view name() const override {
     if (quantized_) return depthwise_ ? "xnnpack/depthwise-int8" : "xnnpack/conv-int8";
     return depthwise_ ? "xnnpack/depthwise" : "xnnpack/conv";
@@ -85,7 +98,7 @@ class XnnConvolution : public XnnKernel {
 
   std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
     Require(in[0].count() > 0, "the input {} is empty", in[0].shape());
-    const Plane plane(window_, in[0].shape());
+    const Plane plane(layer_.window, in[0].shape());
     CheckIndirectionSize(plane);
     int64_t height = plane.rows.input;
     int64_t width = plane.columns.input;
@@ -123,7 +136,8 @@ class XnnConvolution : public XnnKernel {
   }
 
  private:
-  Window window_;
+  ConvLayer layer_;
+  PackedWeights packed_;
   bool quantized_;
   bool depthwise_;
   bool pads_a_copy_;
@@ -135,7 +149,8 @@ class XnnConvolution : public XnnKernel {
 
 class XnnDeconvolution : public XnnKernel {
  public:
-  explicit XnnDeconvolution(const ConvLayer& layer) : window_(layer.window) {
+  explicit XnnDeconvolution(const ConvLayer& layer, const PackedWeights& packed = {})
+      : layer_(WithoutWeights(layer)), packed_(packed) {
     const auto groups = U32(layer.groups);
     const auto inputs = ToSize(layer.weights.dim(0)) / groups;
     const auto outputs = ToSize(layer.weights.dim(1));
@@ -148,7 +163,7 @@ class XnnDeconvolution : public XnnKernel {
         U32(h.pad_begin), U32(w.pad_end), U32(h.pad_end), U32(w.pad_begin), U32(h.kernel), U32(w.kernel), U32(h.stride),
         U32(w.stride), U32(h.dilation), U32(w.dilation), groups, inputs, outputs, groups * inputs, groups * outputs,
         weights.data<float>(), layer.bias.data<float>(), layer.clamp.min, layer.clamp.max, /*flags=*/0, nullptr,
-        nullptr, &op_));
+        packed_.cache(), &op_));
   }
 
   static bool Accepts(const ConvLayer& layer) {
@@ -161,6 +176,7 @@ class XnnDeconvolution : public XnnKernel {
     return plane.rows.pad_end >= 0 && plane.columns.pad_end >= 0;
   }
 
+  KernelPtr Clone() const override { return std::make_unique<XnnDeconvolution>(WithZeroWeights(layer_), packed_); }
   std::string_view name() const override { return "xnnpack/deconv"; }
   bool Packs(size_t input) const override { return input > 0; }
 
@@ -171,17 +187,17 @@ class XnnDeconvolution : public XnnKernel {
     Shape input = in[0].shape();
     Shape output = out[0].shape();
     for (size_t axis = 0; axis < input.size(); ++axis) {
-      const int64_t stride = axis == 0 || axis + 1 == input.size() ? 0 : window_.strides[axis - 1];
+      const int64_t stride = axis == 0 || axis + 1 == input.size() ? 0 : layer_.window.strides[axis - 1];
       const int64_t extra = output[axis] < stride ? 1 : 0;
       extension_[axis] = {std::exchange(input[axis], input[axis] + extra), 0, extra};
       crop_[axis] = {output[axis] += extra * stride, 0, -extra * stride};
     }
-    const Plane plane(window_, input, /*transposed=*/true);
+    const Plane plane(layer_.window, input, /*transposed=*/true);
     CheckIndirectionSize(plane);
     CheckXnn(xnn_reshape_deconvolution2d_nhwc_f32(
         op_, ToSize(plane.batch), ToSize(plane.rows.input), ToSize(plane.columns.input),
-        window_.rank() == 2 ? U32(window_.output_padding[0]) : 0, U32(window_.output_padding.back()), nullptr, nullptr,
-        PlanThreads(threads, CheckedMul(in[0].count(), work_per_input_))));
+        layer_.window.rank() == 2 ? U32(layer_.window.output_padding[0]) : 0, U32(layer_.window.output_padding.back()),
+        nullptr, nullptr, PlanThreads(threads, CheckedMul(in[0].count(), work_per_input_))));
     const bool extends = input != in[0].shape();
     extended_input_ = extends ? Tensor(DType::kFloat32, input) : Tensor();
     extended_output_ = extends ? Tensor(DType::kFloat32, output) : Tensor();
@@ -199,7 +215,8 @@ class XnnDeconvolution : public XnnKernel {
   }
 
  private:
-  Window window_;
+  ConvLayer layer_;
+  PackedWeights packed_;
   int64_t work_per_input_;
   PadAxes extension_;
   PadAxes crop_;

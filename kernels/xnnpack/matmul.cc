@@ -1,6 +1,7 @@
 #include <array>
 
 #include "kernels/xnnpack/adapters.h"
+#include "kernels/xnnpack/packed_weights.h"
 #include "kernels/xnnpack/quantized_limits.h"
 #include "kernels/xnnpack/xnn_kernel.h"
 
@@ -9,25 +10,29 @@ namespace {
 
 class XnnDense : public XnnKernel {
  public:
-  explicit XnnDense(const DenseLayer& layer)
-      : quantized_(layer.quantization.has_value()), inputs_(layer.weights.dim(layer.weights_by_output ? 1 : 0)) {
+  explicit XnnDense(const DenseLayer& layer, const PackedWeights& packed = {})
+      : layer_(WithoutWeights(layer)),
+        packed_(packed),
+        quantized_(layer.quantization.has_value()),
+        inputs_(layer.weights.dim(layer.weights_by_output ? 1 : 0)) {
     const size_t inputs = ToSize(inputs_);
     const size_t outputs = ToSize(layer.weights.count() / inputs_);
     const uint32_t flags = layer.weights_by_output ? 0 : XNN_FLAG_TRANSPOSE_WEIGHTS;
     if (!quantized_) {
       CheckXnn(xnn_create_fully_connected_nc_f32(inputs, outputs, inputs, outputs, layer.weights.data<float>(),
                                                  layer.bias.data<float>(), layer.clamp.min, layer.clamp.max, flags,
-                                                 nullptr, nullptr, &op_));
+                                                 nullptr, packed_.cache(), &op_));
       return;
     }
     const LayerQuantization& q = *layer.quantization;
     CheckXnn(xnn_create_fully_connected_nc_qs8_qc8w(
         inputs, outputs, inputs, outputs, q.input.zero_point, q.input.scale, q.weight_scales.data(),
         layer.weights.data<int8_t>(), layer.bias.data<int32_t>(), q.output.zero_point, q.output.scale,
-        QuantizeBound(layer.clamp.min, q.output), QuantizeBound(layer.clamp.max, q.output), flags, nullptr, nullptr,
-        &op_));
+        QuantizeBound(layer.clamp.min, q.output), QuantizeBound(layer.clamp.max, q.output), flags, nullptr,
+        packed_.cache(), &op_));
   }
 
+  KernelPtr Clone() const override { return std::make_unique<XnnDense>(layer_, packed_); }
   std::string_view name() const override { return quantized_ ? "xnnpack/dense-int8" : "xnnpack/dense"; }
   bool Packs(size_t input) const override { return input > 0; }
 
@@ -44,6 +49,8 @@ class XnnDense : public XnnKernel {
   }
 
  private:
+  DenseLayer layer_;
+  PackedWeights packed_;
   bool quantized_;
   int64_t inputs_;
 };
@@ -51,6 +58,7 @@ class XnnDense : public XnnKernel {
 class XnnMatMul : public XnnKernel {
  public:
   XnnMatMul() { CheckXnn(xnn_create_batch_matrix_multiply_nc_f32(/*flags=*/0, &op_)); }
+  KernelPtr Clone() const override { return std::make_unique<XnnMatMul>(); }
   std::string_view name() const override { return "xnnpack/matmul"; }
 
   std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {

@@ -10,6 +10,7 @@ class XnnTranspose : public XnnKernel {
  public:
   XnnTranspose(std::function<Shape(size_t)> permutation, KernelPtr fallback)
       : permutation_(std::move(permutation)), fallback_(std::move(fallback)) {}
+  KernelPtr Clone() const override { return std::make_unique<XnnTranspose>(permutation_, fallback_->Clone()); }
   std::string_view name() const override { return op_ != nullptr ? "xnnpack/transpose" : fallback_->name(); }
 
   std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
@@ -52,11 +53,12 @@ class XnnTranspose : public XnnKernel {
 
 class XnnHalfCast : public XnnKernel {
  public:
-  explicit XnnHalfCast(bool to_half) {
+  explicit XnnHalfCast(bool to_half) : to_half_(to_half) {
     CheckXnn(xnn_create_unary_elementwise_nc(xnn_unary_convert, to_half ? xnn_datatype_fp32 : xnn_datatype_fp16,
                                              to_half ? xnn_datatype_fp16 : xnn_datatype_fp32, nullptr, nullptr, nullptr,
                                              /*flags=*/0, &op_));
   }
+  KernelPtr Clone() const override { return std::make_unique<XnnHalfCast>(to_half_); }
   std::string_view name() const override { return "xnnpack/cast"; }
 
   std::optional<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& threads) override {
@@ -69,6 +71,9 @@ class XnnHalfCast : public XnnKernel {
     CheckXnn(xnn_setup_unary_elementwise_nc(op_, in[0].bytes(), out[0].bytes()));
     Execute(workspace.threads);
   }
+
+ private:
+  bool to_half_;
 };
 
 }  // namespace

@@ -14,6 +14,8 @@ void CheckXnn(xnn_status status);
 
 class XnnKernel : public Kernel {
  public:
+  XnnKernel() = default;
+  XnnKernel(const XnnKernel&) = delete;
   ~XnnKernel() override { Reset(); }
 
  protected:

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,9 @@ struct Step {
   std::string name;         // For the profile.
   std::string op_type;
   std::unique_ptr<Operator> op;
-  KernelPtr kernel;  // Null to use the operator's reference kernel, followed by `clamp`.
+  // Held around op->Run(). Threads share a Program, and some operators keep working space or a random generator.
+  std::unique_ptr<std::mutex> op_in_use = std::make_unique<std::mutex>();
+  KernelPtr kernel;  // Only ever cloned. Null to use the operator's reference kernel, followed by `clamp`.
   Clamp clamp;
   // After the node's own inputs come the values that its bodies capture, body by body.
   std::vector<Slot> inputs;

@@ -80,7 +80,7 @@ class Stack {
 
 class IfRunner : public ControlFlowRunner {
  public:
-  IfRunner(Step& step, RunResources& resources) : ControlFlowRunner(step, resources) {}
+  IfRunner(const Step& step, RunResources& resources) : ControlFlowRunner(step, resources) {}
 
   void Run(Inputs in, Outputs out) override {
     const bool first_is_then = bodies_[0].executor->program().name == "then_branch";
@@ -96,7 +96,7 @@ class IfRunner : public ControlFlowRunner {
 // What Loop and Scan share: values carried from one iteration to the next, and values stacked.
 class IterationRunner : public ControlFlowRunner {
  protected:
-  IterationRunner(Step& step, RunResources& resources, size_t carried)
+  IterationRunner(const Step& step, RunResources& resources, size_t carried)
       : ControlFlowRunner(step, resources),
         state_(carried),
         next_state_(carried),
@@ -133,7 +133,8 @@ class IterationRunner : public ControlFlowRunner {
 
 class LoopRunner : public IterationRunner {
  public:
-  LoopRunner(Step& step, RunResources& resources) : IterationRunner(step, resources, step.op->as<Loop>().carried) {
+  LoopRunner(const Step& step, RunResources& resources)
+      : IterationRunner(step, resources, step.op->as<Loop>().carried) {
     const std::vector<TensorType>& types = bodies_[0].executor->program().input_types;
     iteration_ = Tensor(DType::kInt64, types[0].StaticShape().value_or(Shape()));
     condition_ = Tensor(DType::kBool, types[1].StaticShape().value_or(Shape()));
@@ -165,7 +166,7 @@ class LoopRunner : public IterationRunner {
 
 class ScanRunner : public IterationRunner {
  public:
-  ScanRunner(Step& step, RunResources& resources)
+  ScanRunner(const Step& step, RunResources& resources)
       : IterationRunner(step, resources, step.op->as<Scan>().carried),
         op_(step.op->as<Scan>()),
         slices_(op_.scanned.size()) {}
@@ -222,14 +223,14 @@ class ScanRunner : public IterationRunner {
 
 }  // namespace
 
-ControlFlowRunner::ControlFlowRunner(Step& step, RunResources& resources)
+ControlFlowRunner::ControlFlowRunner(const Step& step, RunResources& resources)
     : buffers_(resources.buffers), operand_count_(step.inputs.size()) {
   for (const Program& body : step.bodies) operand_count_ -= body.capture_count;
   size_t next_capture = operand_count_;
-  for (Program& body : step.bodies) {
+  for (const Program& body : step.bodies) {
     const size_t first_capture = std::exchange(next_capture, next_capture + body.capture_count);
     std::vector<const Tensor*> arguments(body.inputs.size());
-    bodies_.push_back({std::make_unique<Executor>(std::move(body), resources), first_capture, std::move(arguments)});
+    bodies_.push_back({std::make_unique<Executor>(body, resources), first_capture, std::move(arguments)});
   }
 }
 
@@ -243,7 +244,7 @@ void ControlFlowRunner::AppendProfile(std::vector<ProfileEntry>& entries) const 
   for (const Body& body : bodies_) body.executor->AppendProfile(entries);
 }
 
-std::unique_ptr<ControlFlowRunner> MakeControlFlowRunner(Step& step, RunResources& resources) {
+std::unique_ptr<ControlFlowRunner> MakeControlFlowRunner(const Step& step, RunResources& resources) {
   if (step.op_type == "If") return std::make_unique<IfRunner>(step, resources);
   if (step.op_type == "Loop") return std::make_unique<LoopRunner>(step, resources);
   return std::make_unique<ScanRunner>(step, resources);

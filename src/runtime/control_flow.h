@@ -28,14 +28,13 @@ class ControlFlowRunner {
     std::span<const Tensor* const> Run(Inputs step_inputs);
   };
 
-  // Takes the step's bodies.
-  ControlFlowRunner(Step& step, RunResources& resources);
+  ControlFlowRunner(const Step& step, RunResources& resources);
 
   BufferPool& buffers_;
   std::vector<Body> bodies_;
   size_t operand_count_;  // The inputs that are not captures.
 };
 
-std::unique_ptr<ControlFlowRunner> MakeControlFlowRunner(Step& step, RunResources& resources);
+std::unique_ptr<ControlFlowRunner> MakeControlFlowRunner(const Step& step, RunResources& resources);
 
 }  // namespace edgeinfer

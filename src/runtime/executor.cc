@@ -20,6 +20,7 @@ int64_t Now() { return std::chrono::nanoseconds(std::chrono::steady_clock::now()
 
 struct Executor::StepState {
   const Step* step = nullptr;
+  KernelPtr kernel;
   std::vector<const Tensor*> inputs;
   std::vector<Tensor*> outputs;
   std::unique_ptr<ControlFlowRunner> control_flow;
@@ -34,11 +35,12 @@ struct Executor::StepState {
   int64_t nanoseconds = 0;
 };
 
-Executor::Executor(Program program, RunResources& resources)
-    : program_(std::move(program)), resources_(resources), values_(program_.constants), states_(program_.steps.size()) {
+Executor::Executor(const Program& program, RunResources& resources)
+    : program_(program), resources_(resources), values_(program_.constants), states_(program_.steps.size()) {
   for (size_t i = 0; i < states_.size(); ++i) {
-    Step& step = program_.steps[i];
+    const Step& step = program_.steps[i];
     states_[i].step = &step;
+    if (step.kernel) states_[i].kernel = step.kernel->Clone();
     states_[i].inputs = PointersTo<const Tensor>(values_, step.inputs);
     states_[i].outputs = PointersTo<Tensor>(values_, step.outputs);
     if (!step.bodies.empty()) states_[i].control_flow = MakeControlFlowRunner(step, resources);
@@ -101,7 +103,7 @@ void Executor::Activate(const Plan& plan) {
 }
 
 void Executor::PrepareKernel(StepState& state, Inputs in, Outputs out) {
-  Kernel* kernel = state.step->kernel.get();
+  Kernel* kernel = state.kernel.get();
   const std::optional<int64_t> scratch =
       kernel != nullptr && HasWork(out) ? kernel->Prepare(in, out, resources_.threads) : std::nullopt;
   state.uses_kernel = scratch.has_value();
@@ -109,6 +111,7 @@ void Executor::PrepareKernel(StepState& state, Inputs in, Outputs out) {
 }
 
 std::span<const Tensor* const> Executor::Run(std::span<const Tensor* const> inputs) {
+  resources_.CheckCancellation();  // A loop's body may have no steps.
   Prepare(inputs);
   for (size_t i = 0; i < inputs.size(); ++i) values_[program_.inputs[i]] = *inputs[i];
   const StepState* current = nullptr;
@@ -116,6 +119,7 @@ std::span<const Tensor* const> Executor::Run(std::span<const Tensor* const> inpu
             [&] {
               for (StepState* state : schedule_) {
                 current = state;
+                resources_.CheckCancellation();
                 const int64_t start = resources_.profiling ? Now() : 0;
                 RunStep(*state);
                 if (!resources_.profiling) continue;
@@ -139,7 +143,8 @@ void Executor::RunKernel(StepState& state) {
   const Step& step = *state.step;
   const Inputs in(state.inputs);
   const Outputs out(state.outputs);
-  if (state.uses_kernel) return step.kernel->Run(in, out, {resources_.threads, resources_.scratch.data()});
+  if (state.uses_kernel) return state.kernel->Run(in, out, {resources_.threads, resources_.scratch.data()});
+  const std::lock_guard lock(*step.op_in_use);
   step.op->Run(in, out);
   if (step.clamp.is_identity()) return;
   std::transform(out[0].data<float>(), out[0].data<float>() + out[0].count(), out[0].data<float>(), step.clamp);
@@ -189,7 +194,7 @@ void Executor::AppendProfile(std::vector<ProfileEntry>& entries) const {
     const Step& step = *state.step;
     const std::string_view kernel = state.mode == StepMode::kView ? "view"
                                     : state.control_flow          ? "control-flow"
-                                    : state.uses_kernel           ? step.kernel->name()
+                                    : state.uses_kernel           ? state.kernel->name()
                                                                   : "reference";
     const bool has_output = !state.outputs.empty() && state.outputs[0] != nullptr;
     const size_t own = entries.size();

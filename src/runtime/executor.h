@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "runtime/buffer_pool.h"
+#include "runtime/cancellation.h"
 #include "runtime/plan.h"
 #include "runtime/profile.h"
 
@@ -16,18 +17,24 @@ namespace edgeinfer {
 struct RunResources {
   explicit RunResources(int thread_count) : threads(thread_count) {}
 
+  void CheckCancellation() const {
+    if (cancellation != nullptr) cancellation->Check();
+  }
+
   ThreadPool threads;
   GrowingBuffer scratch;
   BufferPool buffers;
+  Cancellation* cancellation = nullptr;  // Of the run in progress.
   bool profiling = false;
 };
 
 class ControlFlowRunner;
 
-// Runs one Program. Plans are keyed on the inputs' shapes; they share the packed weights and one arena.
+// Runs one Program, which outlives it, and which other executors may run at the same time. Plans are keyed on the
+// inputs' shapes; they share the packed weights and one arena.
 class Executor {
  public:
-  Executor(Program program, RunResources& resources);
+  Executor(const Program& program, RunResources& resources);
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
   ~Executor();
@@ -54,7 +61,7 @@ class Executor {
   void RunLate(StepState& state);
   void InferLate(StepState& state);
 
-  Program program_;
+  const Program& program_;
   RunResources& resources_;
   std::list<Plan> plans_;  // The most recently used first.
   const Plan* active_ = nullptr;

@@ -12,6 +12,11 @@ namespace {
 constexpr int64_t kLargestPrecomputed = 256 << 10;
 constexpr int64_t kPrecomputedPerPlan = 8 << 20;
 
+std::vector<Tensor> Precompute(const Step& step, Inputs in) {
+  const std::lock_guard lock(*step.op_in_use);
+  return Evaluate(*step.op, in);
+}
+
 class Planner {
  public:
   explicit Planner(const Program& program) : program_(program) { plan_.values = program.constants; }
@@ -47,7 +52,7 @@ class Planner {
     const bool precomputes =
         bytes == 0 || (computable && bytes <= std::min(kLargestPrecomputed, std::max<int64_t>(spare_bytes_, 256)));
     if (precomputes) spare_bytes_ -= bytes;
-    const std::vector<Tensor> results = precomputes ? Evaluate(*step.op, in) : *layouts;
+    const std::vector<Tensor> results = precomputes ? Precompute(step, in) : *layouts;
     for (size_t k = 0; k < results.size(); ++k) {
       if (step.outputs[k] != kNoSlot) plan_.values[step.outputs[k]] = results[k];
     }

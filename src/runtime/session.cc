@@ -90,8 +90,8 @@ Session::Variant Session::Build(std::vector<bool> given) {
   graph.FreezeInputs([&](const Value& input) { return defaulted.contains(&input); });
   TransformForRun(model, config_);
   const KernelSet kernels = config_.fields().level == EI_LEVEL_NONE ? KernelSet::kReference : KernelSet::kFast;
-  Variant variant{std::move(given),
-                  std::make_unique<Executor>(Lower(std::move(model), kernels, kernel_options_), *resources_)};
+  Variant variant{std::move(given), std::make_unique<Program>(Lower(std::move(model), kernels, kernel_options_))};
+  variant.executor = std::make_unique<Executor>(*variant.program, *resources_);
   ReleaseFreedMemory();
   return variant;
 }
@@ -107,7 +107,8 @@ Executor& Session::Bind(std::span<const Tensor> inputs) {
     std::vector<bool> given;
     for (const Tensor& input : inputs) given.push_back(input.defined());
     last_used_ = usual_.executor.get();
-    overriding_ = {};
+    overriding_.executor.reset();
+    overriding_.program.reset();
     overriding_ = Build(std::move(given));
   }
   last_used_ = (suits(usual_) ? usual_ : overriding_).executor.get();
@@ -121,9 +122,14 @@ Executor& Session::Bind(std::span<const Tensor> inputs) {
   return *last_used_;
 }
 
-std::span<const Tensor* const> Session::Run(std::span<const Tensor> inputs) {
+std::span<const Tensor* const> Session::Run(std::span<const Tensor> inputs, Cancellation* cancellation) {
   const RestOnExit rest{resources_->threads};
-  return InContext([&] { return source_.name(); }, [&] { return Bind(inputs).Run(arguments_); });
+  resources_->cancellation = cancellation;
+  try {
+    return InContext([&] { return source_.name(); }, [&] { return Bind(inputs).Run(arguments_); });
+  } catch (const Cancellation::Stop& stop) {
+    throw Interrupted(source_.name(), stop);
+  }
 }
 
 int64_t Session::PlannedBytes(std::span<const Tensor> inputs) {

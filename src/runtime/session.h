@@ -9,12 +9,14 @@
 #include "graph/value_info.h"
 #include "lowering/kernel_options.h"
 #include "onnx/model_source.h"
+#include "runtime/cancellation.h"
 #include "runtime/profile.h"
 #include "transforms/config.h"
 
 namespace edgeinfer {
 
 class Executor;
+struct Program;
 struct RunResources;
 
 inline constexpr int kMostThreads = 256;
@@ -53,8 +55,8 @@ class Session {
   int threads() const;
 
   // Takes a tensor per entry of inputs(); an undefined one leaves its default. Shapes may differ on every call.
-  // The results last until the next call, to which they may be passed.
-  std::span<const Tensor* const> Run(std::span<const Tensor> inputs);
+  // The results last until the next call, to which they may be passed. Throws Interrupted if `cancellation` stops it.
+  std::span<const Tensor* const> Run(std::span<const Tensor> inputs, Cancellation* cancellation = nullptr);
 
   // The working memory that Run() plans for such inputs, which need no data.
   int64_t PlannedBytes(std::span<const Tensor> inputs);
@@ -65,6 +67,7 @@ class Session {
  private:
   struct Variant {
     std::vector<bool> given;  // Per input. The defaults of the others are constants.
+    std::unique_ptr<Program> program;
     std::unique_ptr<Executor> executor;
   };
 

@@ -114,6 +114,31 @@ TEST(Session, FollowsShapesThatDependOnData) {
     EXPECT_TRUE(SameOutputs(fast, reference, {RandomTensor(DType::kFloat32, {3, 4}, seed)}));
 }
 
+TEST(Session, StopsAnEndlessLoopAndStaysUsable) {
+  Session session(SourceOf(
+      "input trips int64[]; input x float32[2];"
+      "return Loop<body={input i int64[]; input go bool[]; input v float32[2]; return go, Add(v, 1)}>(trips, _, x)"));
+  const auto run = [&](double trips, Cancellation& cancellation) {
+    const std::vector inputs = {Tensor::Scalar(DType::kInt64, trips), Tensor::Zeros(DType::kFloat32, {2})};
+    return session.Run(inputs, &cancellation)[0]->Real(0);
+  };
+  Cancellation cancellation;
+  cancellation.SetTimeout(0.02);
+  EXPECT_TRUE(FailsWith([&] { run(1e18, cancellation); }, "model: the run timed out after 0.02 s"));
+
+  cancellation.Reset();
+  std::thread other([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    cancellation.Cancel();
+  });
+  EXPECT_TRUE(FailsWith([&] { run(1e18, cancellation); }, "model: the run was cancelled"));
+  other.join();
+  EXPECT_THROW(run(0, cancellation), Interrupted);
+
+  cancellation.Reset();
+  EXPECT_EQ(run(3, cancellation), 3);
+}
+
 TEST(ArenaLayout, NeverOverlapsLiveTensorsAndReusesTheRest) {
   std::mt19937 engine(3);
   ArenaLayout arena;

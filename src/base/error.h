@@ -14,6 +14,12 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// The memory limit, or the system, refused an allocation. The same call may succeed with smaller inputs.
+class OutOfMemory : public Error {
+ public:
+  using Error::Error;
+};
+
 [[noreturn]] void ThrowError(fmt::string_view format, fmt::format_args args);
 
 template <typename... Args>
@@ -28,13 +34,18 @@ void Require(bool condition, fmt::format_string<Args...> format, Args&&... args)
   }
 }
 
-// Runs `body`; an Error from it gains the prefix that `where()` returns.
+// For InContext's handler.
+[[noreturn]] void RethrowInContext(fmt::format_args where);
+
+// Runs `body`; an Error from it gains the prefix that `where()` returns, and so does a failed allocation, which
+// becomes OutOfMemory. Other exceptions pass unchanged.
 template <typename Where, typename Body>
 decltype(auto) InContext(const Where& where, const Body& body) {
   try {
     return body();
-  } catch (const Error& error) {
-    Fail("{}: {}", where(), error.what());
+  } catch (const std::exception&) {
+    const auto& place = where();
+    RethrowInContext(fmt::make_format_args(place));
   }
 }
 

@@ -1,32 +1,87 @@
 #include "base/memory.h"
 
 #include <malloc.h>
-#include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <limits>
 
-#include "base/checked.h"
+#include "base/machine_memory.h"
 #include "base/text.h"
 
 namespace edgeinfer {
+namespace {
 
-void RequireMachineCanHold(int64_t size) {
-  static const int64_t physical = int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
-  if (physical > 0 && size > physical) {
-    Fail("needs {} of memory, but this machine has {}", FormatBytes(size), FormatBytes(physical));
-  }
+// Half the address space, so that offsets fit ptrdiff_t and padding cannot wrap.
+constexpr int64_t kLargestBlock = std::numeric_limits<ptrdiff_t>::max() - static_cast<int64_t>(2 * kOverreadBytes);
+constexpr bool kIs32Bit = sizeof(void*) == 4;
+
+std::atomic<int64_t> chosen_limit = 0;
+std::atomic<int64_t> in_use = 0;
+
+[[noreturn]] void Refuse(int64_t size, int64_t used, const std::string& obstacle) {
+  const std::string besides = used >= 1000 ? fmt::format(" beside the {} in use", FormatBytes(used)) : "";
+  throw OutOfMemory(fmt::format("needs {} of memory{}, {}", FormatBytes(size), besides, obstacle));
 }
 
+void RequireRoom(int64_t size, int64_t used) {
+  Require(size >= 0, "size {} is negative", size);
+  const int64_t limit = MemoryLimit();
+  if (kIs32Bit && size > kLargestBlock) {
+    Refuse(size, used, "which is too large for a 32-bit process; use a smaller model or input, or the aarch64 build");
+  }
+  if (size <= std::min(limit - used, kLargestBlock)) return;
+  if (chosen_limit == 0) {
+    Refuse(size, used, fmt::format("but this machine allows {}; use a smaller model or input", FormatBytes(limit)));
+  }
+  Refuse(size, used,
+         fmt::format("but the limit is {}; raise --max-memory, or use a smaller model or input", FormatBytes(limit)));
+}
+
+}  // namespace
+
+void LimitMemory(int64_t bytes) {
+  Require(bytes >= 0, "the memory limit {} is negative", bytes);
+  chosen_limit = bytes;
+}
+
+int64_t MemoryLimit() {
+  if (const int64_t chosen = chosen_limit; chosen > 0) return chosen;
+  static const int64_t machine = MachineMemory();
+  return machine;
+}
+
+int64_t MemoryInUse() { return in_use; }
+
+void RequireMachineCanHold(int64_t size) { RequireRoom(size, in_use); }
+
+void ClaimMemory(int64_t size) {
+  int64_t used = in_use;
+  do {
+    RequireRoom(size, used);
+  } while (!in_use.compare_exchange_weak(used, used + size));
+}
+
+void ReturnMemory(int64_t size) noexcept { in_use -= size; }
+
 std::shared_ptr<std::byte> AllocateBytes(int64_t size) {
-  RequireMachineCanHold(size);
-  const size_t bytes = ToSize(size);
+  ClaimMemory(size);
+  const auto bytes = static_cast<size_t>(size);
   void* memory = nullptr;
   if (posix_memalign(&memory, kAlignment, bytes + kOverreadBytes) != 0) {
-    Fail("out of memory: cannot allocate {}", FormatBytes(size));
+    ReturnMemory(size);
+    Refuse(size, in_use,
+           kIs32Bit ? "but the system refused it; a 32-bit process has under 3 GB in all, so try the aarch64 build"
+                    : "but the system refused it; close other programs, or use a smaller model or input");
   }
   std::memset(static_cast<std::byte*>(memory) + bytes, 0, kOverreadBytes);
-  return {static_cast<std::byte*>(memory), std::free};
+  const auto release = [size](std::byte* block) {
+    std::free(block);
+    ReturnMemory(size);
+  };
+  return {static_cast<std::byte*>(memory), release};
 }
 
 void GrowingBuffer::Reserve(int64_t size) {

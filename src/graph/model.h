@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 #include <string>
@@ -18,6 +19,8 @@ inline constexpr int64_t kNewestOpset = 26;
 inline constexpr int64_t kFallbackOpset = 13;
 // How deep subgraphs and function calls may nest. It bounds all recursion over a model.
 inline constexpr int kMaxNesting = 32;
+// In all graphs together, with functions expanded.
+inline constexpr int64_t kMaxNodes = 1'000'000;
 
 // A model-local function.
 struct Function {
@@ -36,18 +39,15 @@ struct Model {
   std::string producer;
   std::vector<std::pair<std::string, std::string>> metadata;
   std::unique_ptr<Graph> graph = std::make_unique<Graph>();
-  std::vector<Function> functions;
+  std::vector<Function> functions;          // Changed only through SetFunctions().
   std::vector<std::string> external_files;  // The paths that weights were read from.
   std::string unparsed;                     // The file's other fields, kept for saving.
 
-  const Function* FindFunction(const Node& call) const {
-    for (const Function& function : functions) {
-      if (function.name == call.op_type && function.domain == call.domain && function.overload == call.overload) {
-        return &function;
-      }
-    }
-    return nullptr;
-  }
+  // Positions in `functions`, by domain, name and overload.
+  std::map<std::array<std::string, 3>, size_t> function_index;
+
+  void SetFunctions(std::vector<Function> all);
+  const Function* FindFunction(const Node& call) const;
 };
 
 }  // namespace edgeinfer

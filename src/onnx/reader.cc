@@ -63,14 +63,16 @@ class ModelReader {
     model.opsets = ReadOpsets(proto.opset_import());
     model.producer = proto.producer_name() + (proto.producer_version().empty() ? "" : " " + proto.producer_version());
     for (const auto& entry : proto.metadata_props()) model.metadata.emplace_back(entry.key(), entry.value());
+    std::vector<Function> functions;
     for (const WireField& part : parts) {
       if (part.number == Proto::kGraphFieldNumber) {
         // Before IR 4 every initializer had to be listed as an input, which did not make it one.
         ReadGraph(part.bytes, {*model.graph, model.opsets}, /*defaults_are_inputs=*/model.ir_version >= 4);
       } else {
-        model.functions.push_back(ReadFunction(part.bytes));
+        functions.push_back(ReadFunction(part.bytes));
       }
     }
+    model.SetFunctions(std::move(functions));
     model.external_files = tensors_.ExternalFiles();
     proto.clear_ir_version();
     proto.clear_opset_import();
@@ -189,6 +191,9 @@ class ModelReader {
   }
 
   void ReadNodes(const std::vector<WireField>& nodes, Scope& scope) {
+    node_count_ += std::ssize(nodes);
+    Require(node_count_ <= kMaxNodes, "it has at least {} nodes, and the limit is {}; split the model", node_count_,
+            kMaxNodes);
     std::vector<PendingNode> pending;
     pending.reserve(nodes.size());
     for (const WireField& field : nodes) pending.push_back(DeclareNode(field.bytes, scope));
@@ -303,6 +308,7 @@ class ModelReader {
 
   TensorDecoder tensors_;
   std::vector<std::string>& problems_;
+  int64_t node_count_ = 0;
 };
 
 }  // namespace

@@ -8,9 +8,6 @@
 namespace edgeinfer {
 namespace {
 
-// Calls can multiply a small file without bound.
-constexpr int64_t kMostInlinedNodes = 1'000'000;
-
 // Copies a function's body for one call.
 class Instantiation {
  public:
@@ -107,7 +104,7 @@ void DropUncalledFunctions(Model& model) {
   for (Function& function : model.functions) {
     if (called.contains(&function)) kept.push_back(std::move(function));
   }
-  model.functions = std::move(kept);
+  model.SetFunctions(std::move(kept));
 }
 
 int NestingOf(const Graph& graph) { return graph.owner() == nullptr ? 0 : 1 + NestingOf(graph.owner()->graph()); }
@@ -131,7 +128,7 @@ void InlineFunctions(PassContext& context) {
               "{}: functions are recursive, or nested more than {} deep, which is the limit", *call, kMaxNesting);
       const Function& function = *model.FindFunction(*call);
       ForEachNode(std::as_const(*function.body), [&](const Node& /*node*/) { ++added; });
-      Require(added <= kMostInlinedNodes, "its functions expand to more than the limit of {} nodes", kMostInlinedNodes);
+      Require(added <= kMaxNodes, "its functions expand to more than the limit of {} nodes", kMaxNodes);
       context.NoteApplied(kInlineFunctions.name, *call);
       Instantiation(function, *call).ReplaceCall();
     }

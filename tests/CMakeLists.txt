@@ -5,5 +5,7 @@ target_include_directories(edgeinfer_tests PRIVATE .)
 target_link_libraries(edgeinfer_tests PRIVATE cli warnings deps::gtest)
 # The tests only call the code under test, so optimizing them would just slow the build.
 target_compile_options(edgeinfer_tests PRIVATE -O0)
+# Except this one, which draws every random weight.
+set_source_files_properties(support/graph_text.cc PROPERTIES COMPILE_OPTIONS -O1)
 # For support/allocations.cc.
 target_link_options(edgeinfer_tests PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign)

@@ -68,6 +68,10 @@ class Parser {
     Shape shape;
     for (const DeclaredDim& dim : info.shape.value()) shape.push_back(dim.size.value());
     Tensor tensor = RandomTensor(info.dtype, shape, ++seed_);
+    if (Accept("*")) {
+      const double factor = std::stod(Take());
+      for (int64_t i = 0; i < tensor.count(); ++i) tensor.SetReal(i, factor * tensor.Real(i));
+    }
     if (!Accept("{")) return tensor;
     const std::vector<std::string> values = TakeList("}");
     for (int64_t i = 0; i < tensor.count(); ++i) {

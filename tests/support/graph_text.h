@@ -5,8 +5,9 @@
 //   z = If<then_branch={return Neg(y)}, else_branch={return y}>(bool[]{1});
 //   return y, Mul(z, 0.5)
 //
-// A type without {values} is a seeded random constant. A bare number is a float32 scalar, [1,2] an int64 list, and _
-// an omitted input or output. `a, b = Split(x)` has several outputs. The default opset is 17.
+// A type without {values} is a seeded random constant, which float32[4]*0.1 scales. A bare number is a float32 scalar,
+// [1,2] an int64 list, and _ an omitted input or output. `a, b = Split(x)` has several outputs. The default opset
+// is 17.
 #pragma once
 
 #include <string_view>

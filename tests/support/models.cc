@@ -1,8 +1,8 @@
 #include "support/models.h"
 
 #include "base/text.h"
-#include "kernels/loop_choice.h"
 #include "onnx/writer.h"
+#include "support/scoped.h"
 
 namespace edgeinfer {
 namespace {
@@ -14,11 +14,6 @@ std::string KernelsUsedBy(const Session& session) {
   }
   return Join(kernels, " ");
 }
-
-struct UseLoops {
-  explicit UseLoops(const Loops& loops) { OverrideLoops(&loops); }
-  ~UseLoops() { OverrideLoops(nullptr); }
-};
 
 }  // namespace
 
@@ -62,7 +57,7 @@ testing::AssertionResult FastMatchesReference(const std::string& text, std::stri
   Session reference(source, AtLevel(EI_LEVEL_NONE));
   const bool has_free_sizes = InputsFor(reference, 1)[0].shape() != InputsFor(reference, 2)[0].shape();
   for (const Loops& loops : UsableLoops()) {
-    const UseLoops scope(loops);
+    const ScopedLoops scope(loops);
     Session fast(source, AtLevel(EI_LEVEL_ALL, &loops == &UsableLoops().back() ? 3 : 1));
     fast.StartProfiling();
     for (const int64_t size : has_free_sizes ? std::vector<int64_t>{7, 10, 5, 7} : std::vector<int64_t>{0}) {

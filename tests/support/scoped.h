@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "kernels/loop_choice.h"
 
 namespace edgeinfer {
 
@@ -15,6 +16,14 @@ class ScopedMemoryLimit {
   ScopedMemoryLimit(const ScopedMemoryLimit&) = delete;
   ScopedMemoryLimit& operator=(const ScopedMemoryLimit&) = delete;
   ~ScopedMemoryLimit() { LimitMemory(0); }  // NOLINT(bugprone-exception-escape): 0 is always accepted.
+};
+
+class ScopedLoops {
+ public:
+  explicit ScopedLoops(const Loops& loops) { OverrideLoops(&loops); }
+  ScopedLoops(const ScopedLoops&) = delete;
+  ScopedLoops& operator=(const ScopedLoops&) = delete;
+  ~ScopedLoops() { OverrideLoops(nullptr); }
 };
 
 class TemporaryFolder {

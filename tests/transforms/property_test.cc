@@ -1,7 +1,7 @@
 // Random graphs with shared values and subgraphs, under random subsets of the passes, against the graph as written.
-#include <cstdlib>
 #include <random>
 
+#include "support/environment.h"
 #include "transforms/pass.h"
 #include "transforms/saved.h"
 
@@ -122,8 +122,7 @@ class Generator {
 };
 
 TEST(Passes, KeepTheResultsOfRandomGraphsInAnySubset) {
-  const char* wanted = std::getenv("EDGEINFER_RANDOM_GRAPHS");
-  const int count = wanted != nullptr ? std::stoi(wanted) : 150;
+  const int64_t count = NumberFromEnvironment("EDGEINFER_RANDOM_GRAPHS", 150);
   constexpr Tolerance kAccumulatedNoise = {.relative = 1e-3, .absolute = 1e-3};
   for (int seed = 0; seed < count; ++seed) {
     Generator generator(static_cast<unsigned>(seed));

@@ -1,0 +1,33 @@
+# Builds libjpeg-turbo as ../CMakeLists.txt builds the rest. It stands apart because its CMake file must be the top one,
+# and so that a new pin, which a decoder needs more often than the rest, rebuilds nothing else.
+cmake_minimum_required(VERSION 3.25)
+project(edgeinfer_jpeg C)
+
+include(ExternalProject)
+include(../fetch.cmake)
+include(pins.cmake)
+
+set(source "${libjpeg-turbo_SOURCE}")
+set(binary "${CMAKE_BINARY_DIR}/libjpeg-turbo")
+# The x86 vector code needs NASM, and that target is only for development.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^arm|aarch64")
+  set(neon ON)
+else()
+  set(neon OFF)
+endif()
+
+ExternalProject_Add(jpeg
+  SOURCE_DIR "${source}"
+  BINARY_DIR "${binary}"
+  CMAKE_ARGS -DCMAKE_BUILD_TYPE=Release -DCMAKE_POLICY_VERSION_MINIMUM=3.5 -DCMAKE_POSITION_INDEPENDENT_CODE=ON
+             "-DCMAKE_TOOLCHAIN_FILE=${CMAKE_TOOLCHAIN_FILE}" "-DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}"
+             "-DCMAKE_C_COMPILER_LAUNCHER=${CMAKE_C_COMPILER_LAUNCHER}"
+             "-DCMAKE_C_FLAGS=${CMAKE_C_FLAGS} -ffunction-sections -fdata-sections -w -ffile-prefix-map=${EDGEINFER_CACHE}=."
+             -DENABLE_SHARED=OFF -DWITH_TURBOJPEG=OFF -DWITH_ARITH_ENC=OFF -DWITH_SIMD=${neon} -DREQUIRE_SIMD=${neon}
+  BUILD_COMMAND "${CMAKE_COMMAND}" --build . --target jpeg-static
+  INSTALL_COMMAND "")
+
+install(FILES "${binary}/libjpeg.a" DESTINATION lib)
+install(FILES "${binary}/jconfig.h" "${source}/jpeglib.h" "${source}/jmorecfg.h" "${source}/jerror.h"
+        DESTINATION include/jpeg)
+install(FILES "${source}/LICENSE.md" "${source}/README.ijg" DESTINATION licences/libjpeg-turbo)

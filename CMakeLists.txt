@@ -20,7 +20,7 @@ target_include_directories(transforms PUBLIC include)
 add_layer(kernels kernels PUBLIC base PRIVATE deps::xnnpack)
 add_layer(lowering src/lowering SMALL PUBLIC ops kernels PRIVATE transforms)
 add_layer(runtime src/runtime PUBLIC onnx transforms lowering)
-add_layer(media src/media PUBLIC base PRIVATE deps::jpeg deps::png deps::zlib)
+add_layer(media src/media PUBLIC base PRIVATE deps::jpeg deps::json deps::png deps::zlib)
 add_layer(cli src/cli SMALL PUBLIC runtime media PRIVATE deps::cli11 deps::json)
 target_compile_definitions(cli PRIVATE EDGEINFER_VERSION="${PROJECT_VERSION}")
 

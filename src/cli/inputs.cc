@@ -9,7 +9,7 @@
 #include "cli/console.h"
 #include "media/npy.h"
 #include "media/npz.h"
-#include "media/png.h"
+#include "media/picture_file.h"
 #include "onnx/reader.h"
 
 namespace edgeinfer {
@@ -59,7 +59,7 @@ std::vector<Argument> ReadFile(const std::string& path) {
   return InContext([&] { return path; },
                    [&]() -> std::vector<Argument> {
                      if (IsNpy(bytes)) return {{Argument::kTensor, path, {"", DecodeNpy(bytes)}}};
-                     if (IsPng(bytes)) return {{Argument::kPicture, path, {"", DecodePng(bytes)}}};
+                     if (IsPicture(bytes)) return {{Argument::kPicture, path, {"", DecodePicture(bytes).pixels}}};
                      if (path.ends_with(".pb")) return {{Argument::kTensor, path, ReadTensorProto(file)}};
                      Require(IsNpz(bytes), "{}; inputs can be .npy, .npz, .pb or PNG files",
                              bytes.empty() ? "the file is empty" : "its format is not known");
@@ -128,7 +128,7 @@ Tensor ToInput(const Argument& argument, const InputInfo& input, const PictureRe
   if (argument.kind == Argument::kNumber) return Filled(tensor, input);
   if (argument.kind == Argument::kPicture) {
     const Shape wanted = input.shape ? ShapeWithFreeSizes(input, [](size_t, size_t) { return -1; }) : Shape(4, -1);
-    const PreparedPicture picture = PreparePicture(tensor, TypeOf(input), wanted, recipe);
+    const PreparedPicture picture = PreparePicture(AtFullSize(tensor), TypeOf(input), wanted, recipe);
     Note("{}: {} (change with --fit, --bgr, --normalize, --mean, --std)", argument.origin, picture.summary);
     return picture.tensor;
   }

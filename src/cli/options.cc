@@ -172,7 +172,8 @@ class Parser {
         ->delimiter(',')
         ->allow_extra_args(false)
         ->type_name("A[,B,C]");
-    app.add_flag("--bgr", picture.bgr, "Order the channels blue, green, red");
+    app.add_flag_callback(
+        "--bgr", [&picture] { picture.bgr = true; }, "Order the channels blue, green, red");
     AddChoice<Fit>(app, "--fit", picture.fit, {"stretch", "crop", "letterbox"},
                    "How a picture gets the model's size (default: stretch)");
   }

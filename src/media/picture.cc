@@ -1,16 +1,16 @@
 #include "media/picture.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
-#include "base/checked.h"
 #include "base/text.h"
+#include "media/resize.h"
 
 namespace edgeinfer {
 namespace {
 
 constexpr uint8_t kLetterboxGrey = 114;  // What YOLO models are trained with.
+constexpr int64_t kLevels = 256;
 
 struct Layout {
   Shape shape;
@@ -22,74 +22,109 @@ struct Layout {
   int64_t width() const { return shape[rows_axis + 1]; }
 };
 
-Layout ChooseLayout(const Tensor& pixels, const Shape& wanted) {
+// Height and width may still be free.
+Layout ChooseLayout(const Shape& wanted) {
   const size_t rank = wanted.size();
-  const auto is_channels = [&](size_t axis) { return wanted[axis] == 1 || wanted[axis] == 3; };
-  Require(rank >= 2 && rank <= 4 && (rank < 4 || std::abs(wanted[0]) == 1),
-          "that is not the shape of one picture; give a .npy file");
+  Require(rank >= 2 && rank <= 4 && (rank > 2 || std::abs(wanted[0]) > 1 || wanted[0] == wanted[1]),
+          "that is not the shape of a picture; give a .npy file");
   Layout layout{wanted, rank - 2, 1, false};
-  if (rank > 2) {
-    layout.channels_last = is_channels(rank - 1) && !is_channels(rank - 3);
-    const size_t axis = layout.channels_last ? rank - 1 : rank - 3;
-    Require(is_channels(axis) || wanted[axis] < 0,
-            "no axis has 1 or 3 channels, as a picture's would; give a .npy file");
-    layout.channels = layout.shape[axis] = wanted[axis] < 0 ? 3 : wanted[axis];
-    if (layout.channels_last) --layout.rows_axis;
-  }
+  if (rank == 2) return layout;
+  const auto likeness = [](int64_t size) { return size == 3 ? 4 : size == 1 ? 3 : size == 4 ? 2 : size < 0 ? 1 : 0; };
+  const int64_t first = wanted[rank - 3];
+  const int64_t last = wanted[rank - 1];
+  Require(likeness(first) + likeness(last) > 0,
+          "no axis has 1, 3 or 4 channels, as a picture's would; give a .npy file");
+  layout.channels_last = likeness(last) > likeness(first);
+  int64_t& channels = layout.shape[layout.channels_last ? rank - 1 : rank - 3];
+  // In [?, 28, 28] the free axis is the batch, which has one grey picture.
+  if (channels < 0) channels = rank == 3 && last > 0 ? 1 : 3;
+  layout.channels = channels;
+  if (layout.channels_last) --layout.rows_axis;
   if (rank == 4) layout.shape[0] = 1;
-  for (const size_t i : {0, 1}) {
-    if (wanted[layout.rows_axis + i] < 0) layout.shape[layout.rows_axis + i] = pixels.dim(i);
-  }
-  Require(ElementCount(layout.shape) > 0, "a picture cannot be empty");
   return layout;
 }
 
-// Resizes the part [start, start + length) of one axis with a triangle filter, which is widened when shrinking so
-// that every pixel counts. Rounding to 8 bits after each axis matches Pillow.
-Tensor ResizeAxis(const Tensor& x, size_t axis, double start, double length, int64_t size) {
-  Shape shape = x.shape();
-  shape[axis] = size;
-  Tensor y(DType::kUint8, shape);
-  const AxisSplit split = SplitAround(x.shape(), axis, axis + 1);
-  const double step = length / static_cast<double>(size);
-  const double radius = std::max(step, 1.0);
-  std::vector<float> weights;
-  for (int64_t position = 0; position < size; ++position) {
-    const double centre = start + (static_cast<double>(position) + 0.5) * step;
-    const int64_t first = std::clamp<int64_t>(std::llround(centre - radius), 0, split.extent - 1);
-    const int64_t end = std::clamp<int64_t>(std::llround(centre + radius), first + 1, split.extent);
-    weights.clear();
-    float total = 0;
-    for (int64_t i = first; i < end; ++i) {
-      total += weights.emplace_back(std::max(1e-9, 1 - std::abs(static_cast<double>(i) + 0.5 - centre) / radius));
-    }
-    for (int64_t outer = 0; outer < split.outer; ++outer) {
-      const uint8_t* source = x.data<uint8_t>() + (outer * split.extent + first) * split.inner;
-      uint8_t* target = y.data<uint8_t>() + (outer * size + position) * split.inner;
-      for (int64_t i = 0; i < split.inner; ++i) {
-        float sum = 0;
-        for (size_t k = 0; k < weights.size(); ++k)
-          sum += weights[k] * static_cast<float>(source[static_cast<int64_t>(k) * split.inner + i]);
-        target[i] = static_cast<uint8_t>(std::lround(sum / total));
-      }
-    }
-  }
-  return y;
+Rectangle ChosenPart(int64_t width, int64_t height, const std::vector<int64_t>& crop) {
+  if (crop.empty()) return {0, 0, static_cast<double>(width), static_cast<double>(height)};
+  Require(crop.size() == 4 && crop[0] >= 0 && crop[1] >= 0 && crop[0] < crop[2] && crop[1] < crop[3] &&
+              crop[2] <= width && crop[3] <= height,
+          "--crop {} is not a part of its {}x{} pixels; give LEFT,TOP,RIGHT,BOTTOM", Join(crop, ","), width, height);
+  return {static_cast<double>(crop[0]), static_cast<double>(crop[1]), static_cast<double>(crop[2]),
+          static_cast<double>(crop[3])};
 }
 
-// For a letterbox the result is smaller than asked along one axis.
-Tensor Fitted(const Tensor& pixels, const Layout& layout, Fit fit) {
-  const std::array<double, 2> have = {static_cast<double>(pixels.dim(0)), static_cast<double>(pixels.dim(1))};
-  const std::array<double, 2> want = {static_cast<double>(layout.height()), static_cast<double>(layout.width())};
-  const auto [least, most] = std::minmax({want[0] / have[0], want[1] / have[1]});
-  Tensor result = pixels;
-  for (const size_t axis : {1, 0}) {
-    const double length = fit == Fit::kCrop ? want[axis] / most : have[axis];
-    const int64_t size = std::max<int64_t>(1, std::llround(fit == Fit::kLetterbox ? have[axis] * least : want[axis]));
-    if (size != pixels.dim(axis) || length != have[axis])
-      result = ResizeAxis(result, axis, (have[axis] - length) / 2, length, size);
+int64_t WholePixels(double size) { return std::llround(std::clamp(size, 1.0, 1e15)); }
+
+// One free side keeps the proportions, and two keep the size.
+void SetFreeSizes(Layout& layout, const Rectangle& part, const PictureRecipe& recipe) {
+  int64_t& height = layout.shape[layout.rows_axis];
+  int64_t& width = layout.shape[layout.rows_axis + 1];
+  if (recipe.free_size && height < 0) height = (*recipe.free_size)[0];
+  if (recipe.free_size && width < 0) width = (*recipe.free_size)[1];
+  if (height < 0) height = WholePixels(part.height() * (width < 0 ? 1 : static_cast<double>(width) / part.width()));
+  if (width < 0) width = WholePixels(part.width() * static_cast<double>(height) / part.height());
+  CheckPictureSize(width, height);
+}
+
+// `seen` is resized to `width` by `height`, and put at `left` and `top` of the input.
+struct Geometry {
+  Layout layout;
+  Rectangle seen;
+  int64_t width;
+  int64_t height;
+
+  int64_t left() const { return (layout.width() - width) / 2; }
+  int64_t top() const { return (layout.height() - height) / 2; }
+  double column_step() const { return seen.width() / static_cast<double>(width); }
+  double row_step() const { return seen.height() / static_cast<double>(height); }
+};
+
+Geometry ChooseGeometry(int64_t picture_width, int64_t picture_height, const Shape& wanted,
+                        const PictureRecipe& recipe) {
+  Layout layout = ChooseLayout(wanted);
+  const Rectangle part = ChosenPart(picture_width, picture_height, recipe.crop);
+  SetFreeSizes(layout, part, recipe);
+  Geometry geometry{layout, part, layout.width(), layout.height()};
+  const auto [least, most] = std::minmax({geometry.column_step(), geometry.row_step()});
+  if (recipe.fit == Fit::kCrop) {
+    const double side = (part.width() - least * static_cast<double>(layout.width())) / 2;
+    const double above = (part.height() - least * static_cast<double>(layout.height())) / 2;
+    geometry.seen = {part.left + side, part.top + above, part.right - side, part.bottom - above};
+  } else if (recipe.fit == Fit::kLetterbox) {
+    geometry.width = WholePixels(part.width() / most);
+    geometry.height = WholePixels(part.height() / most);
   }
-  return result;
+  return geometry;
+}
+
+Placement PlacementOf(const Geometry& geometry) {
+  const Layout& layout = geometry.layout;
+  const double left = geometry.seen.left - static_cast<double>(geometry.left()) * geometry.column_step();
+  const double top = geometry.seen.top - static_cast<double>(geometry.top()) * geometry.row_step();
+  return {layout.width(),
+          layout.height(),
+          geometry.seen,
+          {left, top, left + static_cast<double>(layout.width()) * geometry.column_step(),
+           top + static_cast<double>(layout.height()) * geometry.row_step()}};
+}
+
+// RGB pixels of the input's size.
+Tensor Fitted(const Picture& picture, const Geometry& geometry) {
+  const double across = static_cast<double>(picture.pixels.dim(1)) / static_cast<double>(picture.width);
+  const double down = static_cast<double>(picture.pixels.dim(0)) / static_cast<double>(picture.height);
+  const Rectangle& seen = geometry.seen;
+  Tensor resized =
+      ResizePixels(picture.pixels, {seen.left * across, seen.top * down, seen.right * across, seen.bottom * down},
+                   geometry.width, geometry.height);
+  const Layout& layout = geometry.layout;
+  if (geometry.width == layout.width() && geometry.height == layout.height()) return resized;
+  Tensor framed = NewPixels(layout.width(), layout.height());
+  std::fill_n(framed.data<uint8_t>(), framed.count(), kLetterboxGrey);
+  for (int64_t row = 0; row < geometry.height; ++row) {
+    std::copy_n(resized.data<uint8_t>() + row * geometry.width * 3, geometry.width * 3,
+                framed.data<uint8_t>() + ((geometry.top() + row) * layout.width() + geometry.left()) * 3);
+  }
+  return framed;
 }
 
 // value = (pixel / range - mean) / deviation
@@ -118,59 +153,100 @@ Scaling ChooseScaling(const PictureRecipe& recipe, DType dtype, int64_t channels
   if (!recipe.deviation.empty()) scaling.deviation = recipe.deviation;
   // No pixel in [0, 1] has such a mean, so these are in pixel units.
   if (!recipe.normalization && *std::max_element(scaling.mean.begin(), scaling.mean.end()) > 1) scaling.range = 1;
+  if (dtype == DType::kInt8 && !recipe.normalization && recipe.mean.empty()) scaling.mean = {128};
   for (const std::vector<double>* values : {&scaling.mean, &scaling.deviation}) {
-    Require(values->size() == 1 || std::ssize(*values) == channels,
+    Require(values->size() == 1 || std::ssize(*values) == std::min<int64_t>(channels, 3),
             "it has {} channel(s), but the normalization has {}", channels, values->size());
   }
-  Require(std::count(scaling.deviation.begin(), scaling.deviation.end(), 0) == 0, "--std must not be 0");
   return scaling;
 }
 
-std::string Describe(const Tensor& pixels, const Layout& layout, const Scaling& scaling, const PictureRecipe& recipe) {
-  std::string text = fmt::format("{}x{}", pixels.dim(1), pixels.dim(0));
-  if (pixels.dim(0) != layout.height() || pixels.dim(1) != layout.width()) {
-    const char* verb = recipe.fit == Fit::kStretch ? "stretched" : recipe.fit == Fit::kCrop ? "cropped" : "letterboxed";
+// The input's value for each channel and level. A fourth channel is alpha.
+Tensor LevelTable(const Scaling& scaling, DType dtype, int64_t channels, bool linear_light) {
+  Tensor table(dtype, {channels, kLevels});
+  for (size_t c = 0; c < static_cast<size_t>(channels); ++c) {
+    const double mean = c < 3 ? scaling.mean[c % scaling.mean.size()] : 0;
+    const double deviation = c < 3 ? scaling.deviation[c % scaling.deviation.size()] : 1;
+    bool fits = IsFloat(dtype) || 255 / scaling.range / std::abs(deviation) >= 16;
+    for (int level = 0; level < kLevels; ++level) {
+      const double light = linear_light ? 255 * std::pow(level / 255.0, 2.2) : level;
+      const double value = (light / scaling.range - mean) / deviation;
+      const int64_t entry = static_cast<int64_t>(c) * kLevels + level;
+      table.SetReal(entry, IsFloat(dtype) ? value : std::round(value));
+      fits = fits &&
+             (c == 3 || (IsFloat(dtype) ? std::isfinite(table.Real(entry)) : table.Real(entry) == std::round(value)));
+    }
+    Require(fits, "{} cannot hold pixels that are normalized in this way; change --normalize, --mean or --std", dtype);
+  }
+  return table;
+}
+
+template <typename Element>
+void LookUpLevels(const Tensor& pixels, const Tensor& table, const Layout& layout, bool bgr, Tensor& input) {
+  const auto area = static_cast<size_t>(layout.width() * layout.height());
+  const auto channels = static_cast<size_t>(layout.channels);
+  const size_t step = layout.channels_last ? channels : 1;
+  for (size_t c = 0; c < channels; ++c) {
+    const Element* values = table.data<Element>() + c * kLevels;
+    Element* target = input.data<Element>() + (layout.channels_last ? c : c * area);
+    const auto* rgb = pixels.data<uint8_t>();
+    for (size_t i = 0; i < area; ++i, rgb += 3) {
+      const int level = channels == 1 ? (299 * rgb[0] + 587 * rgb[1] + 114 * rgb[2] + 500) / 1000
+                        : c == 3      ? 255
+                                      : rgb[bgr ? 2 - c : c];
+      target[i * step] = values[level];
+    }
+  }
+}
+
+std::string Describe(const Picture& picture, const Geometry& geometry, const Scaling& scaling,
+                     const PictureRecipe& recipe) {
+  const Layout& layout = geometry.layout;
+  std::string text = fmt::format("{}x{}", picture.width, picture.height);
+  if (picture.pixels.dim(1) != picture.width)
+    text += fmt::format(" (decoded at {}x{})", picture.pixels.dim(1), picture.pixels.dim(0));
+  if (!recipe.crop.empty()) text += fmt::format(", its part {}", Join(recipe.crop, ","));
+  if (!recipe.crop.empty() || picture.height != layout.height() || picture.width != layout.width()) {
+    const bool in_proportion =
+        std::abs(geometry.seen.width() / geometry.row_step() - static_cast<double>(geometry.width)) < 1;
+    const char* verb = recipe.fit == Fit::kCrop        ? "cropped"
+                       : recipe.fit == Fit::kLetterbox ? "letterboxed"
+                       : in_proportion                 ? "resized"
+                                                       : "stretched";
     text += fmt::format(" {} to {}x{}", verb, layout.width(), layout.height());
   }
   std::string formula = scaling.range == 1 ? "x" : "x/255";
   if (scaling.mean != std::vector<double>{0}) formula = fmt::format("({} - [{}])", formula, Join(scaling.mean, ", "));
   if (scaling.deviation != std::vector<double>{1}) formula += fmt::format(" / [{}]", Join(scaling.deviation, ", "));
-  return fmt::format("{}, {}, channels {}, {}", text,
-                     layout.channels == 1 ? "grey"
-                     : recipe.bgr         ? "BGR"
-                                          : "RGB",
-                     layout.channels_last ? "last" : "first", formula == "x" ? "0 to 255" : formula);
+  const char* colours = layout.channels == 1 ? "grey" : recipe.bgr.value_or(false) ? "BGR" : "RGB";
+  return fmt::format("{}, {}{}{}, channels {}, {}", text, recipe.linear_light ? "linear " : "", colours,
+                     layout.channels == 4 ? "A" : "", layout.channels_last ? "last" : "first",
+                     formula == "x" ? "0 to 255" : formula);
 }
 
 }  // namespace
 
-PreparedPicture PreparePicture(const Tensor& pixels, DType dtype, const Shape& wanted, const PictureRecipe& recipe) {
+PreparedPicture PreparePicture(const Picture& picture, DType dtype, const Shape& wanted, const PictureRecipe& recipe) {
   Require(kNumbers.contains(dtype), "a picture cannot become {}", dtype);
-  const Layout layout = ChooseLayout(pixels, wanted);
+  const Geometry geometry = ChooseGeometry(picture.width, picture.height, wanted, recipe);
+  const Layout& layout = geometry.layout;
   const Scaling scaling = ChooseScaling(recipe, dtype, layout.channels);
-  Tensor tensor(dtype, layout.shape);
-  const Tensor fitted = Fitted(pixels, layout, recipe.fit);
-  const int64_t top = (layout.height() - fitted.dim(0)) / 2;
-  const int64_t left = (layout.width() - fitted.dim(1)) / 2;
-  const int64_t area = layout.height() * layout.width();
-  const double shift = dtype == DType::kInt8 && !recipe.normalization && recipe.mean.empty() ? 128 : 0;
-  constexpr std::array<uint8_t, 3> kBorder = {kLetterboxGrey, kLetterboxGrey, kLetterboxGrey};
-  for (int64_t position = 0; position < area; ++position) {
-    const int64_t row = position / layout.width() - top;
-    const int64_t column = position % layout.width() - left;
-    const bool inside = row >= 0 && row < fitted.dim(0) && column >= 0 && column < fitted.dim(1);
-    const uint8_t* rgb = inside ? fitted.data<uint8_t>() + (row * fitted.dim(1) + column) * 3 : kBorder.data();
-    for (int64_t c = 0; c < layout.channels; ++c) {
-      const double level = layout.channels == 1 ? std::round(0.299 * rgb[0] + 0.587 * rgb[1] + 0.114 * rgb[2])
-                                                : rgb[recipe.bgr ? 2 - c : c];
-      const auto entry = static_cast<size_t>(c);
-      tensor.SetReal(layout.channels_last ? position * layout.channels + c : c * area + position,
-                     (level / scaling.range - scaling.mean[entry % scaling.mean.size()]) /
-                             scaling.deviation[entry % scaling.deviation.size()] -
-                         shift);
-    }
-  }
-  return {tensor, Describe(pixels, layout, scaling, recipe) + (shift != 0 ? ", minus 128" : "")};
+  const Tensor table = LevelTable(scaling, dtype, layout.channels, recipe.linear_light);
+  Tensor input(dtype, layout.shape);
+  const size_t size = input.element_size();
+  const auto look_up = size == 1   ? LookUpLevels<uint8_t>
+                       : size == 2 ? LookUpLevels<uint16_t>
+                       : size == 4 ? LookUpLevels<uint32_t>
+                                   : LookUpLevels<uint64_t>;
+  look_up(Fitted(picture, geometry), table, layout, recipe.bgr.value_or(false), input);
+  return {input, PlacementOf(geometry), Describe(picture, geometry, scaling, recipe)};
+}
+
+Shrinkage ShrinkageFor(const Shape& wanted, const PictureRecipe& recipe) {
+  return [wanted, recipe](int64_t width, int64_t height) {
+    const Geometry geometry = ChooseGeometry(width, height, wanted, recipe);
+    return std::min(geometry.column_step(), geometry.row_step());
+  };
 }
 
 }  // namespace edgeinfer

@@ -7,6 +7,9 @@
 #include <cstdio>
 #include <cstring>
 
+#include "media/orientation.h"
+#include "media/pixels.h"
+
 namespace edgeinfer {
 namespace {
 
@@ -45,6 +48,12 @@ class PngReader {
 
   int64_t width() const { return png_get_image_width(png_, info_); }
   int64_t height() const { return png_get_image_height(png_, info_); }
+  Orientation orientation() const {
+    png_uint_32 size = 0;
+    png_bytep exif = nullptr;
+    png_get_eXIf_1(png_, info_, &size, &exif);
+    return ReadOrientation(std::as_bytes(std::span(exif, size)));
+  }
   const char* message() const { return message_.data(); }
 
  private:
@@ -78,11 +87,24 @@ Tensor DecodePng(ByteSpan bytes) {
     Require(succeeded, "it is a damaged PNG file ({}); save it again", reader.message());
   };
   check(reader.ReadHeader());
-  Require(reader.width() * reader.height() <= kMostPixels, "{}x{} pixels are over the limit of {}; scale it down first",
-          reader.width(), reader.height(), kMostPixels);
-  Tensor pixels(DType::kUint8, {reader.height(), reader.width(), 3});
+  Tensor pixels = NewPixels(reader.width(), reader.height());
   check(reader.ReadPixels(pixels.data<uint8_t>()));
-  return pixels;
+  return Upright(pixels, reader.orientation());
+}
+
+std::string EncodePng(const Tensor& pixels) {
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  image.width = static_cast<png_uint_32>(pixels.dim(1));
+  image.height = static_cast<png_uint_32>(pixels.dim(0));
+  image.format = PNG_FORMAT_RGB;
+  image.flags = PNG_IMAGE_FLAG_FAST;
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string bytes(size, '\0');
+  const bool written = png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.bytes(), 0, nullptr) != 0;
+  Require(written, "cannot make a PNG file ({})", static_cast<const char*>(image.message));
+  bytes.resize(size);
+  return bytes;
 }
 
 }  // namespace edgeinfer

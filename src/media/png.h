@@ -5,11 +5,11 @@
 
 namespace edgeinfer {
 
-inline constexpr int64_t kMostPixels = 100'000'000;
-
 bool IsPng(ByteSpan bytes);
 
-// uint8 [height, width, 3], whatever the file's palette, depth or grey. Alpha is dropped.
+// Upright RGB pixels, whatever the file's palette, depth or grey. Alpha is dropped.
 Tensor DecodePng(ByteSpan bytes);
+
+std::string EncodePng(const Tensor& pixels);
 
 }  // namespace edgeinfer

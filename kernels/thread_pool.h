@@ -13,6 +13,7 @@ namespace edgeinfer {
 // Work is counted in multiply-adds. Moving or transforming an element costs about this many.
 inline constexpr int64_t kElementWork = 8;
 
+// Survives a fork() between jobs: the child starts workers of its own when it first needs them.
 class ThreadPool {
  public:
   explicit ThreadPool(int threads);
@@ -58,10 +59,12 @@ class ThreadPool {
   void Rest();
 
  private:
+  void Start();
   void Dispatch(pthreadpool* pool, int64_t count, const void* context, void (*task)(void*, size_t, size_t)) const;
 
   int size_;
   pthreadpool* pool_ = nullptr;
+  uint32_t forks_at_start_ = 0;
   bool awake_ = false;
 };
 

@@ -4,12 +4,13 @@
 
 #include "base/checked.h"
 #include "base/memory.h"
+#include "runtime/poisoning.h"
 
 namespace edgeinfer {
 namespace {
 
 int64_t Padded(int64_t bytes) {
-  return CheckedAdd(std::max<int64_t>(bytes, 1), kAlignment - 1) / kAlignment * kAlignment;
+  return CheckedAdd(std::max<int64_t>(bytes, 1), kArenaRedzone + kAlignment - 1) / kAlignment * kAlignment;
 }
 
 }  // namespace

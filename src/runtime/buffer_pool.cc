@@ -1,6 +1,12 @@
 #include "runtime/buffer_pool.h"
 
 namespace edgeinfer {
+namespace {
+
+// The search below is linear, so a graph with more live tensors than this leaves the rest to the system's allocator.
+constexpr size_t kMostBuffers = 256;
+
+}  // namespace
 
 void BufferPool::Provide(Tensor& tensor) {
   tensor.set_memory(nullptr);
@@ -15,6 +21,7 @@ void BufferPool::Provide(Tensor& tensor) {
       best = &buffer;
     }
   }
+  if (best == nullptr && buffers_.size() == kMostBuffers) return tensor.set_memory(AllocateBytes(bytes));
   if (best == nullptr) best = &buffers_.emplace_back();
   best->Reserve(bytes);
   tensor.set_memory(best->memory());

@@ -7,7 +7,7 @@ namespace {
 
 static_assert(std::atomic<bool>::is_always_lock_free, "Cancel() must be safe in a signal handler");
 
-constexpr int64_t kPollNanoseconds = 20'000'000;
+constexpr int64_t kPollNanoseconds = 100'000'000;
 constexpr double kLongestTimeout = 1e9;  // Thirty years, and far from overflowing.
 
 int64_t Nanoseconds(clockid_t clock) {

@@ -10,7 +10,7 @@
 namespace edgeinfer {
 
 // Stops a run between two steps, or between two iterations of a Loop or Scan. A step that has begun runs to its end.
-// Only Cancel() and cancelled() may be called while another thread runs with it.
+// Only Cancel(), Resume() and cancelled() may be called while another thread runs with it.
 class Cancellation {
  public:
   // What Check() throws. It is no Error, so it gains no node's name on its way to the session.
@@ -19,13 +19,14 @@ class Cancellation {
     double timeout_seconds;
   };
 
-  // Safe in a signal handler. It stops later runs too, until Reset().
+  // Safe in a signal handler. It stops later runs too, until Resume() or Reset().
   void Cancel() { cancelled_ = true; }
+  void Resume() { cancelled_ = false; }
   bool cancelled() const { return cancelled_; }
 
   // Sets a deadline this long from now. Zero removes it.
   void SetTimeout(double seconds);
-  // The running thread calls `poll` about every 20 ms, and stops if it returns true.
+  // The running thread calls `poll` about every 100 ms, and stops if it returns true.
   void SetPoll(std::function<bool()> poll);
   // Forgets a Cancel() and the deadline.
   void Reset();

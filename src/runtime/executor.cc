@@ -6,11 +6,13 @@
 
 #include "ops/evaluate.h"
 #include "runtime/control_flow.h"
+#include "runtime/poisoning.h"
 
 namespace edgeinfer {
 namespace {
 
 constexpr size_t kMostPlans = 8;
+constexpr int64_t kOverread = kOverreadBytes;
 
 Tensor LayoutOf(const Tensor& tensor) { return {tensor.dtype(), tensor.shape(), nullptr}; }
 
@@ -70,7 +72,6 @@ bool Executor::Fits(const Plan& plan, std::span<const Tensor* const> inputs) con
 
 void Executor::Prepare(std::span<const Tensor* const> inputs) {
   if (active_ != nullptr && Fits(*active_, inputs)) return;
-  active_ = nullptr;  // Stays so if anything below fails, and the next run starts afresh.
   const auto found = std::find_if(plans_.begin(), plans_.end(), [&](const Plan& plan) { return Fits(plan, inputs); });
   if (found != plans_.end()) {
     plans_.splice(plans_.begin(), plans_, found);
@@ -114,6 +115,7 @@ std::span<const Tensor* const> Executor::Run(std::span<const Tensor* const> inpu
   resources_.CheckCancellation();  // A loop's body may have no steps.
   Prepare(inputs);
   for (size_t i = 0; i < inputs.size(); ++i) values_[program_.inputs[i]] = *inputs[i];
+  SetPoisoned(arena_.data(), arena_.capacity(), true);
   const StepState* current = nullptr;
   InContext([&] { return current->step->description; },
             [&] {
@@ -121,13 +123,31 @@ std::span<const Tensor* const> Executor::Run(std::span<const Tensor* const> inpu
                 current = state;
                 resources_.CheckCancellation();
                 const int64_t start = resources_.profiling ? Now() : 0;
+                SetTensorsPoisoned(*state, false);
                 RunStep(*state);
+                SetTensorsPoisoned(*state, true);
                 if (!resources_.profiling) continue;
                 state->nanoseconds += Now() - start;
                 ++state->calls;
               }
             });
+  for (const Tensor* output : outputs_) {
+    if (kPoisonsArena && Owns(*output)) SetPoisoned(output->bytes(), output->byte_count() + kOverread, false);
+  }
   return outputs_;
+}
+
+void Executor::SetTensorsPoisoned(const StepState& state, bool poisoned) const {
+  if (!kPoisonsArena) return;
+  // A late step chooses its kernel as it runs, and a body may hand its captures to one.
+  const int64_t overread = state.uses_kernel || state.mode == StepMode::kLate ? kOverread : 0;
+  for (const Tensor* input : state.inputs) {
+    if (input != nullptr && Owns(*input)) SetPoisoned(input->bytes(), input->byte_count() + overread, poisoned);
+  }
+  if (state.mode != StepMode::kPlanned) return;
+  for (const Tensor* output : state.outputs) {
+    if (output != nullptr) SetPoisoned(output->bytes(), output->byte_count(), poisoned);
+  }
 }
 
 void Executor::RunStep(StepState& state) {

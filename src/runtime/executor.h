@@ -41,7 +41,8 @@ class Executor {
 
   const Program& program() const { return program_; }
 
-  // The results are overwritten by the next run, and may share memory with the inputs.
+  // The results are overwritten by the next run, and may share memory with the inputs. An executor whose run has
+  // failed must not run again.
   std::span<const Tensor* const> Run(std::span<const Tensor* const> inputs);
 
   // Whether a run would overwrite this tensor.
@@ -56,6 +57,7 @@ class Executor {
   void Prepare(std::span<const Tensor* const> inputs);
   void Activate(const Plan& plan);
   void PrepareKernel(StepState& state, Inputs in, Outputs out);
+  void SetTensorsPoisoned(const StepState& state, bool poisoned) const;
   void RunStep(StepState& state);
   void RunKernel(StepState& state);
   void RunLate(StepState& state);

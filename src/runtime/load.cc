@@ -23,4 +23,11 @@ Model LoadForRun(const ModelSource& source, Diagnosis& diagnosis) {
   return model;
 }
 
+Model ReadValidModel(const ModelSource& source) {
+  Diagnosis diagnosis;
+  LoadForRun(source, diagnosis);
+  diagnosis.RequireValid();
+  return ReadWholeModel(source);
+}
+
 }  // namespace edgeinfer

@@ -13,4 +13,7 @@ Model ReadWholeModel(const ModelSource& source);
 // Fails only if the file is not ONNX; every other fault goes into `diagnosis`.
 Model LoadForRun(const ModelSource& source, Diagnosis& diagnosis);
 
+// Reads a model as it is written, for saving. Fails on any fault that would stop a run, but for unknown operators.
+Model ReadValidModel(const ModelSource& source);
+
 }  // namespace edgeinfer

@@ -5,18 +5,13 @@
 #include <string>
 #include <vector>
 
-#include "base/tensor.h"
-#include "graph/value_info.h"
-#include "lowering/kernel_options.h"
-#include "onnx/model_source.h"
 #include "runtime/cancellation.h"
+#include "runtime/loaded_model.h"
 #include "runtime/profile.h"
-#include "transforms/config.h"
 
 namespace edgeinfer {
 
 class Executor;
-struct Program;
 struct RunResources;
 
 inline constexpr int kMostThreads = 256;
@@ -28,30 +23,21 @@ struct SessionOptions {
   KernelOptions kernels;
 };
 
-struct InputInfo : ValueInfo {
-  bool has_default = false;  // It is also an initializer.
-};
-
-struct OutputInfo : ValueInfo {
-  // For the list of maps that a ZipMap makes, which comes as a matrix: the key of each column.
-  std::vector<std::string> keys;
-};
-
-// Fails unless `tensor` has the type and the fixed sizes of the input. Run() checks this too.
-void CheckInput(const InputInfo& info, const Tensor& tensor);
-
-// A loaded model, for one thread at a time. Every error names the model's file.
+// The threads, plans and working memory that run a model, for one caller at a time. Every error names the model's
+// file, and leaves the session usable.
 class Session {
  public:
   explicit Session(ModelSource source, const SessionOptions& options = {});
+  // Shares the weights with the model's other sessions.
+  Session(std::shared_ptr<const LoadedModel> model, int threads);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
 
-  const ModelSource& source() const { return source_; }
-  // In graph order, with overridden dimensions fixed.
-  const std::vector<InputInfo>& inputs() const { return inputs_; }
-  const std::vector<OutputInfo>& outputs() const { return outputs_; }
+  const std::shared_ptr<const LoadedModel>& model() const { return model_; }
+  const ModelSource& source() const { return model_->source(); }
+  const std::vector<InputInfo>& inputs() const { return model_->inputs(); }
+  const std::vector<OutputInfo>& outputs() const { return model_->outputs(); }
   int threads() const;
 
   // Takes a tensor per entry of inputs(); an undefined one leaves its default. Shapes may differ on every call.
@@ -62,28 +48,26 @@ class Session {
   int64_t PlannedBytes(std::span<const Tensor> inputs);
 
   void StartProfiling();
+  // Of the runs since then, or since the last that failed.
   std::vector<ProfileEntry> Profile() const;
 
  private:
   struct Variant {
     std::vector<bool> given;  // Per input. The defaults of the others are constants.
-    std::unique_ptr<Program> program;
-    std::unique_ptr<Executor> executor;
+    std::shared_ptr<const Program> program;
+    std::unique_ptr<Executor> executor;  // Made when it is needed.
   };
 
-  Variant Build(std::vector<bool> given);
+  Variant& ChooseVariant(std::span<const Tensor> inputs);
   Executor& Bind(std::span<const Tensor> inputs);
+  void DiscardWorkingState();
 
-  ModelSource source_;
-  TransformConfig config_;
-  KernelOptions kernel_options_;
+  std::shared_ptr<const LoadedModel> model_;
   std::unique_ptr<RunResources> resources_;
-  std::vector<InputInfo> inputs_;
-  std::vector<OutputInfo> outputs_;
   // The one with every default, and the last one that overrode some.
   Variant usual_;
   Variant overriding_;
-  Executor* last_used_ = nullptr;
+  const Variant* last_used_ = &usual_;
   std::vector<const Tensor*> arguments_;
   std::vector<Tensor> fed_back_;
 };

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "runtime/arena_layout.h"
+#include "runtime/poisoning.h"
 #include "support/allocations.h"
 #include "support/models.h"
 
@@ -155,7 +156,7 @@ TEST(ArenaLayout, NeverOverlapsLiveTensorsAndReusesTheRest) {
     for (const auto& [other, length] : live) ASSERT_TRUE(offset + size <= other || other + length <= offset);
     live.emplace_back(offset, size);
   }
-  EXPECT_LT(arena.size(), 2 * 8 * 1024);
+  EXPECT_LT(arena.size(), 2 * 8 * (1024 + kArenaRedzone));
 }
 
 }  // namespace

@@ -1,0 +1,111 @@
+#include "runtime/loaded_model.h"
+
+#include <unordered_set>
+
+#include "base/memory.h"
+#include "lowering/lower.h"
+#include "onnx/model_properties.h"
+#include "runtime/load.h"
+#include "transforms/free_dimensions.h"
+#include "transforms/transformer.h"
+
+namespace edgeinfer {
+namespace {
+
+bool HasShape(const std::vector<DeclaredDim>& declared, const Shape& shape) {
+  return std::equal(declared.begin(), declared.end(), shape.begin(), shape.end(),
+                    [](const DeclaredDim& dim, int64_t size) { return dim.size.value_or(size) == size; });
+}
+
+const char* ShapeAdvice(const std::vector<DeclaredDim>& declared, const Shape& shape) {
+  Shape batched = {1};
+  for (size_t axis = 0; axis < shape.size() && batched.size() < kMaxRank; ++axis) batched.push_back(shape[axis]);
+  if (HasShape(declared, batched)) return "add a batch axis in front";
+  if (shape.size() == 4 && HasShape(declared, {shape[0], shape[3], shape[1], shape[2]}))
+    return "it looks NHWC, so transpose it to NCHW";
+  return "resize or reshape it";
+}
+
+OutputInfo DescribeOutput(const ValueInfo& declared, const Value& output) {
+  OutputInfo info{declared};
+  info.inferred_dtype = output.type.dtype;
+  info.item_dtype = output.type.item_dtype;
+  const Node* producer = output.producer();
+  if (producer == nullptr || QualifiedType(*producer) != "ai.onnx.ml.ZipMap") return info;
+  NodeView node(*producer);
+  info.keys = node.Strings("classlabels_strings");
+  info.keys_are_integers = info.keys.empty();
+  for (const int64_t key : node.Ints("classlabels_int64s")) info.keys.push_back(std::to_string(key));
+  return info;
+}
+
+}  // namespace
+
+void CheckInput(const InputInfo& info, const Tensor& tensor) {
+  if (!tensor.defined()) return Require(info.has_default, "input '{}' ({}) is missing", info.name, info);
+  Require(info.dtype == DType::kUndefined || info.dtype == tensor.dtype(),
+          "input '{}' must be {}, but is {}; convert it", info.name, info.dtype, tensor.dtype());
+  if (info.shape && !HasShape(*info.shape, tensor.shape())) {
+    Fail("input '{}' must be {}, but has shape {}; {}", info.name, info, tensor.shape(),
+         ShapeAdvice(*info.shape, tensor.shape()));
+  }
+}
+
+LoadedModel::LoadedModel(ModelSource source, const TransformConfig& config, const KernelOptions& kernels)
+    : source_(std::move(source)), config_(config), kernels_(kernels) {
+  InContext([&] { return source_.name(); },
+            [&] {
+              Model model = Read();
+              Describe(model);
+              usual_ = Build(std::move(model), required_);
+            });
+}
+
+Model LoadedModel::Read() const {
+  Diagnosis diagnosis;
+  Model model = LoadForRun(source_, diagnosis);
+  diagnosis.RequireRunnable();
+  OverrideFreeDimensions(*model.graph, config_);
+  return model;
+}
+
+void LoadedModel::Describe(const Model& model) {
+  const Graph& graph = *model.graph;
+  for (const Value* input : graph.inputs()) {
+    inputs_.push_back({*input->declared, input->initializer() != nullptr});
+    required_.push_back(!inputs_.back().has_default);
+  }
+  for (size_t k = 0; k < graph.outputs().size(); ++k)
+    outputs_.push_back(DescribeOutput(graph.output_infos[k], *graph.outputs()[k]));
+  metadata_ = model.metadata;
+  properties_ = ModelProperties(model);
+}
+
+std::shared_ptr<const Program> LoadedModel::Build(Model model, const std::vector<bool>& given) const {
+  Graph& graph = *model.graph;
+  Require(given.size() == graph.inputs().size() && outputs_.size() == graph.outputs().size(),
+          "the file has changed since it was loaded");
+  std::unordered_set<const Value*> defaulted;
+  for (size_t i = 0; i < given.size(); ++i) {
+    if (!given[i]) defaulted.insert(graph.inputs()[i]);
+  }
+  graph.FreezeInputs([&](const Value& input) { return defaulted.contains(&input); });
+  TransformForRun(model, config_);
+  const KernelSet kernels = config_.fields().level == EI_LEVEL_NONE ? KernelSet::kReference : KernelSet::kFast;
+  auto program = std::make_shared<const Program>(Lower(std::move(model), kernels, kernels_));
+  ReleaseFreedMemory();
+  return program;
+}
+
+std::shared_ptr<const Program> LoadedModel::ProgramFor(const std::vector<bool>& given) const {
+  if (given == required_) return usual_;
+  const std::lock_guard lock(overriding_mutex_);
+  std::erase_if(overriding_, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<const Program>& known = overriding_[given];
+  std::shared_ptr<const Program> program = known.lock();
+  // Packing has freed the original weights, so this starts from the file again.
+  if (!program) known = program = Build(Read(), given);
+  return program;
+}
+
+}  // namespace edgeinfer

@@ -1,0 +1,38 @@
+// Runs a model and its optimized form, and compares their outputs.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/session.h"
+
+namespace edgeinfer {
+
+// Verification reads the optimized model from memory, where protobuf's limit of 2 GB holds.
+inline constexpr int64_t kLargestVerifiableModel = 2'000'000'000;
+
+// The optimized model gives other answers than the original, or does not run.
+class Mismatch : public Error {
+ public:
+  using Error::Error;
+};
+
+struct VerificationOptions {
+  SessionOptions session;  // Its configuration is the one that made the optimized model.
+  // As a share of an output's largest value. By default it depends on the types upstream of the output.
+  std::optional<double> tolerance;
+  // Makes the original's inputs. Without it they are seeded.
+  std::function<std::vector<Tensor>(const Session&)> inputs;
+};
+
+struct Verdict {
+  bool verified = false;
+  std::string detail;  // How the two agree, or why that could not be checked.
+};
+
+// Throws Mismatch if they disagree.
+Verdict VerifyOptimized(const ModelSource& original, const ModelSource& optimized, const VerificationOptions& options);
+
+}  // namespace edgeinfer

@@ -2,6 +2,17 @@
 set(doc share/doc/edgeinfer)
 configure_file(packaging/edgeinfer.1.in edgeinfer.1 @ONLY)
 
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(edgeinfer-config-version.cmake COMPATIBILITY AnyNewerVersion)
+configure_file(packaging/edgeinfer.pc.in edgeinfer.pc @ONLY)
+install(TARGETS edgeinfer_shared DESTINATION lib)
+install(FILES "${static_library}" DESTINATION lib)
+install(DIRECTORY include/edgeinfer DESTINATION include)
+install(FILES "${PROJECT_BINARY_DIR}/edgeinfer.pc" DESTINATION lib/pkgconfig)
+install(FILES packaging/edgeinfer-config.cmake "${PROJECT_BINARY_DIR}/edgeinfer-config-version.cmake"
+        DESTINATION lib/cmake/edgeinfer)
+install(DIRECTORY examples/embedding DESTINATION share/edgeinfer/examples PATTERN __pycache__ EXCLUDE)
+
 install(TARGETS edgeinfer DESTINATION bin)
 install(FILES "${PROJECT_BINARY_DIR}/edgeinfer.1" DESTINATION share/man/man1)
 install(DIRECTORY examples/fashion DESTINATION share/edgeinfer/examples PATTERN __pycache__ EXCLUDE)

@@ -13,7 +13,7 @@ cd "$ROOT"
 files() { git ls-files --cached --others --exclude-standard -z "$@"; }
 
 say "clang-format, shellcheck, ruff, mypy"
-files '*.cc' '*.h' '*.c' | xargs -0 clang-format --dry-run --Werror
+files '*.cc' '*.h' '*.hpp' '*.c' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck -x
 "$python/bin/ruff" check --quiet
 "$python/bin/ruff" format --check --quiet

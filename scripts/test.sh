@@ -13,8 +13,8 @@ case "$*" in
   *) usage ;;
 esac
 
-for target in host armv7 aarch64; do "$ROOT/scripts/build.sh" "$target" edgeinfer edgeinfer_tests; done
-need qemu-arm:qemu-user readelf:binutils
+for target in host armv7 aarch64; do "$ROOT/scripts/build.sh" "$target" edgeinfer edgeinfer_tests libraries; done
+need qemu-arm:qemu-user readelf:binutils pkg-config:pkgconf
 [ "$*" != --full ] || need ssh:openssh-client /usr/sbin/sshd:openssh-server
 python=$(need_python "$ROOT/tests/requirements.txt")
 cd "$ROOT"

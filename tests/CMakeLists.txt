@@ -1,8 +1,9 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc *.c)
+list(FILTER sources EXCLUDE REGEX "/tests/abi/[a-z_]+\\.cc?$") # Programs of their own.
 add_executable(edgeinfer_tests ${sources})
 set_target_properties(edgeinfer_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 target_include_directories(edgeinfer_tests PRIVATE .)
-target_link_libraries(edgeinfer_tests PRIVATE cli warnings deps::gtest)
+target_link_libraries(edgeinfer_tests PRIVATE cli capi warnings deps::gtest)
 # The tests only call the code under test, so optimizing them would just slow the build.
 target_compile_options(edgeinfer_tests PRIVATE -O0)
 # Except this one, which draws every random weight.

@@ -25,4 +25,4 @@ COPY . .
 RUN scripts/package.sh "$TARGET" && scripts/smoke-test.sh "$TARGET"
 
 FROM scratch AS packages
-COPY --from=build /src/dist/*.tar.gz /src/dist/*.deb /
+COPY --from=build /src/dist/*.tar.gz /src/dist/*.deb /src/dist/*.whl /

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # usage: scripts/package.sh [armv7|aarch64]...
-# Builds a tarball and a .deb for each target (by default both) into dist/, with checksums.
+# Builds a tarball, a .deb and a Python wheel for each target (by default both) into dist/, with checksums.
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/lib/common.sh"
@@ -20,7 +20,7 @@ SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$ROOT" log -1 --format=%ct 2>/d
 export SOURCE_DATE_EPOCH
 
 for target in "$@"; do
-  "$ROOT/scripts/build.sh" "$target"
+  "$ROOT/scripts/build.sh" "$target" edgeinfer libraries
   name=edgeinfer-$version-$target
   cmake --install "$ROOT/build/$target" --prefix "$work/$name" --strip >/dev/null
   gzip -9n "$work/$name/share/man/man1/edgeinfer.1"
@@ -35,8 +35,10 @@ for target in "$@"; do
   sed "s/@VERSION@/$version/; s/@ARCHITECTURE@/$architecture/; s/@SIZE@/$(du -sk "$work/$architecture/usr" | cut -f1)/" \
     "$ROOT/packaging/control.in" >"$work/$architecture/DEBIAN/control"
   (cd "$work/$architecture" && find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums)
+  echo "activate-noawait ldconfig" >"$work/$architecture/DEBIAN/triggers"
   # xz, as older Raspberry Pi OS releases cannot unpack zstd.
   dpkg-deb -Zxz --root-owner-group --build "$work/$architecture" "$dist/edgeinfer_${version}_$architecture.deb" >/dev/null
+  python3 "$ROOT/packaging/wheel_backend.py" "$target" "$dist" >/dev/null
   say "packaged $target: the program has $size bytes"
 done
 write_checksums "$dist"

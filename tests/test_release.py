@@ -23,6 +23,8 @@ def test_packages_unpack_and_run():
             sizes = {member.name.split("/", 1)[1]: member.size for member in archive if member.isfile()}
         assert sizes["bin/edgeinfer"] <= 5_000_000
         assert {"share/man/man1/edgeinfer.1.gz", "share/doc/edgeinfer/licences/xnnpack/LICENSE"} <= sizes.keys()
+        assert {"lib/libedgeinfer.so.1", "lib/libedgeinfer.a", "include/edgeinfer/edgeinfer.h"} <= sizes.keys()
+        assert f"_{'armv7l' if target == 'armv7' else target}.whl" in (ROOT / "dist/SHA256SUMS").read_text()
 
 
 def test_emulated_pi():

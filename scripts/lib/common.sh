@@ -40,6 +40,7 @@ need() {
   done
   [ ${#missing[@]} -gt 0 ] || return 0
   command -v apt-get >/dev/null || die "install these first: ${missing[*]}"
+  [[ -z ${EDGEINFER_NO_SUDO:-} || $(id -u) = 0 ]] || die "run this first: sudo apt-get install ${missing[*]}"
   say "installing ${missing[*]}"
   as_root apt-get update -qq
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}" >/dev/null
@@ -76,6 +77,15 @@ board_of() { if [ "$1" = armv7 ]; then echo pi2; else echo pi4; fi; }
 
 debian_architecture_of() { if [ "$1" = armv7 ]; then echo armhf; else echo arm64; fi; }
 
+# foreign_apt apt-get|apt-cache ARCHITECTURE FOLDER ARGUMENT... keeps its package lists and downloads in FOLDER, so
+# that the system's architectures stay as they are.
+foreign_apt() {
+  mkdir -p "$3"/{lists,archives}/partial
+  touch "$3/status"
+  "$1" -qq -o "APT::Architecture=$2" -o "APT::Architectures=$2" -o "Dir::State::lists=$3/lists" \
+    -o "Dir::State::status=$3/status" -o "Dir::Cache=$3" -o "APT::Sandbox::User=$(id -un)" -o Debug::NoLocking=1 "${@:4}"
+}
+
 # stage_board_files FOLDER gathers what scripts/board/checks.sh needs, apart from the program.
 stage_board_files() {
   mkdir -p "$1/cases"
@@ -92,5 +102,5 @@ stage_board_files() {
 write_checksums() {
   local tool=(sha256sum)
   command -v sha256sum >/dev/null || tool=(shasum -a 256) # macOS, where only the container build runs.
-  (cd "$1" && "${tool[@]}" -- *.tar.gz *.deb | tee SHA256SUMS)
+  (cd "$1" && "${tool[@]}" -- *.tar.gz *.deb *.whl | tee SHA256SUMS)
 }

@@ -16,6 +16,10 @@ def save_model(path, text, opsets='"" : 17', weights=None):
     return path
 
 
+def operators_in(path):
+    return {node.op_type for node in onnx.load(path).graph.node}
+
+
 def judge(path):
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL

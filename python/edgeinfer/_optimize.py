@@ -1,0 +1,120 @@
+"""Saving optimized models, with the calls of onnx-simplifier and onnxoptimizer."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from ctypes import byref
+from typing import Any, TypeVar
+
+from . import _c
+from ._config import Config, own_passes
+from ._errors import InvalidArgument, Mismatch, Unverifiable
+from ._pass_names import find_pass, get_available_passes
+from ._source import ModelLike, Path, bytes_of, encode_path, is_path, open_source
+
+_Result = TypeVar("_Result")
+_Shapes = Mapping[Any, Sequence[Any]]
+
+
+def _verified_if_possible(attempt: Callable[[int], _Result]) -> _Result:
+    try:
+        return attempt(0)
+    except Unverifiable as error:
+        # The rest of the message is advice for C.
+        warnings.warn(str(error).rpartition("; set EI_")[0], stacklevel=4)
+        return attempt(_c.OPTIMIZE_NO_VERIFY)
+
+
+def save_optimized(source: _c.Handle, config: Config, path: Path) -> None:
+    def attempt(flags: int) -> None:
+        options = _c.OptimizeOptions(flags=flags)
+        _c.check(_c.optimize_to_file(source, byref(config.struct), byref(options), encode_path(path)))
+
+    _verified_if_possible(attempt)
+
+
+def _optimized(source: _c.Handle, config: Config, flags: int) -> bytes:
+    options = _c.OptimizeOptions(flags=flags)
+    return bytes_of(_c.Handle(_c.source_free, _c.optimize_to_memory, source, byref(config.struct), byref(options)))
+
+
+def _in_the_form_of(model: Any, content: bytes) -> Any:
+    if hasattr(model, "FromString"):
+        return model.FromString(content)
+    if not is_path(model):
+        return content
+    try:
+        import onnx
+    except ImportError:
+        return content
+    return onnx.ModelProto.FromString(content)
+
+
+def _names(passes: Iterable[str] | None) -> list[str]:
+    return [passes] if isinstance(passes, str) else list(passes or ())
+
+
+def optimize(model: ModelLike, passes: Iterable[str] | None = None, fixed_point: bool = False) -> Any:
+    """Applies these passes, by default all, until none has anything left to do, whatever `fixed_point` says.
+
+    Bytes give bytes, and a ModelProto gives a new one. A path gives a ModelProto if `onnx` is installed, else bytes.
+    Raises Mismatch if the result answers differently on seeded inputs, and warns if that cannot be checked.
+    """
+    config = Config()
+    if passes is not None:
+        chosen = {name: find_pass(name) for name in _names(passes)}
+        for name, own in chosen.items():
+            if own is None:
+                raise InvalidArgument(f"there is no pass '{name}'; the passes are: {', '.join(get_available_passes())}")
+        config.skip(name for name in own_passes() if name not in chosen.values())
+    source = open_source(model)
+    return _in_the_form_of(model, _verified_if_possible(lambda flags: _optimized(source, config, flags)))
+
+
+def simplify(
+    model: ModelLike,
+    check_n: int = 0,
+    perform_optimization: bool = True,
+    skip_fuse_bn: bool = False,
+    overwrite_input_shapes: _Shapes | None = None,
+    test_input_shapes: _Shapes | None = None,
+    skipped_optimizers: Iterable[str] | None = None,
+    skip_constant_folding: bool = False,
+    skip_shape_inference: bool = False,
+    *,
+    dynamic_input_shape: bool = False,
+    input_shapes: _Shapes | None = None,
+    mutable_initializer: bool = False,
+) -> tuple[Any, bool]:
+    """Returns the simplified model, in the form that `optimize` gives, and False if it answers differently.
+
+    The two are always compared, at several sizes of the free dimensions, so `check_n` and `test_input_shapes` change
+    nothing. If they cannot be compared, a warning says why. `input_shapes` is the old name of
+    `overwrite_input_shapes`, unless `dynamic_input_shape` is set.
+    """
+    config = Config(flags=0 if mutable_initializer else _c.FLAG_FREEZE_INITIALIZERS)
+    skipped = set()
+    for name in _names(skipped_optimizers):
+        if own := find_pass(name):
+            skipped.add(own)
+        else:
+            warnings.warn(f"there is no pass '{name}' to skip; see edgeinfer.get_available_passes()", stacklevel=2)
+    folding = {"extract-constants", "fold-constants", "fold-shapes"}
+    if not perform_optimization:
+        skipped |= set(own_passes()) - folding
+    if skip_fuse_bn:
+        skipped.add("fuse-batch-norm")
+    if skip_constant_folding:
+        skipped |= folding - {"extract-constants"}
+    config.skip(skipped)
+    for name, shape in (overwrite_input_shapes or (None if dynamic_input_shape else input_shapes) or {}).items():
+        config.set_input_shape(name or "", shape)
+
+    source = open_source(model)
+    try:
+        content, agrees = _verified_if_possible(lambda flags: _optimized(source, config, flags)), True
+    except Mismatch as error:
+        warnings.warn(str(error), stacklevel=2)
+        content, agrees = _optimized(source, config, _c.OPTIMIZE_NO_VERIFY), False
+    return _in_the_form_of(model, content), agrees

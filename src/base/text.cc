@@ -16,7 +16,11 @@ size_t PrintableLength(std::string_view text) {
     if ((byte(i) & 0xc0) != 0x80) return 0;
   }
   const bool is_c1_control = byte(0) == 0xc2 && byte(1) < 0xa0;
-  return is_c1_control ? 0 : length;
+  const std::string_view character = text.substr(0, length);
+  // Line separators, and the overrides of writing direction.
+  const bool reorders_text = (character >= "\xe2\x80\xa8" && character <= "\xe2\x80\xae") ||
+                             (character >= "\xe2\x81\xa6" && character <= "\xe2\x81\xa9");
+  return is_c1_control || reorders_text ? 0 : length;
 }
 
 }  // namespace

@@ -50,7 +50,7 @@ void ReadUltralyticsKeys(const Metadata& metadata, size_t output_rank, Recipe& r
   const std::string_view size = Find(metadata, "imgsz");
   const std::string_view task = Find(metadata, "task");
   if (!names.starts_with('{') && !names.starts_with('[')) return;
-  recipe.labels = InContext([] { return "names"; }, [&] { return DecodeLabels(AsBytes(names)); });
+  recipe.labels = InContext([] { return "names"; }, [&] { return LabelsInDocument(names); });
   if (!size.empty()) recipe.picture.free_size = InContext([] { return "imgsz"; }, [&] { return ReadSize(size); });
   if (task == "classify") recipe.picture.fit = Fit::kCrop;
   recipe.boxes_have_extras = task == "segment" || task == "pose";

@@ -54,6 +54,7 @@ class JpegReader {
     jpeg_.scale_num = 1;
     jpeg_.scale_denom = factor >= 16 ? 8 : factor >= 8 ? 4 : factor >= 4 ? 2 : 1;
     picture.pixels = Upright(ReadPixels(), orientation);
+    picture.extent = Extent(orientation);
     return picture;
   }
 
@@ -75,6 +76,15 @@ class JpegReader {
       if (AsText(content).starts_with(kPrefix)) return ReadOrientation(content.subspan(kPrefix.size()));
     }
     return {};
+  }
+
+  Rectangle Extent(Orientation orientation) const {
+    const double width = static_cast<double>(jpeg_.image_width) / jpeg_.scale_denom;
+    const double height = static_cast<double>(jpeg_.image_height) / jpeg_.scale_denom;
+    const double left = orientation.mirror_columns ? jpeg_.output_width - width : 0;
+    const double top = orientation.mirror_rows ? jpeg_.output_height - height : 0;
+    return orientation.transpose ? Rectangle{top, left, top + height, left + width}
+                                 : Rectangle{left, top, left + width, top + height};
   }
 
   // What a progressive file takes until its last scan, at any scale.

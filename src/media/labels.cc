@@ -105,10 +105,12 @@ Labels DecodeLabels(ByteSpan bytes) {
   size_t number = 0;
   for (const std::string_view line : Split(text, '\n'))
     Require(IsUtf8(line), "line {} is not UTF-8 text; save the file as UTF-8", ++number);
-  Labels labels = IsDocument(text) ? FromDocument(ParseDocument(text)) : FromLines(text);
+  Labels labels = IsDocument(text) ? LabelsInDocument(text) : FromLines(text);
   Require(!labels.empty(), "it holds no labels");
   return labels;
 }
+
+Labels LabelsInDocument(std::string_view text) { return FromDocument(ParseDocument(text)); }
 
 std::optional<Labels> ClassNames(const Labels& labels, int64_t count) {
   Labels names;

@@ -15,6 +15,9 @@ using Labels = std::vector<std::string>;
 // and names, in JSON or as Python prints it. Spaces are kept, since one may be a letter of an alphabet.
 Labels DecodeLabels(ByteSpan bytes);
 
+// Only the list or the map.
+Labels LabelsInDocument(std::string_view text);
+
 // Without the spaces around each, and without the blank ones if there are too many. Empty unless `count` are left.
 std::optional<Labels> ClassNames(const Labels& labels, int64_t count);
 

@@ -87,9 +87,12 @@ Geometry ChooseGeometry(int64_t picture_width, int64_t picture_height, const Sha
   Geometry geometry{layout, part, layout.width(), layout.height()};
   const auto [least, most] = std::minmax({geometry.column_step(), geometry.row_step()});
   if (recipe.fit == Fit::kCrop) {
-    const double side = (part.width() - least * static_cast<double>(layout.width())) / 2;
-    const double above = (part.height() - least * static_cast<double>(layout.height())) / 2;
-    geometry.seen = {part.left + side, part.top + above, part.right - side, part.bottom - above};
+    // Whole pixels, as in training.
+    const auto width = static_cast<double>(WholePixels(least * static_cast<double>(layout.width())));
+    const auto height = static_cast<double>(WholePixels(least * static_cast<double>(layout.height())));
+    const double left = part.left + std::floor((part.width() - width) / 2);
+    const double top = part.top + std::floor((part.height() - height) / 2);
+    geometry.seen = {left, top, left + width, top + height};
   } else if (recipe.fit == Fit::kLetterbox) {
     geometry.width = WholePixels(part.width() / most);
     geometry.height = WholePixels(part.height() / most);
@@ -110,12 +113,12 @@ Placement PlacementOf(const Geometry& geometry) {
 
 // RGB pixels of the input's size.
 Tensor Fitted(const Picture& picture, const Geometry& geometry) {
-  const double across = static_cast<double>(picture.pixels.dim(1)) / static_cast<double>(picture.width);
-  const double down = static_cast<double>(picture.pixels.dim(0)) / static_cast<double>(picture.height);
+  const double scale = picture.extent.width() / static_cast<double>(picture.width);
+  const auto x = [&](double value) { return picture.extent.left + value * scale; };
+  const auto y = [&](double value) { return picture.extent.top + value * scale; };
   const Rectangle& seen = geometry.seen;
-  Tensor resized =
-      ResizePixels(picture.pixels, {seen.left * across, seen.top * down, seen.right * across, seen.bottom * down},
-                   geometry.width, geometry.height);
+  Tensor resized = ResizePixels(picture.pixels, {x(seen.left), y(seen.top), x(seen.right), y(seen.bottom)},
+                                geometry.width, geometry.height);
   const Layout& layout = geometry.layout;
   if (geometry.width == layout.width() && geometry.height == layout.height()) return resized;
   Tensor framed = NewPixels(layout.width(), layout.height());

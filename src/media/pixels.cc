@@ -13,4 +13,11 @@ Tensor NewPixels(int64_t width, int64_t height) {
   return {DType::kUint8, {height, width, 3}};
 }
 
+Picture AtFullSize(const Tensor& pixels) {
+  return {pixels,
+          pixels.dim(1),
+          pixels.dim(0),
+          {0, 0, static_cast<double>(pixels.dim(1)), static_cast<double>(pixels.dim(0))}};
+}
+
 }  // namespace edgeinfer

@@ -16,19 +16,6 @@ void CheckPictureSize(int64_t width, int64_t height);
 // Checks the size, and allocates without initializing.
 Tensor NewPixels(int64_t width, int64_t height);
 
-struct Picture {
-  // Upright. A decoder may have reduced them.
-  Tensor pixels;
-  // Upright, at full size: the coordinates of crops and answers.
-  int64_t width = 0;
-  int64_t height = 0;
-};
-
-inline Picture AtFullSize(const Tensor& pixels) { return {pixels, pixels.dim(1), pixels.dim(0)}; }
-
-// By what factor a picture of this upright size is going to be shrunk. Empty to decode every pixel.
-using Shrinkage = std::function<double(int64_t width, int64_t height)>;
-
 // In pixels, whose edges are at whole numbers.
 struct Rectangle {
   double left = 0;
@@ -39,5 +26,20 @@ struct Rectangle {
   double width() const { return right - left; }
   double height() const { return bottom - top; }
 };
+
+struct Picture {
+  // Upright. A decoder may have reduced them.
+  Tensor pixels;
+  // Upright, at full size: the coordinates of crops and answers.
+  int64_t width = 0;
+  int64_t height = 0;
+  // Where the picture lies in `pixels`. Reducing rounds their count up, so some at an edge are only partly inside.
+  Rectangle extent;
+};
+
+Picture AtFullSize(const Tensor& pixels);
+
+// By what factor a picture of this upright size is going to be shrunk. Empty to decode every pixel.
+using Shrinkage = std::function<double(int64_t width, int64_t height)>;
 
 }  // namespace edgeinfer

@@ -128,11 +128,15 @@ void Table::FindHeader(std::span<const std::string> column_names) {
   };
   const auto is_full = [&](const Record& record) { return record.width >= column_count_; };
   const auto has_number = [&](const Record& record) { return HasNumber(record); };
-  auto header = std::find_if(records_.begin(), records_.end(), has_names);
-  if (header == records_.end()) {
-    const auto full = std::find_if(records_.begin(), records_.end(), is_full);
+  const auto full = std::find_if(records_.begin(), records_.end(), is_full);
+  // Further down, a cell may hold a column's name by chance.
+  const auto numbers = std::find_if(full, records_.end(), has_number);
+  const auto top_end = numbers == records_.end() ? full + 1 : std::max(numbers, full + 1);
+  auto header = std::find_if(records_.begin(), top_end, has_names);
+  if (header == top_end) {
+    header = records_.end();
     const bool from_pandas = Cell(*full, 0).empty() && CountsFromZero(*full, 1);
-    const bool names_numbers = !HasNumber(*full) && std::any_of(full, records_.end(), has_number);
+    const bool names_numbers = numbers != full && numbers != records_.end();
     if (from_pandas || names_numbers) header = full;
     first_row_ = static_cast<size_t>(std::find_if(records_.begin(), full, has_number) - records_.begin());
   }

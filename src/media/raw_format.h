@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+#include <variant>
+
+#include "media/sound.h"
+#include "media/video_frame.h"
+
+namespace edgeinfer {
+
+// What bytes without a header hold.
+using RawFormat = std::variant<SoundFormat, FrameFormat>;
+
+// "yuv420:640x480", or "s16le:48000:2" with a rate and, unless it is mono, channels.
+RawFormat ParseRawFormat(std::string_view text);
+
+}  // namespace edgeinfer

@@ -1,19 +1,67 @@
 #include "cli/console.h"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
+#include <utility>
 
 #include "base/text.h"
 
 namespace edgeinfer {
+namespace {
 
-void PrintToStdout(std::string_view text) {
-  const std::string safe = Printable(text);
-  Require(std::fwrite(safe.data(), 1, safe.size(), stdout) == safe.size() && std::fflush(stdout) == 0,
-          "cannot write to standard output; is the disk full?");
+constexpr std::string_view kSpelledBreak = "\\x0a";
+
+bool stdout_closed = false;
+bool progress_shown = false;
+
+void EraseProgress() {
+  if (std::exchange(progress_shown, false)) std::fputs("\r\x1b[K", stderr);
 }
 
-void PrintToStderr(std::string_view text) { std::fputs(Printable(text).c_str(), stderr); }
+}  // namespace
+
+void PrintToStdout(std::string_view text) {
+  if (stdout_closed || text.empty()) return;
+  EraseProgress();
+  const std::string safe = Printable(text);
+  if (std::fwrite(safe.data(), 1, safe.size(), stdout) == safe.size() && std::fflush(stdout) == 0) return;
+  stdout_closed = errno == EPIPE;
+  Require(stdout_closed, "cannot write to standard output; is the disk full?");
+}
+
+void PrintToStderr(std::string_view text) {
+  EraseProgress();
+  std::fputs(Printable(text).c_str(), stderr);
+}
+
+bool StdoutIsClosed() { return stdout_closed; }
+
+void ShowProgress(size_t done, size_t total) {
+  constexpr size_t kWidth = 30;
+  if (isatty(STDERR_FILENO) == 0) return;
+  EraseProgress();
+  std::fputs(fmt::format("[{:<{}}] {}/{}", std::string(kWidth * done / total, '#'), kWidth, done, total).c_str(),
+             stderr);
+  progress_shown = true;
+}
+
+std::string OnOneLine(std::string_view text) {
+  std::string line;
+  for (const char letter : text) letter == '\n' ? line += kSpelledBreak : line += letter;
+  return line;
+}
+
+std::string AsMessage(std::string_view text) {
+  std::string message;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool stray_break = text[i] == '\n' && i > 0 && !text.substr(i + 1).starts_with("  ");
+    message += stray_break ? kSpelledBreak : text.substr(i, 1);
+  }
+  return message + "\n";
+}
 
 std::string FormatTable(const std::vector<std::vector<std::string>>& rows, std::string_view alignment) {
   std::vector<size_t> widths(alignment.size());
@@ -25,7 +73,7 @@ std::string FormatTable(const std::vector<std::vector<std::string>>& rows, std::
     std::string line;
     for (size_t i = 0; i < row.size(); ++i) {
       const std::string padding(widths[i] - row[i].size(), ' ');
-      line.append(alignment[i] == 'r' ? padding + row[i] : row[i] + padding).append("  ");
+      line.append(OnOneLine(alignment[i] == 'r' ? padding + row[i] : row[i] + padding)).append("  ");
     }
     text.append(line, 0, line.find_last_not_of(' ') + 1).append("\n");
   }

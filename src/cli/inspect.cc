@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/inputs.h"
 #include "cli/json.h"
+#include "cli/options.h"
 #include "runtime/load.h"
 #include "transforms/free_dimensions.h"
 #include "transforms/transformer.h"
@@ -106,7 +107,7 @@ void PrintText(const Model& model, const Interface& interface, const Census& cen
     opsets.push_back(fmt::format("{} {}", domain.empty() ? "opset" : domain, version));
   Print("IR {}, {}{}", model.ir_version, Join(opsets, ", "), model.producer.empty() ? "" : ", from " + model.producer);
   for (const auto& [key, value] : model.metadata)
-    Print("metadata {}: {}", key, value.size() > 100 ? value.substr(0, 100) + "..." : value);
+    Print("metadata {}: {}", OnOneLine(key), OnOneLine(value.size() > 200 ? value.substr(0, 200) + "..." : value));
   PrintValues("inputs", interface.inputs);
   if (!interface.defaults.empty()) Print("  and {} overridable initializer(s)", interface.defaults.size());
   PrintValues("outputs", interface.outputs);

@@ -1,5 +1,7 @@
 #include <new>
 
+#include "base/memory.h"
+#include "cli/byte_stream.h"
 #include "cli/console.h"
 #include "cli/options.h"
 #include "kernels/cpu.h"
@@ -33,9 +35,12 @@ int main(int argc, char** argv) {
           "warning: cannot identify the processor, so convolutions and matrix products use slow plain kernels; "
           "make /proc/cpuinfo and /sys/devices/system/cpu readable");
     }
+    LimitMemory(options->max_memory);
     return options->command(*options);
   } catch (const Error& error) {
     Note("{}", error.what());
+  } catch (const StreamStopped&) {
+    Note("{}the run was cancelled", subject);
   } catch (const std::bad_alloc&) {
     Note("{}out of memory", subject);
   } catch (const std::exception& error) {

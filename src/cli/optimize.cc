@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "cli/census.h"
 #include "cli/console.h"
+#include "cli/model_recipe.h"
+#include "cli/recipe_trial.h"
 #include "cli/saving.h"
 #include "cli/verification.h"
 #include "onnx/writer.h"
@@ -78,6 +80,8 @@ std::string SaveOptimized(const ModelSource& source, const Options& options, con
   });
   const Census before(model);
   const int64_t bytes_before = BytesOnDisk(model, std::ssize(source.bytes()));
+  const bool has_recipe = options.command == OptimizeCommand && StoreRecipe(model.metadata, options);
+  if (has_recipe && options.verify) TryRecipe(source, options);
   TransformReport report;
   InContext(name, [&] { TransformForSaving(model, options.session.transform, options.explain ? &report : nullptr); });
 
@@ -90,7 +94,7 @@ std::string SaveOptimized(const ModelSource& source, const Options& options, con
   const int64_t bytes_after = SaveModel(model, path);
   const Census after(model);
   NoteWhatRemains(model, after);
-  Note("saved {}, {}", path, verdict);
+  Note("saved {}{}, {}", path, has_recipe ? " with its recipe" : "", verdict);
   return (options.explain ? Explain(report, options.session.transform) : "") +
          CompareCensuses(before, bytes_before, after, bytes_after);
 }

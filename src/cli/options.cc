@@ -3,12 +3,17 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
-#include <charconv>
+#include <cmath>
 
+#include "base/text.h"
 #include "cli/console.h"
+#include "media/parse_number.h"
+#include "media/text_file.h"
 
 namespace edgeinfer {
 namespace {
+
+constexpr std::array<std::string_view, 2> kPrecisionNames = {"fp32", "fp16"};
 
 // The arguments that become an ei_transform_config.
 struct TransformArguments {
@@ -23,11 +28,37 @@ struct TransformArguments {
 };
 
 int64_t ParseSize(std::string_view text, std::string_view argument) {
-  int64_t size = -1;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
-  Require(error == std::errc() && end == text.data() + text.size() && size >= 0, "in '{}', '{}' is not a size",
-          argument, text);
+  const int64_t size = ParseNumber<int64_t>(text).value_or(-1);
+  Require(size >= 0, "in '{}', '{}' is not a size", argument, text);
   return size;
+}
+
+template <typename Number>
+Number ParseValue(std::string_view text) {
+  const std::optional<Number> number = ParseNumber<Number>(text);
+  Require(number.has_value(), "'{}' is not a {}number", text, std::is_integral_v<Number> ? "whole " : "");
+  return *number;
+}
+
+size_t ParseChoice(std::string_view text, std::span<const std::string_view> choices) {
+  const auto found = std::find(choices.begin(), choices.end(), text);
+  if (found == choices.end()) Fail("it must be one of {}", Join(choices, ", "));
+  return static_cast<size_t>(found - choices.begin());
+}
+
+// "200M" and "1.5GB" count in thousands, as our messages do, and "2GiB" in 1024s.
+int64_t ParseBytes(std::string_view text) {
+  constexpr std::string_view kPrefixes = "kmgt";
+  const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  double bytes = ParseNumber<double>(text.substr(0, digits)).value_or(0);
+  std::string unit = Lowercase(Trimmed(text.substr(digits)));
+  if (unit.ends_with('b')) unit.pop_back();
+  const bool binary = unit.size() == 2 && unit[1] == 'i';
+  const size_t prefix = unit.size() == 1 || binary ? kPrefixes.find(unit[0]) : std::string_view::npos;
+  if (prefix != std::string_view::npos) bytes *= std::pow(binary ? 1024 : 1000, prefix + 1);
+  Require((unit.empty() || prefix != std::string_view::npos) && bytes >= 1 && bytes < 1e18,
+          "it should be a size, such as 200M or 1.5G");
+  return static_cast<int64_t>(bytes);
 }
 
 void AddDim(ei_transform_config& config, std::string_view argument, bool by_denotation) {
@@ -75,6 +106,8 @@ class Parser {
     CLI::App& test = Command("test", "Check models against test cases in ONNX's layout", TestCommand);
     test.add_option("DIR", options_.folders, "A test case, or a folder of them")->required();
     AddExecution(test);
+    AddKernelChoices(test);
+    AddMemoryLimit(test);
     AddJson(AddModel(Command("check", "List a model's problems, and say whether this build runs it", CheckCommand)));
     AddDimensions(
         AddJson(AddModel(Command("inspect", "Show a model's inputs, outputs, operators and needs", InspectCommand))));
@@ -91,6 +124,7 @@ class Parser {
       if (argc == 1) return PrintToStderr(app_.help()), std::nullopt;
       app_.parse(argc, argv);
       options_.session.transform = ToConfig(transform_);
+      CheckRecipe(options_.recipe);
       if (options_.command == OptimizeCommand && !options_.list_passes) {
         Require(!options_.model.empty() && !options_.output.empty(), "optimize needs a MODEL and -o FILE");
       }
@@ -116,17 +150,45 @@ class Parser {
     app.add_option(name, values, description)->type_name(form)->allow_extra_args(false);
   }
 
-  template <typename Enum, typename Target>
-  static void AddChoice(CLI::App& app, const char* name, Target& target, const std::vector<std::string>& choices,
-                        const char* description) {
-    const auto store = [&target, choices](const std::string& choice) {
-      target = static_cast<Enum>(std::find(choices.begin(), choices.end(), choice) - choices.begin());
+  // Every converted option goes through this one instance of CLI11's templates, which are large.
+  static CLI::Option* AddParsed(CLI::App& app, const char* name, const std::string& form, const char* description,
+                                const std::function<void(const std::string&)>& store) {
+    const auto in_context = [=](const std::string& text) {
+      InContext([&] { return fmt::format("{} {}", name, text); }, [&] { store(text); });
     };
-    app.add_option_function<std::string>(name, store, description)->check(CLI::IsMember(choices))->type_name("");
+    return app.add_option_function<std::string>(name, in_context, description)->type_name(form);
+  }
+
+  template <typename Enum>
+  static void AddChoice(CLI::App& app, const char* name, std::optional<Enum>& target,
+                        std::span<const std::string_view> choices, const char* description) {
+    AddParsed(app, name, Join(choices, "|"), description,
+              [&target, choices](const std::string& text) { target = static_cast<Enum>(ParseChoice(text, choices)); });
+  }
+
+  template <typename Number>
+  static void AddNumber(CLI::App& app, const char* name, std::optional<Number>& target, const char* form,
+                        const char* description) {
+    AddParsed(app, name, form, description, [&target](const std::string& text) { target = ParseValue<Number>(text); });
+  }
+
+  template <typename Number>
+  static void AddNumbers(CLI::App& app, const char* name, std::vector<Number>& target, const char* form,
+                         const char* description) {
+    AddParsed(app, name, form, description, [&target](const std::string& text) {
+      for (const std::string_view part : Split(text, ',')) target.push_back(ParseValue<Number>(Trimmed(part)));
+    });
+  }
+
+  // The heading in --help for the options that follow.
+  static CLI::App& InGroup(CLI::App& app, const char* heading) {
+    app.option_defaults()->group(heading);
+    return app;
   }
 
   CLI::App& AddModel(CLI::App& app, bool required = true) {
     app.add_option("MODEL", options_.model, "An ONNX file")->required(required);
+    AddMemoryLimit(app);
     return app;
   }
 
@@ -154,28 +216,82 @@ class Parser {
         ->capture_default_str();
     AddRepeatable(app, "--skip", transform_.skip, "PASS", "Leave out a pass (see optimize --list-passes)");
     AddRepeatable(app, "--only", transform_.only, "PASS", "Apply only the passes named this way");
+    AddParsed(app, "--timeout", "SECONDS", "Stop an inference that takes longer", [this](const std::string& text) {
+      options_.timeout = ParseValue<double>(text);
+      Require(options_.timeout >= 0, "it must be a number of seconds, or 0 for none");
+    });
+  }
+
+  void AddMemoryLimit(CLI::App& app) {
+    AddParsed(app, "--max-memory", "SIZE",
+              "Refuse to hold more tensors and weights than this, such as 200M (default: the machine's)",
+              [this](const std::string& text) { options_.max_memory = ParseBytes(text); });
+  }
+
+  void AddKernelChoices(CLI::App& app) {
+    KernelOptions& kernels = options_.session.kernels;
+    AddParsed(
+        app, "--precision", "fp32|fp16", "fp16 is faster and less exact, on cores with such arithmetic (default: fp32)",
+        [&kernels](const std::string& text) { kernels.half_precision = ParseChoice(text, kPrecisionNames) == 1; });
+    app.add_flag("--low-memory", kernels.low_memory, "Give up the kernels that enlarge the weights");
   }
 
   void AddInputs(CLI::App& app) {
     app.add_option("INPUT", options_.inputs,
-                   "FILE, NAME=FILE or NAME=NUMBER (.npy, .npz, .pb, .png); random if there is none");
+                   "FILE, NAME=FILE or NAME=NUMBER: a picture, WAV, CSV, .npy, .npz or .pb file, a folder, or - for "
+                   "standard input; random if there is none");
     AddExecution(app);
     AddDimensions(app);
-    PictureRecipe& picture = options_.picture;
-    AddChoice<Normalization>(app, "--normalize", picture.normalization, {"imagenet", "unit", "signed", "raw"},
-                             "Pixel values (default: unit, or raw for integers)");
-    app.add_option("--mean", picture.mean, "Subtract this from each channel")
-        ->delimiter(',')
-        ->allow_extra_args(false)
-        ->type_name("A[,B,C]");
-    app.add_option("--std", picture.deviation, "Then divide by this")
-        ->delimiter(',')
-        ->allow_extra_args(false)
-        ->type_name("A[,B,C]");
-    app.add_flag_callback(
-        "--bgr", [&picture] { picture.bgr = true; }, "Order the channels blue, green, red");
-    AddChoice<Fit>(app, "--fit", picture.fit, {"stretch", "crop", "letterbox"},
-                   "How a picture gets the model's size (default: stretch)");
+    AddParsed(app, "--batch", "N", "Pictures, rows or windows in each inference (default: 1, or a whole table)",
+              [this](const std::string& text) {
+                options_.batch = ParseValue<int64_t>(text);
+                Require(options_.batch > 0, "it must be at least 1");
+              });
+    app.add_flag("!--no-recipe", options_.use_recipe, "Ignore the flags and labels that the model carries");
+    AddPictureFlags(InGroup(app, "Pictures"));
+    AddSoundFlags(InGroup(app, "Sound, streams and tables"));
+    InGroup(app, "Options");
+  }
+
+  void AddPictureFlags(CLI::App& app) {
+    PictureRecipe& picture = options_.recipe.picture;
+    AddChoice(app, "--normalize", picture.normalization, kNormalizationNames,
+              "Pixel values (default: unit, or raw for integers)");
+    AddNumbers(app, "--mean", picture.mean, "A[,B,C]", "Subtract this from each channel");
+    AddNumbers(app, "--std", picture.deviation, "A[,B,C]", "Then divide by this");
+    app.add_flag_function(
+        "--bgr,!--rgb", [&picture](int64_t count) { picture.bgr = count > 0; },
+        "Order the channels blue, green, red, or not");
+    AddChoice(app, "--fit", picture.fit, kFitNames, "How a picture gets the model's size (default: stretch)");
+    AddNumbers(app, "--crop", picture.crop, "LEFT,TOP,RIGHT,BOTTOM", "Use only this part of each picture");
+  }
+
+  void AddSoundFlags(CLI::App& app) {
+    Recipe& recipe = options_.recipe;
+    AddNumber(app, "--rate", recipe.rate, "HZ", "Resample sound to this rate");
+    AddNumber(app, "--window", recipe.window, "N", "Samples in each inference (default: what the model fixes, or all)");
+    AddNumber(app, "--hop", recipe.hop, "N", "Samples from one window to the next (default: the window)");
+    AddRepeatable(app, "--state", recipe.state, "OUTPUT=INPUT", "Feed an output back, starting from zeros");
+    AddParsed(app, "--raw", "FORMAT", "What a stream without a header holds, such as yuv420:640x480 or s16le:16000",
+              [this](const std::string& text) { options_.raw = ParseRawFormat(text); });
+    AddParsed(app, "--columns", "A,B,C", "A table's columns to use, by name, number or range (2-5)",
+              [&recipe](const std::string& text) {
+                for (const std::string_view part : Split(text, ',')) recipe.columns.emplace_back(Trimmed(part));
+              });
+  }
+
+  void AddAnswerFlags(CLI::App& app) {
+    InGroup(app, "Answers");
+    Recipe& recipe = options_.recipe;
+    app.add_option("--labels", options_.labels, "Class names: lines, a synset list or JSON")->type_name("FILE");
+    AddNumber(app, "--top", recipe.top, "K",
+              "Show the K highest scores (default with --labels: 5), or at most K boxes");
+    AddChoice(app, "--decode", recipe.decode, kDecodingNames,
+              "Read the outputs as boxes, text or a mask; boxes finds the layout itself");
+    AddNumber(app, "--threshold", recipe.threshold, "P",
+              "The least probability that counts (default: 0.5, or 0.25 for YOLO)");
+    AddNumber(app, "--iou", recipe.iou, "SHARE", "The most that two boxes of a class may overlap (default: 0.45)");
+    InGroup(app, "Options");
   }
 
   void AddSaving(CLI::App& app) {
@@ -199,12 +315,11 @@ class Parser {
     CLI::App& run = AddJson(AddModel(Command("run", "Run a model and show its outputs", RunCommand)));
     AddInputs(run);
     AddProfile(run);
-    run.add_option("-o,--output", options_.output, "Save the outputs: all to .npz, or a single one to .npy or .pb")
+    AddKernelChoices(run);
+    AddAnswerFlags(run);
+    run.add_option("-o,--output", options_.output,
+                   "Save the outputs (.npz, .npy, .pb), the answers (.csv, .tsv), or drawings (.png, FOLDER/)")
         ->type_name("FILE");
-    run.add_option("--labels", options_.labels, "Class names, one per line")->type_name("FILE");
-    run.add_option("--top", options_.top, "Show the K highest scores (default with --labels: 5)")
-        ->check(CLI::Range(1, 1 << 30))
-        ->type_name("K");
     run.add_option("--save-optimized", options_.save_optimized, "Also save the optimized model")->type_name("FILE");
     AddSaving(run);
   }
@@ -213,6 +328,7 @@ class Parser {
     CLI::App& bench = AddJson(AddModel(Command("bench", "Time a model", BenchCommand)));
     AddInputs(bench);
     AddProfile(bench);
+    AddKernelChoices(bench);
     bench.add_option("--runs", options_.runs, "Timed inferences")
         ->check(CLI::Range(1, 100'000'000))
         ->capture_default_str();
@@ -227,6 +343,7 @@ class Parser {
     AddInputs(optimize);
     optimize.add_option("-o,--output", options_.output, "Where to save it; may be MODEL itself")->type_name("FILE");
     AddSaving(optimize);
+    AddAnswerFlags(optimize);
     optimize.add_flag("--explain", options_.explain, "Say what each pass did, or why it declined");
     optimize.add_flag("--list-passes", options_.list_passes, "List the passes and stop");
   }

@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "media/picture.h"
+#include "media/raw_format.h"
+#include "media/recipe.h"
 #include "runtime/session.h"
 
 namespace edgeinfer {
@@ -20,13 +21,18 @@ struct Options {
   std::vector<std::string> inputs;
   std::vector<std::string> folders;
   SessionOptions session;
-  PictureRecipe picture;
+  int64_t max_memory = 0;  // In bytes; 0 for what the machine has.
+  double timeout = 0;      // In seconds, for each inference; 0 for none.
+
+  Recipe recipe;  // The labels are still in their file.
+  std::string labels;
+  bool use_recipe = true;
+  std::optional<RawFormat> raw;
+  int64_t batch = 0;
 
   std::string output;
   bool json = false;
   bool profile = false;
-  std::string labels;
-  int top = 0;
 
   int runs = 50;
   int warmup = 5;

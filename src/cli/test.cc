@@ -2,9 +2,11 @@
 #include <filesystem>
 
 #include "base/compare.h"
+#include "cli/arguments.h"
 #include "cli/console.h"
-#include "cli/inputs.h"
+#include "cli/interruption.h"
 #include "cli/json.h"
+#include "cli/options.h"
 #include "onnx/reader.h"
 
 namespace edgeinfer {
@@ -56,10 +58,10 @@ std::vector<NamedTensor> ReadNumbered(const fs::path& folder, const char* stem) 
   return tensors;
 }
 
-void RunDataSet(Session& session, const fs::path& folder, const Tolerance& tolerance) {
+void RunDataSet(Session& session, const fs::path& folder, const Tolerance& tolerance, double timeout) {
   const std::vector<Tensor> inputs = BindTensors(session.inputs(), ReadNumbered(folder, "input"));
   const std::vector<NamedTensor> expected = ReadNumbered(folder, "output");
-  const std::span<const Tensor* const> results = session.Run(inputs);
+  const std::span<const Tensor* const> results = RunInterruptibly(session, inputs, timeout);
   Require(expected.size() == results.size(), "the model has {} outputs, but there are {} output_N.pb files",
           results.size(), expected.size());
   for (size_t k = 0; k < results.size(); ++k) {
@@ -75,7 +77,8 @@ void RunCase(const fs::path& folder, const Options& options) {
   const std::vector<fs::path> data_sets = Subfolders(folder, kDataSetPrefix);
   Require(!data_sets.empty(), "it has no {}N folder", kDataSetPrefix);
   for (const fs::path& data_set : data_sets) {
-    InContext([&] { return data_set.filename().string(); }, [&] { RunDataSet(session, data_set, tolerance); });
+    InContext([&] { return data_set.filename().string(); },
+              [&] { RunDataSet(session, data_set, tolerance, options.timeout); });
   }
 }
 

@@ -6,7 +6,9 @@
 
 #include "base/compare.h"
 #include "base/text.h"
+#include "cli/feed.h"
 #include "cli/inputs.h"
+#include "cli/interruption.h"
 #include "graph/walk.h"
 #include "ops/table.h"
 #include "runtime/load.h"
@@ -76,9 +78,10 @@ struct Trial {
   std::vector<Tensor> outputs;
 };
 
-Trial Record(Session& session, const std::vector<Tensor>& inputs) {
+Trial Record(Session& session, const std::vector<Tensor>& inputs, const Options& options) {
   Trial trial;
-  for (const Tensor* result : session.Run(inputs)) trial.outputs.push_back(result->Clone());
+  for (const Tensor* result : RunInterruptibly(session, inputs, options.timeout))
+    trial.outputs.push_back(result->Clone());
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (inputs[i].defined()) trial.inputs.push_back({session.inputs()[i].name, inputs[i]});
   }
@@ -87,7 +90,7 @@ Trial Record(Session& session, const std::vector<Tensor>& inputs) {
 
 // Models have unwritten rules for their free sizes, so several are tried, and the first that runs is used. Sizes
 // above 1 come first, as they show an axis that was wrongly fixed.
-Trial RecordSeeded(Session& session) {
+Trial RecordSeeded(Session& session, const std::vector<Tensor>& numbers, const Options& options) {
   struct Sizes {
     int64_t batch;
     int64_t other;
@@ -98,10 +101,16 @@ Trial RecordSeeded(Session& session) {
                               {1, 224, false}, {2, 32, false, 3}, {2, 28, false, 1}, {1, 224, false, 3}, {1, 1, false}};
   for (const Sizes& sizes : kSizes) {
     try {
-      return Record(session, RandomInputs(session.inputs(), [&](size_t axis, size_t earlier_free) {
-                      if (axis == 1 && sizes.channels > 0) return sizes.channels;
-                      return axis == 0 || (sizes.first_free_is_batch && earlier_free == 0) ? sizes.batch : sizes.other;
-                    }));
+      std::vector<Tensor> inputs = RandomInputs(session.inputs(), [&](size_t axis, size_t earlier_free) {
+        if (axis == 1 && sizes.channels > 0) return sizes.channels;
+        return axis == 0 || (sizes.first_free_is_batch && earlier_free == 0) ? sizes.batch : sizes.other;
+      });
+      for (size_t i = 0; i < inputs.size(); ++i) {
+        if (numbers[i].defined()) inputs[i] = numbers[i];
+      }
+      return Record(session, inputs, options);
+    } catch (const Interrupted&) {
+      throw;
     } catch (const Error&) {
       if (&sizes == std::end(kSizes) - 1) throw;
     }
@@ -119,11 +128,17 @@ std::string Verify(const ModelSource& original, const ModelSource& optimized, co
     return fmt::format("unverified: this build cannot run {}", Join(diagnosis.unsupported, ", "));
 
   Trial trial;
-  const bool seeded = inputs == nullptr && options.inputs.empty();
+  bool seeded = inputs == nullptr && options.inputs.empty();
   try {
     Session session(original, WithoutPasses(options.session, /*keep_overrides=*/true));
-    trial =
-        seeded ? RecordSeeded(session) : Record(session, inputs != nullptr ? *inputs : ReadInputs(session, options));
+    std::vector<Tensor> numbers(session.inputs().size());
+    if (inputs == nullptr && !seeded && std::all_of(options.inputs.begin(), options.inputs.end(), IsNumberArgument)) {
+      numbers = NumberInputs(session.inputs(), options.inputs);
+      for (size_t i = 0; i < numbers.size(); ++i)
+        seeded = seeded || !(numbers[i].defined() || session.inputs()[i].has_default);
+    }
+    trial = seeded ? RecordSeeded(session, numbers, options)
+                   : Record(session, inputs != nullptr ? *inputs : ReadInputs(session, options), options);
   } catch (const Error& error) {
     if (!seeded) throw;
     return fmt::format("unverified: the original does not run on seeded inputs, so give real ones as INPUT ({})",
@@ -140,7 +155,7 @@ std::string Verify(const ModelSource& original, const ModelSource& optimized, co
       return std::none_of(kept.begin(), kept.end(), [&](const InputInfo& info) { return info.name == input.name; });
     });
     const std::vector<Tensor> bound = BindTensors(kept, trial.inputs);
-    const std::span<const Tensor* const> results = session.Run(bound);
+    const std::span<const Tensor* const> results = RunInterruptibly(session, bound, options.timeout);
     size_t random = 0;
     for (size_t k = 0; k < results.size(); ++k) {
       const Ancestry& ancestry = ancestries[k];

@@ -4,9 +4,9 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import onnx
+from support.media import echo_model
 from support.onnx_models import outputs_of, random_floats, save_model
 from support.program import EXAMPLE, ROOT, run
 
@@ -17,10 +17,6 @@ MODEL = EXAMPLE / "model.onnx"
 def two_inputs(tmp_path):
     text = "g (float[N,3] a, float[3] b) => (float[N,3] z, int64[2] shape) { z = Sub(a, b) shape = Shape(z) }"
     return save_model(tmp_path / "two.onnx", text)
-
-
-def echo_model(folder, declaration):
-    return save_model(folder / "echo.onnx", f"g ({declaration} x) => ({declaration} y) {{ y = Identity(x) }}")
 
 
 def test_demo_names_the_picture():
@@ -62,40 +58,6 @@ def test_npy_in_any_order_or_precision(edgeinfer, tmp_path):
     x = random_floats(2, 3, 4)
     for stored in (np.asfortranarray(x), x.astype(">f4"), x.astype(np.float64)):
         np.testing.assert_array_equal(outputs_of(edgeinfer, echo_model(tmp_path, "float[2,3,4]"), {"x": stored})[0], x)
-
-
-@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "L"])
-def test_pictures_are_resized_as_pillow_does(edgeinfer, tmp_path, mode):
-    picture = Image.fromarray(np.random.default_rng(0).integers(0, 256, (45, 31, 3), np.uint8)).convert(mode)
-    picture.save(tmp_path / "p.png")
-    want = np.asarray(picture.convert("RGB").resize((40, 16), Image.BILINEAR))
-    edgeinfer("run", echo_model(tmp_path, "uint8[1,16,40,3]"), tmp_path / "p.png", "-o", tmp_path / "y.npy")
-    np.testing.assert_allclose(np.load(tmp_path / "y.npy")[0].astype(int), want, atol=1)
-
-    flags = ["--bgr", "--normalize", "signed", "-o", tmp_path / "y.npy"]
-    done = edgeinfer("run", echo_model(tmp_path, "float[N,3,16,40]"), tmp_path / "p.png", *flags)
-    assert "31x45 stretched to 40x16, BGR" in done.stderr
-    np.testing.assert_allclose(np.load(tmp_path / "y.npy")[0], want.transpose(2, 0, 1)[::-1] / 127.5 - 1, atol=0.008)
-
-
-def test_pictures_are_cropped_or_letterboxed(edgeinfer, tmp_path):
-    Image.fromarray(np.uint8([[10, 20, 20, 30]] * 2)).save(tmp_path / "p.png")
-    for fit, shape, want in (
-        ("crop", "2,2", [20] * 4),
-        ("letterbox", "4,4", [114] * 4 + [10, 20, 20, 30] * 2 + [114] * 4),
-    ):
-        result = edgeinfer.json("run", echo_model(tmp_path, f"uint8[{shape}]"), tmp_path / "p.png", "--fit", fit)
-        assert result["outputs"][0]["values"] == want
-
-
-def test_labels_as_windows_saves_them(edgeinfer, tmp_path):
-    labels = tmp_path / "labels.txt"
-    labels.write_bytes(b"\xef\xbb\xbf" + (EXAMPLE / "labels.txt").read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
-    top = edgeinfer.json("run", MODEL, EXAMPLE / "boot.png", "--labels", labels, "--top", 10)["outputs"][0]["top"][0]
-    assert top[0]["label"] == "ankle boot"
-    assert {entry["label"] for entry in top} == set((EXAMPLE / "labels.txt").read_text().splitlines())
-    labels.write_text("cat\ndog\n")
-    assert "it has 2 labels" in edgeinfer.error("run", MODEL, "--labels", labels)
 
 
 def test_bad_inputs_name_the_file_and_the_cause(edgeinfer, two_inputs, tmp_path):

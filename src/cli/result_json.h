@@ -1,0 +1,14 @@
+// The line that `run --json` prints for an inference. Its keys are frozen.
+#pragma once
+
+#include "cli/json.h"
+#include "cli/results.h"
+
+namespace edgeinfer {
+
+// `name_files` adds the file of each item.
+Json::Members ResultsAsJson(const Results& results, bool name_files);
+
+Json ElementAsJson(const Tensor& tensor, int64_t i);
+
+}  // namespace edgeinfer

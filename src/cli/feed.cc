@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "cli/console.h"
-#include "cli/inputs.h"
 #include "cli/model_recipe.h"
 #include "media/batch_axis.h"
 #include "media/text_file.h"
+#include "runtime/seeded_inputs.h"
 
 namespace edgeinfer {
 namespace {
@@ -16,7 +16,7 @@ std::vector<Tensor> AnnouncedRandomInputs(const Session& session) {
   bool any_free = false;
   std::vector<Tensor> random =
       InContext([&] { return session.source().name(); },
-                [&] { return RandomInputs(session.inputs(), [&](size_t, size_t) { return any_free = true, 1; }); });
+                [&] { return SeededInputs(session.inputs(), [&](size_t, size_t) { return any_free = true, 1; }); });
   if (std::any_of(random.begin(), random.end(), std::mem_fn(&Tensor::defined))) {
     Note("no INPUT is given, so the inputs are seeded random values{}",
          any_free ? ", and free dimensions are 1 (set them with --dim or --input-shape)" : "");

@@ -1,9 +1,7 @@
-// Types, shapes and values for what a model's inputs leave open.
+// Types and shapes for what a model's inputs leave open.
 #pragma once
 
 #include <functional>
-#include <span>
-#include <vector>
 
 #include "runtime/session.h"
 
@@ -16,8 +14,5 @@ DType TypeOf(const InputInfo& input);
 using FreeSize = std::function<int64_t(size_t axis, size_t earlier_free)>;
 
 Shape ShapeWithFreeSizes(const ValueInfo& info, const FreeSize& free_size);
-
-// Seeded, and the same on every target. Indices and tokens are 0 or 1, which every table has.
-std::vector<Tensor> RandomInputs(std::span<const InputInfo> inputs, const FreeSize& free_size);
 
 }  // namespace edgeinfer

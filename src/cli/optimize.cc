@@ -3,21 +3,19 @@
 #include "base/text.h"
 #include "cli/census.h"
 #include "cli/console.h"
+#include "cli/feed.h"
 #include "cli/model_recipe.h"
 #include "cli/recipe_trial.h"
 #include "cli/saving.h"
-#include "cli/verification.h"
 #include "onnx/writer.h"
 #include "runtime/load.h"
+#include "runtime/verification.h"
 #include "transforms/pass.h"
 #include "transforms/private_operators.h"
 #include "transforms/transformer.h"
 
 namespace edgeinfer {
 namespace {
-
-// Verification reads the result from memory, where protobuf's limit of 2 GB holds.
-constexpr int64_t kLargestVerifiable = 2'000'000'000;
 
 std::string CompareCensuses(const Census& before, int64_t bytes_before, const Census& after, int64_t bytes_after) {
   std::map<std::string, std::pair<int64_t, int64_t>> counts;
@@ -67,6 +65,21 @@ void NoteWhatRemains(const Model& model, const Census& census) {
   }
 }
 
+// Numbers that are given to be stored in a recipe need not be all the inputs.
+std::string Verify(const ModelSource& original, const ModelSource& optimized, const Options& options,
+                   const std::vector<Tensor>* inputs, bool has_recipe) {
+  VerificationOptions verification{
+      .session = options.session, .tolerance = options.tolerance, .timeout = options.timeout};
+  const bool seeded = options.inputs.empty() ||
+                      (has_recipe && std::all_of(options.inputs.begin(), options.inputs.end(), IsNumberArgument));
+  if (!seeded)
+    verification.inputs = [&](const Session& session) {
+      return inputs != nullptr ? *inputs : ReadInputs(session, options);
+    };
+  const Verdict verdict = VerifyOptimized(original, optimized, verification);
+  return (verdict.verified ? "verified: " : "unverified: ") + verdict.detail;
+}
+
 }  // namespace
 
 std::string SaveOptimized(const ModelSource& source, const Options& options, const std::string& path,
@@ -86,10 +99,10 @@ std::string SaveOptimized(const ModelSource& source, const Options& options, con
   InContext(name, [&] { TransformForSaving(model, options.session.transform, options.explain ? &report : nullptr); });
 
   std::string verdict = "unverified: --no-verify was given";
-  if (options.verify && Census(model).parameter_bytes > kLargestVerifiable) {
+  if (options.verify && Census(model).parameter_bytes > kLargestVerifiableModel) {
     verdict = "unverified: it is over 2 GB";
   } else if (options.verify) {
-    verdict = Verify(source, ModelSource::FromBytes(SerializeModel(model)), options, inputs);
+    verdict = Verify(source, ModelSource::FromBytes(SerializeModel(model)), options, inputs, has_recipe);
   }
   const int64_t bytes_after = SaveModel(model, path);
   const Census after(model);

@@ -1,9 +1,11 @@
 #include "cli/recipe_trial.h"
 
-#include "cli/inputs.h"
+#include <algorithm>
+
 #include "cli/interruption.h"
 #include "cli/model_recipe.h"
 #include "cli/results.h"
+#include "runtime/seeded_inputs.h"
 
 namespace edgeinfer {
 namespace {
@@ -29,10 +31,13 @@ void TryRecipe(const ModelSource& source, const Options& options) {
   Session& session = **loaded;
   const Recipe recipe = ModelRecipe(session, options).for_pictures;
   const State state(session, recipe.state);
+  std::vector<std::string> numbers;
+  std::copy_if(options.inputs.begin(), options.inputs.end(), std::back_inserter(numbers), IsNumberArgument);
+  NumberInputs(session.inputs(), numbers);
   if (!recipe.decode && !recipe.top && recipe.labels.empty()) return;
   Inference inference{.items = {{}}};
   const auto outputs = UnlessItFails([&] {
-    inference.inputs = RandomInputs(session.inputs(), UsualSize);
+    inference.inputs = SeededInputs(session.inputs(), UsualSize);
     return RunInterruptibly(session, inference.inputs, options.timeout);
   });
   if (!outputs) return;

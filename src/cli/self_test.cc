@@ -4,9 +4,10 @@
 #include <random>
 
 #include "base/compare.h"
-#include "cli/inputs.h"
 #include "graph/model.h"
 #include "onnx/writer.h"
+#include "runtime/seeded_inputs.h"
+#include "runtime/session.h"
 
 namespace edgeinfer {
 namespace {
@@ -120,7 +121,7 @@ SelfTestResult Check(const Subject& subject) {
     Session reference(source, {TransformConfig(plain), /*threads=*/1});
     Session fast(source);
     fast.StartProfiling();
-    const std::vector<Tensor> inputs = RandomInputs(fast.inputs(), nullptr);
+    const std::vector<Tensor> inputs = SeededInputs(fast.inputs(), nullptr);
     result.failure = FindMismatch(*fast.Run(inputs)[0], *reference.Run(inputs)[0], {.absolute = subject.tolerance});
     for (const ProfileEntry& entry : fast.Profile()) {
       if (entry.kernel != "view" && std::count(result.kernels.begin(), result.kernels.end(), entry.kernel) == 0)

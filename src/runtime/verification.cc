@@ -76,16 +76,18 @@ struct Trial {
   std::vector<Tensor> outputs;
 };
 
-Trial Record(Session& session, const std::vector<Tensor>& inputs) {
+Trial Record(Session& session, const std::vector<Tensor>& inputs, double timeout) {
+  Cancellation deadline;
+  deadline.SetTimeout(timeout);
   Trial trial;
-  for (const Tensor* result : session.Run(inputs)) trial.outputs.push_back(result->Clone());
+  for (const Tensor* result : session.Run(inputs, &deadline)) trial.outputs.push_back(result->Clone());
   for (size_t i = 0; i < inputs.size(); ++i) trial.inputs[session.inputs()[i].name] = inputs[i];
   return trial;
 }
 
 // Models have unwritten rules for their free sizes, so several are tried, and the first that runs is used. Sizes
 // above 1 come first, as they show an axis that was wrongly fixed.
-Trial RecordSeeded(Session& session) {
+Trial RecordSeeded(Session& session, double timeout) {
   struct Sizes {
     int64_t batch;
     int64_t other;
@@ -96,10 +98,16 @@ Trial RecordSeeded(Session& session) {
                               {1, 224, false}, {2, 32, false, 3}, {2, 28, false, 1}, {1, 224, false, 3}, {1, 1, false}};
   for (const Sizes& sizes : kSizes) {
     try {
-      return Record(session, SeededInputs(session.inputs(), [&](size_t axis, size_t earlier_free) {
-                      if (axis == 1 && sizes.channels > 0) return sizes.channels;
-                      return axis == 0 || (sizes.first_free_is_batch && earlier_free == 0) ? sizes.batch : sizes.other;
-                    }));
+      return Record(session,
+                    SeededInputs(session.inputs(),
+                                 [&](size_t axis, size_t earlier_free) {
+                                   if (axis == 1 && sizes.channels > 0) return sizes.channels;
+                                   return axis == 0 || (sizes.first_free_is_batch && earlier_free == 0) ? sizes.batch
+                                                                                                        : sizes.other;
+                                 }),
+                    timeout);
+    } catch (const Interrupted&) {
+      throw;
     } catch (const Error&) {
       if (&sizes == std::end(kSizes) - 1) throw;
     }
@@ -144,7 +152,7 @@ Verdict VerifyOptimized(const ModelSource& original, const ModelSource& optimize
   const bool seeded = !options.inputs;
   try {
     Session session(original, WithoutPasses(options.session, /*keep_overrides=*/true));
-    trial = seeded ? RecordSeeded(session) : Record(session, options.inputs(session));
+    trial = seeded ? RecordSeeded(session, options.timeout) : Record(session, options.inputs(session), options.timeout);
   } catch (const Error& error) {
     if (!seeded) throw;
     return {false,

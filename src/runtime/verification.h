@@ -23,6 +23,7 @@ struct VerificationOptions {
   SessionOptions session;  // Its configuration is the one that made the optimized model.
   // As a share of an output's largest value. By default it depends on the types upstream of the output.
   std::optional<double> tolerance;
+  double timeout = 0;  // In seconds, for each run of the original; 0 for none.
   // Makes the original's inputs. Without it they are seeded.
   std::function<std::vector<Tensor>(const Session&)> inputs;
 };

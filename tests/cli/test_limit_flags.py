@@ -28,6 +28,13 @@ def test_an_endless_loop_can_be_stopped(edgeinfer, tmp_path, command):
         assert process.wait(60) == 1 and "the run was cancelled" in process.stderr.read()
 
 
+def test_verifying_an_endless_loop_can_be_given_up(edgeinfer, tmp_path):
+    done = edgeinfer(
+        "optimize", save_model(tmp_path / "m.onnx", ENDLESS), "-o", tmp_path / "out.onnx", "--timeout", 0.05
+    )
+    assert "unverified" in done.stderr and "timed out" in done.stderr
+
+
 def test_memory_can_be_limited(edgeinfer, tmp_path):
     model = echo_model(tmp_path, "float[1000,1000]")
     for size, shown in (("3M", "3.0 MB"), ("2MiB", "2.1 MB"), ("0.001gb", "1.0 MB"), ("5000", "5.0 KB")):

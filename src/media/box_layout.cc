@@ -135,18 +135,31 @@ Candidates FromOneOutput(const NamedTensor& output, int64_t extras, const Recipe
   if (recipe.decode == Decoding::kYolov10 ||
       (recipe.decode == Decoding::kBoxes && AreFinishedRows(RowsOf(output, false))))
     return FromFinishedRows(RowsOf(output, false), recipe);
-  // Without labels to go by, there are more boxes than values for each.
   const auto fits = [&](int64_t width, int64_t first) {
     return !recipe.labels.empty() && ClassNames(recipe.labels, width - first - extras);
   };
   const bool down_fits = fits(down, 4) || fits(down, 5);
   const bool across_fits = fits(across, 4) || fits(across, 5);
-  const bool transposed = down_fits != across_fits ? down_fits : across < 5 || (down >= 5 && down < across);
-  const Rows rows = RowsOf(output, transposed);
-  const bool has_objectness = recipe.decode == Decoding::kBoxes
-                                  ? !fits(rows.width, 4) && (fits(rows.width, 5) || !transposed)
-                                  : recipe.decode == Decoding::kYolov5;
-  return FromYoloRows(rows, has_objectness, extras, recipe);
+  const auto read = [&](bool transposed) {
+    const Rows rows = RowsOf(output, transposed);
+    const bool has_objectness = recipe.decode == Decoding::kBoxes
+                                    ? !fits(rows.width, 4) && (fits(rows.width, 5) || !transposed)
+                                    : recipe.decode == Decoding::kYolov5;
+    return FromYoloRows(rows, has_objectness, extras, recipe);
+  };
+  if (down_fits != across_fits) return read(down_fits);
+  // Without labels to go by, a named layout lies as it is published, and any other has more boxes than values for each.
+  // The wrong way round, coordinates stand where scores should be.
+  const bool likely = recipe.decode == Decoding::kBoxes ? down < across : recipe.decode == Decoding::kYolov8;
+  try {
+    return read(likely);
+  } catch (const Error& first) {
+    try {
+      return read(!likely);
+    } catch (const Error&) {
+      Fail("{}", first.what());
+    }
+  }
 }
 
 bool IsBackground(const std::string& label) { return Lowercase(label).find("background") != std::string::npos; }

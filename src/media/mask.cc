@@ -38,7 +38,9 @@ std::optional<Planes> PlanesOf(const NamedTensor& output, const std::optional<Pl
   };
   const bool last = a > 1 && (c == 1 || (placement ? distortion(a, b) < distortion(b, c) : c < a));
   const Planes planes = last ? Planes{&output, c, a, b, true} : Planes{&output, a, b, c, false};
-  return a * b * c == tensor.count() && planes.height > 1 && planes.width > 1 ? std::optional(planes) : std::nullopt;
+  const bool lies_on_input = !placement || distortion(planes.height, planes.width) < std::log(2.5);
+  return lies_on_input && a * b * c == tensor.count() && planes.height > 1 && planes.width > 1 ? std::optional(planes)
+                                                                                               : std::nullopt;
 }
 
 // Of several, one of a single channel is the finished mask.
@@ -48,7 +50,8 @@ Planes ChoosePlanes(std::span<const NamedTensor> outputs, const std::optional<Pl
     const std::optional<Planes> planes = PlanesOf(output, placement);
     if (planes && (!chosen || (planes->channels == 1 && chosen->channels > 1))) chosen = planes;
   }
-  if (!chosen) Fail("a mask needs an output with rows and columns, but {}", ListOutputs(outputs));
+  if (!chosen)
+    Fail("a mask needs an output with rows and columns in the input's proportions, but {}", ListOutputs(outputs));
   return *chosen;
 }
 

@@ -99,6 +99,14 @@ def test_boxes_in_the_pictures_coordinates(edgeinfer, tmp_path, picture, labels,
     assert [box["box"] for box in edgeinfer.json(*command)["boxes"][0]] == [box for _, _, box in WANTED]
 
 
+def test_an_output_with_more_classes_than_boxes_is_read_the_right_way_round(edgeinfer, tmp_path, picture):
+    rows = np.zeros((10, 84))
+    rows[:, :4], rows[3, 4 + 15] = [16, 28, 16, 16], 0.5
+    for output, layout in ((rows.T, "boxes"), (rows.T, "yolov8"), (rows, "yolov8")):
+        boxes = edgeinfer.json("run", fixed_model(tmp_path, {"y": [output]}), picture, "--decode", layout)["boxes"]
+        assert boxes == [[{"index": 15, "label": "class 15", "score": 0.5, "box": [32, 40, 96, 72]}]]
+
+
 def test_flags_for_boxes(edgeinfer, tmp_path, picture, labels):
     command = ["run", fixed_model(tmp_path, detector_outputs("yolov8")), picture, "--decode", "yolov8"]
     for flags, count in (([], 2), (["--iou", 0.95], 3), (["--threshold", 0.05], 3), (["--top", 1], 1)):
@@ -120,6 +128,7 @@ def test_outputs_that_are_not_boxes_are_refused(edgeinfer, tmp_path, picture):
     ):
         assert cause in edgeinfer.error("run", fixed_model(tmp_path, outputs), picture, "--decode", "boxes")
     model = fixed_model(tmp_path, detector_outputs("yolov8"))
+    assert "a mask needs" in edgeinfer.error("run", model, picture, "--decode", "mask")
     labels = written(tmp_path / "labels", "a\nb\nc\nd\ne")
     assert "there are 5 labels" in edgeinfer.error("run", model, picture, "--decode", "boxes", "--labels", labels)
 

@@ -21,6 +21,11 @@ void EraseProgress() {
   if (std::exchange(progress_shown, false)) std::fputs("\r\x1b[K", stderr);
 }
 
+// In characters of UTF-8.
+size_t Width(std::string_view text) {
+  return static_cast<size_t>(std::count_if(text.begin(), text.end(), [](char byte) { return (byte & 0xc0) != 0x80; }));
+}
+
 }  // namespace
 
 void PrintToStdout(std::string_view text) {
@@ -66,13 +71,13 @@ std::string AsMessage(std::string_view text) {
 std::string FormatTable(const std::vector<std::vector<std::string>>& rows, std::string_view alignment) {
   std::vector<size_t> widths(alignment.size());
   for (const auto& row : rows) {
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], Width(row[i]));
   }
   std::string text;
   for (const auto& row : rows) {
     std::string line;
     for (size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - row[i].size(), ' ');
+      const std::string padding(widths[i] - Width(row[i]), ' ');
       line.append(OnOneLine(alignment[i] == 'r' ? padding + row[i] : row[i] + padding)).append("  ");
     }
     text.append(line, 0, line.find_last_not_of(' ') + 1).append("\n");

@@ -7,7 +7,8 @@
 
 namespace edgeinfer {
 
-// While it lives, Ctrl-C or SIGTERM stops the inference or the read that is under way. A second one ends the process.
+// While it lives, Ctrl-C or SIGTERM stops the inference or the read that is under way. Another, two seconds later,
+// ends the process.
 class CtrlCScope {
  public:
   CtrlCScope();

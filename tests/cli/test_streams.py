@@ -111,6 +111,7 @@ def test_a_stream_is_answered_as_it_comes_and_ends_on_ctrl_c(edgeinfer, tmp_path
         process.stdin.write(np.int16([4096] * 2).tobytes())
         totals.append(json.loads(process.stdout.readline())["outputs"][0]["values"][0])
         process.send_signal(signal.SIGINT)
+        process.send_signal(signal.SIGINT)  # As timeout(1) does.
         assert (totals, process.wait(60), process.stdout.read()) == ([0.25, 0.5, 0.75, 1], 0, b"")
     assert len((tmp_path / "log.csv").read_text().splitlines()) == 5
 

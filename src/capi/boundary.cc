@@ -1,6 +1,9 @@
 #include "capi/boundary.h"
 
+#include <pthread.h>
+
 #include <algorithm>
+#include <cstdlib>
 #include <new>
 
 #include "base/memory.h"
@@ -13,13 +16,23 @@ namespace {
 
 constexpr const char* kNoMemory = "out of memory";
 
-thread_local std::string last_message;
 thread_local const char* last_error = "";
+
+// Has `text` freed when this thread ends, or on the next call. A thread_local string would do the same, but glibc
+// aborts the process if it lacks the memory to register its destructor.
+bool KeepForThisThread(char* text) {
+  static pthread_key_t key;
+  static const bool has_key = pthread_key_create(&key, std::free) == 0;
+  void* previous = has_key ? pthread_getspecific(key) : nullptr;
+  const bool kept = has_key && pthread_setspecific(key, text) == 0;
+  std::free(kept ? previous : text);
+  return kept;
+}
 
 ei_status Report(ei_status status, const char* message) noexcept {
   try {
-    last_message = Printable(message);
-    last_error = last_message.c_str();
+    char* text = strdup(Printable(message).c_str());
+    last_error = text != nullptr && KeepForThisThread(text) ? text : kNoMemory;
   } catch (const std::exception&) {
     last_error = kNoMemory;
   }

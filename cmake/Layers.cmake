@@ -21,7 +21,7 @@ target_compile_options(warnings INTERFACE -Wall -Wextra -Wno-missing-field-initi
 function(add_layer name folder)
   cmake_parse_arguments(PARSE_ARGV 2 arg "SMALL" "" "PUBLIC;PRIVATE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cc")
-  list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/kernels/(loops|arm|x86)/[a-z0-9_]+\\.cc$")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/kernels/(loops|arm|arm/v82|x86)/[a-z0-9_]+\\.cc$")
   add_library(${name} STATIC ${sources})
 
   cmake_path(GET folder FILENAME prefix)
@@ -35,13 +35,17 @@ function(add_layer name folder)
   endif()
 endfunction()
 
-# add_loops(NAME FOLDER FLAGS...) builds kernels/loops and kernels/FOLDER for one instruction set, into the namespace NAME.
-function(add_loops name folder)
-  file(GLOB sources CONFIGURE_DEPENDS kernels/loops/*.cc kernels/${folder}/*.cc)
+# add_loops(NAME FOLDERS FLAGS...) builds these folders of kernels/ for one instruction set, into the namespace NAME.
+function(add_loops name folders)
+  list(TRANSFORM folders REPLACE "(.+)" "kernels/\\1/*.cc")
+  file(GLOB sources CONFIGURE_DEPENDS ${folders})
   add_library(loops_${name} OBJECT ${sources})
   target_include_directories(loops_${name} PRIVATE "${PROJECT_BINARY_DIR}/layers/kernels")
   target_compile_definitions(loops_${name} PRIVATE EI_INSTRUCTION_SET=${name})
   target_compile_options(loops_${name} PRIVATE -O3 -fno-trapping-math -ffp-contract=fast ${ARGN})
+  # GCC's first scheduling pass hoists loads until a register tile no longer fits.
+  list(FILTER sources INCLUDE REGEX "_tiles\\.cc$")
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>")
   target_link_libraries(loops_${name} PRIVATE warnings)
   target_sources(kernels PRIVATE $<TARGET_OBJECTS:loops_${name}>)
 endfunction()

@@ -8,6 +8,7 @@
 #include <fstream>
 
 #include "base/checked.h"
+#include "kernels/loops/loops.h"
 
 namespace edgeinfer {
 
@@ -42,6 +43,28 @@ std::vector<std::string> CpuFeatures() {
     if (present) names.emplace_back(name);
   }
   return names;
+}
+
+bool HasHalfArithmetic() { return BestLoops().half_tiles != nullptr; }
+
+// ARM cores do not tell a process the size, and cpuinfo's guess goes by the core alone. These are the Pis'.
+CacheSize NearCache() {
+  constexpr CacheSize kSmallest = {512 << 10, true};
+  if (!CpuIsKnown()) return kSmallest;
+  switch (cpuinfo_get_uarch(0)->uarch) {
+    case cpuinfo_uarch_cortex_a7:
+    case cpuinfo_uarch_cortex_a53:
+      return kSmallest;
+    case cpuinfo_uarch_cortex_a72:
+      return {1 << 20, true};
+    case cpuinfo_uarch_cortex_a76:
+      return {2 << 20, true};
+    default:
+      break;
+  }
+  const cpuinfo_cache* second = cpuinfo_get_l2_caches_count() > 0 ? cpuinfo_get_l2_cache(0) : nullptr;
+  if (second == nullptr) return kSmallest;
+  return {std::clamp<size_t>(second->size, 256 << 10, 4 << 20), second->processor_count > 2};
 }
 
 bool CpuRuns64Bit() {

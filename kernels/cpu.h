@@ -17,6 +17,16 @@ std::string CoreName();
 int CoreCount();
 // Those that decide which kernels run.
 std::vector<std::string> CpuFeatures();
+// Whether KernelOptions::half_precision changes anything in this process.
+bool HasHalfArithmetic();
+
+// The last level of cache that is close to the cores.
+struct CacheSize {
+  size_t bytes;
+  bool shared;  // By all of them, as on every Pi.
+};
+CacheSize NearCache();
+
 // Whatever this process and the kernel are.
 bool CpuRuns64Bit();
 

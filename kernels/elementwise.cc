@@ -133,7 +133,9 @@ class BroadcastKernel : public CopyableKernel<BroadcastKernel> {
 
 }  // namespace
 
-KernelPtr MakeUnaryKernel(UnaryLoop kind, float a, float b) { return std::make_unique<UnaryKernel>(kind, a, b); }
+KernelPtr MakeUnaryKernel(const Activation& activation) {
+  return std::make_unique<UnaryKernel>(activation.kind, activation.a, activation.b);
+}
 
 KernelPtr MakeBinaryKernel(BinaryLoop kind, DType dtype, Clamp clamp) {
   EI_ASSERT(clamp.is_identity() || (kind == BinaryLoop::kAdd && dtype == DType::kFloat32));

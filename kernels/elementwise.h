@@ -7,8 +7,14 @@
 
 namespace edgeinfer {
 
+struct Activation {
+  UnaryLoop kind;
+  float a = 0;
+  float b = 0;
+};
+
 // On the first input only, which is float32.
-KernelPtr MakeUnaryKernel(UnaryLoop kind, float a = 0, float b = 0);
+KernelPtr MakeUnaryKernel(const Activation& activation);
 
 // With broadcasting. Only a float32 sum takes a clamp.
 KernelPtr MakeBinaryKernel(BinaryLoop kind, DType dtype, Clamp clamp = {});

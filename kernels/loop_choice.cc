@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "kernels/cpu.h"
+#include "kernels/tiles/tiles.h"
 
 namespace edgeinfer {
 
@@ -22,6 +23,10 @@ Loops MakeLoops();
 namespace neon {
 Loops MakeLoops();
 }
+namespace neon_v82 {
+void UseDotProduct(Tiles& tiles);
+const Tiles* HalfTiles();
+}  // namespace neon_v82
 #endif
 
 namespace {
@@ -37,7 +42,16 @@ std::vector<Loops> FindUsableLoops() {
     tables.push_back(avx512::MakeLoops());
   return tables;
 #else
-  return {neon::MakeLoops()};
+  std::vector<Loops> tables = {neon::MakeLoops()};
+  if (!CpuIsKnown() || !cpuinfo_has_arm_neon_dot() || !cpuinfo_has_arm_neon_fp16_arith()) return tables;
+  static Tiles dot_tiles = *tables[0].int8_tiles;
+  neon_v82::UseDotProduct(dot_tiles);
+  Loops newer = tables[0];
+  newer.instruction_set = "neon-v8.2";
+  newer.int8_tiles = &dot_tiles;
+  newer.half_tiles = neon_v82::HalfTiles();
+  tables.push_back(newer);
+  return tables;
 #endif
 }
 

@@ -1,17 +1,19 @@
 #!/usr/bin/env bash
-# usage: scripts/emulate.sh pi2|pi3|pi4|pi5 PROGRAM [ARGUMENT...]
-# Runs an ARM program under qemu-user on that board's core: pi2 takes the armv7 build, the others aarch64.
+# usage: scripts/emulate.sh pi2|pi3|pi4|pi5|pi5-32 PROGRAM [ARGUMENT...]
+# Runs an ARM program under qemu-user on that board's core: pi2 and pi5-32 take the armv7 build, the others aarch64.
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/lib/common.sh"
 
 [ $# -ge 2 ] || usage
 armv8="fp asimd evtstrm crc32 cpuid"
+armv7="half thumb fastmult vfp edsp neon vfpv3 tls vfpv4 idiva idivt vfpd32"
 case $1 in
-  pi2) set -- qemu-arm cortex-a7 0xc07 7 "half thumb fastmult vfp edsp neon vfpv3 tls vfpv4 idiva idivt vfpd32" "${@:2}" ;;
+  pi2) set -- qemu-arm cortex-a7 0xc07 7 "$armv7" "${@:2}" ;;
   pi3) set -- qemu-aarch64 cortex-a53 0xd03 8 "$armv8" "${@:2}" ;;
   pi4) set -- qemu-aarch64 cortex-a72 0xd08 8 "$armv8" "${@:2}" ;;
   pi5) set -- qemu-aarch64 cortex-a76 0xd0b 8 "$armv8 atomics fphp asimdhp asimdrdm asimddp" "${@:2}" ;;
+  pi5-32) set -- qemu-arm max 0xd0b 8 "$armv7 lpae evtstrm crc32" "${@:2}" ;; # qemu-arm has no Cortex-A76.
   *) usage ;;
 esac
 qemu=$1 core=$2 part=$3 architecture=$4 features=$5

@@ -26,8 +26,8 @@ def find_sources(build: Path) -> dict[str, list[str]]:
     entries = json.loads((build / "compile_commands.json").read_text())
     sources = {entry["file"]: clang_flags(entry["command"]) for entry in entries}
     loop_flags = [flag for flag in sources[str(ROOT / "kernels/loops/table.cc")] if not flag.startswith("-m")]
-    for file in (ROOT / "kernels/arm").glob("*.cc"):
-        sources.setdefault(str(file), [*loop_flags, "--target=aarch64-linux-gnu"])
+    for file in (ROOT / "kernels/arm").rglob("*.cc"):
+        sources.setdefault(str(file), [*loop_flags, "--target=aarch64-linux-gnu", "-march=armv8.2-a+dotprod+fp16"])
     return sources
 
 

@@ -73,8 +73,30 @@ struct RowBlock {
 using RowFunction = void (*)(const RowBlock&);
 using CastFunction = void (*)(const void* x, void* y, size_t count);
 
+// For each of `rows` rows: y[i * planes + p] = x[p * plane_stride + i], for i < length. Strides count elements.
+struct InterleaveJob {
+  const void* x;
+  size_t x_stride;
+  size_t plane_stride;
+  void* y;
+  size_t y_stride;
+  size_t rows;
+  size_t planes;
+  size_t length;
+  size_t element_size;  // 1, 2 or 4.
+};
+
+struct Tiles;
+
 struct Loops {
   const char* instruction_set;
+
+  // The micro-kernels of layers. Only the first is never null.
+  const Tiles* float_tiles;
+  const Tiles* half_tiles;
+  const Tiles* int8_tiles;
+  // Not in place.
+  void (*interleave)(const InterleaveJob& job);
 
   void (*unary)(UnaryLoop kind, const float* x, float* y, size_t count, float a, float b);
   // These three return null for what they lack.

@@ -15,11 +15,14 @@ namespace edgeinfer::EI_INSTRUCTION_SET {
 void AddUnaryLoops(Loops& loops);
 void AddBinaryLoops(Loops& loops);
 void AddCastLoops(Loops& loops);
+void AddInterleaveLoop(Loops& loops);
 void AddReductionLoops(Loops& loops);
 void AddQuantizedLoops(Loops& loops);
 void AddRecurrentLoops(Loops& loops);
 // In kernels/arm or kernels/x86.
 void AddInt16Gemm(Loops& loops);
+void AddTiles(Loops& loops);
+void AddInt8Tiles(Loops& loops);  // ARM only.
 
 Loops MakeLoops();
 

@@ -14,7 +14,9 @@ Loops MakeLoops() {
   AddReductionLoops(loops);
   AddQuantizedLoops(loops);
   AddRecurrentLoops(loops);
+  AddInterleaveLoop(loops);
   AddInt16Gemm(loops);
+  AddTiles(loops);
   return loops;
 }
 

@@ -1,6 +1,8 @@
 #include "base/memory.h"
 
 #include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -40,6 +42,19 @@ void RequireRoom(int64_t size, int64_t used) {
          fmt::format("but the limit is {}; raise --max-memory, or use a smaller model or input", FormatBytes(limit)));
 }
 
+constexpr size_t kHugePage = 2 << 20;
+
+// A fault per page is most of the time that loading a model takes. A kernel that lacks either advice ignores it.
+void MapAhead(std::byte* memory, size_t bytes) {
+  constexpr size_t kWorthACall = 64 << 10;
+  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, of Linux 5.14.
+  if (bytes < kWorthACall) return;
+  static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  const size_t skipped = (page - reinterpret_cast<uintptr_t>(memory) % page) % page;
+  if (skipped == 0 && bytes >= kHugePage) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  madvise(memory + skipped, (bytes - skipped) / page * page, kPopulateWrite);
+}
+
 }  // namespace
 
 void LimitMemory(int64_t bytes) {
@@ -70,12 +85,13 @@ std::shared_ptr<std::byte> AllocateBytes(int64_t size) {
   ClaimMemory(size);
   const auto bytes = static_cast<size_t>(size);
   void* memory = nullptr;
-  if (posix_memalign(&memory, kAlignment, bytes + kOverreadBytes) != 0) {
+  if (posix_memalign(&memory, !kIs32Bit && bytes >= kHugePage ? kHugePage : kAlignment, bytes + kOverreadBytes) != 0) {
     ReturnMemory(size);
     Refuse(size, in_use,
            kIs32Bit ? "but the system refused it; a 32-bit process has under 3 GB in all, so try the aarch64 build"
                     : "but the system refused it; close other programs, or use a smaller model or input");
   }
+  MapAhead(static_cast<std::byte*>(memory), bytes);
   std::memset(static_cast<std::byte*>(memory) + bytes, 0, kOverreadBytes);
   const auto release = [size](std::byte* block) {
     std::free(block);

@@ -2,7 +2,6 @@
 #include "kernels/integer_layers.h"
 #include "kernels/pooling.h"
 #include "kernels/quantization.h"
-#include "kernels/xnnpack/adapters.h"
 #include "lowering/kernel_choice.h"
 #include "ops/binary.h"
 #include "ops/convolution.h"
@@ -37,25 +36,6 @@ KernelPtr ChooseIntegerLayer(const Node& node, const Operator& op) {
   return MakeIntegerConvKernel(op.as<Conv>().WindowFor(weights->shape()), op.as<Conv>().group, *weights, zero_points);
 }
 
-// Lowering made it, with constants for every input but the first.
-KernelPtr ChooseInt8Layer(const Node& node, const Operator& op) {
-  if (node.constant_input(3) == nullptr) return nullptr;
-  const auto scaling = [&](size_t i) {
-    return Int8Scaling{*node.constant_input(i)->data<float>(), *node.constant_input(i + 1)->data<int8_t>()};
-  };
-  const Tensor& weights = *node.constant_input(3);
-  const Tensor& scales = *node.constant_input(4);
-  const Tensor& bias = *node.constant_input(8);
-  LayerQuantization quantization{scaling(1), scaling(6)};
-  for (int64_t c = 0; c < bias.count(); ++c)
-    quantization.weight_scales.push_back(scales.data<float>()[c % scales.count()]);
-  const auto* conv = dynamic_cast<const Conv*>(&op);
-  if (conv == nullptr) return MakeXnnDense({weights, /*weights_by_output=*/false, bias, Clamp(), quantization});
-  if (!node.channels_last || weights.rank() > 4) return nullptr;
-  return MakeXnnConv(
-      {conv->WindowFor(weights.shape()), conv->group, /*transposed=*/false, weights, bias, Clamp(), quantization});
-}
-
 KernelPtr ChooseWrapped(const Node& node, const Operator& inner) {
   NodeView view(node);
   const std::vector<float> scales = view.Floats("scales");
@@ -85,7 +65,6 @@ KernelPtr ChooseQuantizedKernel(const Node& node, const Operator& op) {
   if (node.domain != kInternalDomain) return nullptr;
   if (node.op_type == "FlipSign") return MakeFlipSignKernel();
   if (node.op_type == "Int8Lookup") return MakeLookupKernel(NodeView(node).TensorValue("table"));
-  if (node.op_type == "Int8Conv" || node.op_type == "Int8Dense") return ChooseInt8Layer(node, op);
   return &op.wrapped() != &op ? ChooseWrapped(node, op.wrapped()) : nullptr;
 }
 

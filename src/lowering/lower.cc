@@ -1,8 +1,12 @@
 #include "lowering/lower.h"
 
+#include <algorithm>
+#include <functional>
 #include <unordered_map>
 
 #include "graph/walk.h"
+#include "lowering/chain_kernel.h"
+#include "lowering/chain_operator.h"
 #include "lowering/kernel_choice.h"
 #include "lowering/rewrites.h"
 #include "ops/table.h"
@@ -21,7 +25,8 @@ TensorType WithDeclaredSizes(TensorType type, const ValueInfo& declared) {
 
 class ProgramBuilder {
  public:
-  ProgramBuilder(Graph& graph, KernelSet kernels) : graph_(graph), kernels_(kernels) {}
+  ProgramBuilder(Graph& graph, KernelSet kernels, const KernelOptions& options)
+      : graph_(graph), kernels_(kernels), options_(options) {}
 
   // Fills `captures` with the outer values that the program takes after its own inputs.
   Program Build(std::vector<Value*>& captures) && {
@@ -34,8 +39,9 @@ class ProgramBuilder {
       ++program_.capture_count;
     }
     for (const Value* input : inputs) program_.inputs.push_back(SlotOf(input));
-    for (Node& node : graph_.nodes()) {
-      InContext([&] { return ToString(node); }, [&] { AddStep(node); });
+    for (Node* node = graph_.nodes().empty() ? nullptr : &graph_.nodes().front(); node != nullptr;
+         node = node->next()) {
+      InContext([&] { return ToString(*node); }, [&] { node = &AddStepFrom(*node); });
     }
     for (size_t k = 0; k < graph_.outputs().size(); ++k) {
       program_.outputs.push_back(SlotOf(graph_.outputs()[k]));
@@ -65,21 +71,46 @@ class ProgramBuilder {
     return layout;
   }
 
-  void AddStep(Node& node) {
+  static Step StepNamedFor(const Node& node) {
     Step step;
     step.description = ToString(node);
     step.name = node.name.empty() && node.output() != nullptr ? node.output()->name : node.name;
     step.op_type = node.op_type;
+    return step;
+  }
+
+  // Returns the last node of the step.
+  Node& AddStepFrom(Node& node) {
+    std::vector<ChainMember> chain = kernels_ == KernelSet::kFast ? FindChain(node) : std::vector<ChainMember>();
+    chain.empty() ? AddStep(node) : AddChain(chain);
+    return chain.empty() ? node : *chain.back().node;
+  }
+
+  void AddChain(std::vector<ChainMember>& members) {
+    Step step =
+        StepNamedFor(*std::find_if(members.begin(), members.end(), std::mem_fn(&ChainMember::has_weights))->node);
+    if (members.size() > 1) step.description = "fused layers";
+    step.kernel = BuildChainKernel(members, options_);
+    step.op = MakeChainOperator(members);
+    for (const Use& input : ChainInputs(members)) AddInput(step, *input.node, input.index);
+    step.outputs.push_back(SlotOf(members.back().node->output()));
+    program_.steps.push_back(std::move(step));
+  }
+
+  void AddInput(Step& step, Node& node, size_t i) {
+    const bool packed = step.kernel && node.input(i) != nullptr && step.kernel->Packs(step.inputs.size());
+    step.inputs.push_back(packed ? Release(node, i) : SlotOf(node.input(i)));
+  }
+
+  void AddStep(Node& node) {
+    Step step = StepNamedFor(node);
     step.op = ParseOperator(node);
     step.clamp = node.clamp;
     if (kernels_ == KernelSet::kFast && node.inferred) step.kernel = ChooseKernel(node, *step.op);
-    for (size_t i = 0; i < node.input_count(); ++i) {
-      const bool packed = step.kernel && node.input(i) != nullptr && step.kernel->Packs(i);
-      step.inputs.push_back(packed ? Release(node, i) : SlotOf(node.input(i)));
-    }
+    for (size_t i = 0; i < node.input_count(); ++i) AddInput(step, node, i);
     for (const Subgraph& subgraph : node.subgraphs()) {
       std::vector<Value*> captures;
-      step.bodies.push_back(ProgramBuilder(*subgraph.graph, kernels_).Build(captures));
+      step.bodies.push_back(ProgramBuilder(*subgraph.graph, kernels_, options_).Build(captures));
       step.bodies.back().name = subgraph.attribute;
       for (const Value* capture : captures) step.inputs.push_back(SlotOf(capture));
     }
@@ -89,16 +120,17 @@ class ProgramBuilder {
 
   Graph& graph_;
   KernelSet kernels_;
+  const KernelOptions& options_;
   Program program_;
   std::unordered_map<const Value*, Slot> slots_;
 };
 
 }  // namespace
 
-Program Lower(Model model, KernelSet kernels, const KernelOptions& /*options*/) {
+Program Lower(Model model, KernelSet kernels, const KernelOptions& options) {
   if (kernels == KernelSet::kFast) RewriteForKernels(model);
   std::vector<Value*> no_captures;
-  return ProgramBuilder(*model.graph, kernels).Build(no_captures);
+  return ProgramBuilder(*model.graph, kernels, options).Build(no_captures);
 }
 
 }  // namespace edgeinfer

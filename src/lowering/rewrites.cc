@@ -29,7 +29,8 @@ void RewriteForKernels(Model& model) {
     sweep({&kFoldConstants, &kIntegerSums, &kKeepQuantized});
     context.purpose = Purpose::kLower;
   }
-  sweep({&kFoldConstants, &kWidenFloat16, &kSpellOutComposites, &kEliminateNoopTranspose, &kFuseEpilogues});
+  sweep({&kFoldConstants, &kWidenFloat16, &kSpellOutComposites, &kRecognizeShuffles, &kEliminateNoopTranspose,
+         &kFuseEpilogues});
   sweep({&kFoldConstants, &kEliminateNoopTranspose, &kMergeTransposes, &kChannelsLast});
   kEliminateCommonSubexpressions.run(context);
 #ifndef NDEBUG

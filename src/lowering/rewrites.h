@@ -15,6 +15,7 @@ extern const Pass kIntegerSums;
 // Computes float16 operators in float32.
 extern const Pass kWidenFloat16;
 extern const Pass kSpellOutComposites;
+extern const Pass kRecognizeShuffles;
 // Gives dense layers their bias, and lets kernels apply the Relu or Clip that follows them.
 extern const Pass kFuseEpilogues;
 // The one pass that owns layout.

@@ -1,6 +1,8 @@
 #include "ops/movement.h"
 
 #include <algorithm>
+#include <cstring>
+#include <utility>
 
 #include "base/checked.h"
 #include "ops/element_walk.h"
@@ -14,6 +16,11 @@ StridedView Permuted(const Shape& shape, const Shape& perm) {
   StridedView view;
   for (const int64_t axis : perm) view.AddAxis(shape[static_cast<size_t>(axis)], strides[static_cast<size_t>(axis)]);
   return view;
+}
+
+template <int64_t kSize>
+void CopyLine(const std::byte* x, int64_t first, int64_t step, std::byte* y, int64_t to, int64_t length) {
+  for (int64_t i = 0; i < length; ++i) std::memcpy(y + (to + i) * kSize, x + (first + i * step) * kSize, kSize);
 }
 
 struct Expand : StridedOperator {
@@ -147,6 +154,26 @@ struct Split : StridedOperator {
   std::vector<int64_t> sizes;
 };
 
+// Deals the channels out as `groups` piles are: the first of each, then the second of each, and so on.
+struct ChannelShuffle : StridedOperator {
+  explicit ChannelShuffle(NodeView& node) : groups(node.Positive("groups")) {}
+
+  void Infer(const Operands& in, Results out) const override { out[0].shape = in[0].shape(); }
+
+  StridedView View(Inputs in, Outputs /*out*/, size_t /*output*/) const override {
+    const size_t axis = Axis(1, in[0].rank());
+    const AxisSplit split = SplitAround(in[0].shape(), axis, axis + 1);
+    StridedView view;
+    view.AddAxis(split.outer, split.extent * split.inner);
+    view.AddAxis(split.extent / groups, split.inner);
+    view.AddAxis(groups, split.extent / groups * split.inner);
+    view.AddAxis(split.inner, 1);
+    return view;
+  }
+
+  int64_t groups;
+};
+
 constexpr OpSpec kRows[] = {
     {"Concat", 4, "T*>T", kAnyType, Parse<Concat>, kMapsAxes | kAnyRank},
     {"DepthToSpace", 1, "T>T", kAnyType, Parse<BlockShuffle, true>, kMapsAxes},
@@ -155,6 +182,7 @@ constexpr OpSpec kRows[] = {
     {"Split", 2, "Tl>T*", kAnyType, Parse<Split>, kMapsAxes},
     {"Tile", 6, "TL>T", kAnyType, Parse<Tile>},
     {"Transpose", 1, "T>T", kAnyType, Parse<Transpose>, kAnyRank},
+    {"edgeinfer.ChannelShuffle", 1, "T>T", kAnyType, Parse<ChannelShuffle>, kMapsAxes},
 };
 
 }  // namespace
@@ -172,8 +200,21 @@ bool StridedOperator::IsView(Inputs in, Outputs out) const {
 void StridedOperator::Run(Inputs in, Outputs out) const {
   for (size_t k = 0; k < out.size(); ++k) {
     if (out[k].count() == 0) continue;
+    // Line by line, because folding transposes whole matrices of weights with this.
+    StridedView lines = View(in, out, k);
+    if (lines.sizes.empty()) lines.AddAxis(1, 0);
+    const int64_t length = std::exchange(lines.sizes[lines.sizes.size() - 1], 1);
+    const int64_t step = lines.strides.back();
+    const size_t size = in[0].element_size();
     int64_t next = 0;
-    ForEachIn(View(in, out, k), [&](int64_t from) { out[k].SetElement(next++, in[0], from); });
+    ForEachIn(lines, [&](int64_t first) {
+      if (in[0].dtype() == DType::kString || (size != 1 && size != 4)) {
+        for (int64_t i = 0; i < length; ++i) out[k].SetElement(next + i, in[0], first + i * step);
+      } else {
+        (size == 1 ? CopyLine<1> : CopyLine<4>)(in[0].bytes(), first, step, out[k].bytes(), next, length);
+      }
+      next += length;
+    });
   }
 }
 

@@ -11,14 +11,13 @@ TEST(ConvKernel, MatchesAroundVectorWidths) {
     const std::string input = format("input x float32[2,{},5,7];", channels);
     EXPECT_TRUE(FastMatchesReference(format("{0} return Conv<pads=[1,1,1,1]>(x, float32[{2},{1},3,3], float32[{2}])",
                                             input, channels, 2 * channels - 1 + 2),
-                                     "xnnpack/conv"));
-    EXPECT_TRUE(
-        FastMatchesReference(format("{0} return Relu(Conv(x, float32[33,{1},1,1]))", input, channels), "xnnpack/conv"));
+                                     "conv"));
+    EXPECT_TRUE(FastMatchesReference(format("{0} return Relu(Conv(x, float32[33,{1},1,1]))", input, channels), "conv"));
     for (const int size : {3, 5}) {
       EXPECT_TRUE(FastMatchesReference(
           format("{0} return Conv<group={1}, pads=[2,1,0,2], strides=[2,1]>(x, float32[{1},1,{2},{2}])", input,
                  channels, size),
-          "xnnpack/depthwise"));
+          channels == 1 ? "tiles/" : "depthwise"));
     }
   }
 }
@@ -30,12 +29,12 @@ TEST(ConvKernel, MatchesEveryGeometryAsSizesChange) {
         "auto_pad='VALID'", "pads=[4,4,4,4]"}) {
     EXPECT_TRUE(FastMatchesReference(
         format("input x float32[1,6,H,W]; return Conv<group=2, {}>(x, float32[4,3,3,2], float32[4])", attributes),
-        "xnnpack/conv"));
+        "conv"));
   }
   EXPECT_TRUE(FastMatchesReference(
-      "input x float32[N,5,T]; return Conv<auto_pad='SAME_LOWER', strides=[2]>(x, float32[7,5,4])", "xnnpack/conv"));
-  EXPECT_TRUE(FastMatchesReference("input x float32[1,16,40,40]; return Clip(Conv(x, float32[24,16,3,3]), -1, 2)",
-                                   "xnnpack/conv"));
+      "input x float32[N,5,T]; return Conv<auto_pad='SAME_LOWER', strides=[2]>(x, float32[7,5,4])", "conv"));
+  EXPECT_TRUE(
+      FastMatchesReference("input x float32[1,16,40,40]; return Clip(Conv(x, float32[24,16,3,3]), -1, 2)", "conv"));
 }
 
 TEST(ConvTransposeKernel, MatchesEveryGeometry) {
@@ -69,7 +68,7 @@ TEST(DenseKernel, MatchesEveryFormOfGemm) {
         "Relu(Gemm(x, float32[5,9], float32[1,9]))", "Gemm<alpha=0.5, beta=2.0>(x, float32[5,9], float32[9])",
         "Gemm(x, float32[5,9], float32[])", "Gemm<transA=1>(Transpose(x), float32[5,1])",
         "Relu(Add(MatMul(Unsqueeze(x, [0]), float32[5,33]), float32[33]))"}) {
-    EXPECT_TRUE(FastMatchesReference(format("input x float32[N,5]; return {}", product), "xnnpack/dense"));
+    EXPECT_TRUE(FastMatchesReference(format("input x float32[N,5]; return {}", product), "tiles/dense"));
   }
 }
 
@@ -84,7 +83,7 @@ TEST(MatMulKernel, ServesEinsum) {
   for (const char* form : {"'bhqd,bhkd->bhqk'>(a, b)", "'bhqd,bhkd->kbq'>(a, b)", "'abcd,ed->abce'>(a, float32[6,4])",
                            "'...d,de'>(a, float32[4,6])"}) {
     EXPECT_TRUE(FastMatchesReference(
-        format("input a float32[2,3,N,4]; input b float32[2,3,N,4]; return Einsum<equation={}", form), "xnnpack/"));
+        format("input a float32[2,3,N,4]; input b float32[2,3,N,4]; return Einsum<equation={}", form), ""));
   }
 }
 
@@ -140,8 +139,8 @@ TEST(Layout, StaysChannelsLastAcrossANetwork) {
                       "float32[8], float32[8], float32[8]{1}));"
                       "b = Mul(a, Sigmoid(GlobalAveragePool(a))); c = Concat<axis=1>(b, Slice(a, [2], [6], [1]));"
                       "return Gemm(Flatten(ReduceMean<axes=[2,3]>(MaxPool<kernel_shape=[2,2]>(c))), float32[12,5])"),
-            "xnnpack/transpose xnnpack/conv vector/reduce vector/unary vector/broadcast copy/strided copy/concat "
-            "vector/pool vector/reduce xnnpack/dense");
+            "tiles/to-nhwc+conv vector/reduce vector/unary vector/broadcast copy/strided copy/concat "
+            "vector/pool vector/reduce tiles/dense");
 }
 
 TEST(Layout, MapsEveryAxisWhenAllSizesAreEqual) {
@@ -153,14 +152,14 @@ TEST(Layout, MapsEveryAxisWhenAllSizesAreEqual) {
                           "PRelu(y, float32[4,1,1])", "Flatten(y)", "InstanceNormalization(y, float32[4], float32[4])",
                           "Reshape(y, Concat<axis=0>(Shape<start=1, end=3>(y), [-1]))"}) {
     EXPECT_TRUE(FastMatchesReference(format("input x float32[4,4,4,4]; y = Conv(x, float32[4,4,1,1]); return {}", use),
-                                     "xnnpack/conv"));
+                                     "conv"));
   }
 }
 
 TEST(Float16, RunsOnTheFloat32Kernels) {
   const std::string text = "input x float16[1,4,6,6]; return Softmax<axis=1>(Relu(Conv(x, float16[5,4,3,3])))";
-  EXPECT_TRUE(FastMatchesReference(text, "xnnpack/conv", {.absolute = 2e-3}));
-  EXPECT_EQ(KernelsOf(text), "xnnpack/cast xnnpack/transpose xnnpack/conv vector/softmax xnnpack/cast copy/strided");
+  EXPECT_TRUE(FastMatchesReference(text, "conv", {.absolute = 2e-3}));
+  EXPECT_EQ(KernelsOf(text), "xnnpack/cast tiles/to-nhwc+conv vector/softmax xnnpack/cast copy/strided");
 }
 
 }  // namespace

@@ -46,12 +46,12 @@ TEST(Int8Conv, MatchesInQdqForm) {
                  channels);
       EXPECT_TRUE(FastMatchesReference(
           format("{} return {}", input, Quantized(type, format("Conv<pads=[1,0,1,2]>(real, {})", weights), 8)),
-          "xnnpack/conv-int8", kExact));
+          "conv-int8", kExact));
       const std::string depthwise = format(
           "Relu(Conv<group={0}, auto_pad='SAME_LOWER', strides=[2,2]>(real, DequantizeLinear(int8[{0},1,3,3], 0.25)))",
           channels);
       EXPECT_TRUE(FastMatchesReference(format("{} return {}", input, Quantized(type, depthwise, 4)),
-                                       "xnnpack/depthwise-int8", kExact));
+                                       channels == 1 ? "-int8" : "depthwise-int8", kExact));
     }
   }
 }
@@ -63,8 +63,8 @@ TEST(Int8Conv, MatchesInOperatorFormWithAnyZeroPoint) {
         "{}[]{{{}}}, 8, uint8[]{{3}}, int32[7])",
         weights, weights, zero_point);
   };
-  EXPECT_TRUE(FastMatchesReference(conv("int8", "0"), "xnnpack/conv-int8", kExact));
-  EXPECT_TRUE(FastMatchesReference(conv("uint8", "128"), "xnnpack/conv-int8", kExact));
+  EXPECT_TRUE(FastMatchesReference(conv("int8", "0"), "conv-int8", kExact));
+  EXPECT_TRUE(FastMatchesReference(conv("uint8", "128"), "conv-int8", kExact));
   EXPECT_TRUE(FastMatchesReference(conv("uint8", "77"), "vector/conv-int16", kExact));
 }
 
@@ -73,12 +73,11 @@ TEST(Int8Dense, MatchesInBothForms) {
       "Gemm<transB=1>({}, DequantizeLinear<axis=0>(int8[19,13], float32[19]{{0.25,0.5}}), DequantizeLinear(int32[19], "
       "4))",
       Dequantized("uint8", "x"));
-  EXPECT_TRUE(
-      FastMatchesReference("input x uint8[N,13]; return " + Quantized("uint8", gemm, 8), "xnnpack/dense-int8", kExact));
+  EXPECT_TRUE(FastMatchesReference("input x uint8[N,13]; return " + Quantized("uint8", gemm, 8), "dense-int8", kExact));
   EXPECT_TRUE(FastMatchesReference("input x uint8[N,13]; return " + gemm, "vector/matmul-int16", kExact));
   EXPECT_TRUE(FastMatchesReference(
       "input x int8[2,N,13]; return QLinearMatMul(x, 0.5, int8[]{-3}, int8[13,9], 0.25, int8[]{0}, 32, int8[]{5})",
-      "xnnpack/dense-int8", kExact));
+      "dense-int8", kExact));
 }
 
 TEST(IntegerKernels, MatchAroundTileSizes) {
@@ -141,7 +140,7 @@ TEST(BlockedWeights, RunOnTheDenseKernel) {
   EXPECT_TRUE(
       FastMatchesReference("opset 21; input x float32[N,10]; return MatMul(x, DequantizeLinear<axis=0, "
                            "block_size=4>(int4[10,5], float32[3,5], int4[3,5]))",
-                           "xnnpack/dense"));
+                           "tiles/dense"));
 }
 
 }  // namespace

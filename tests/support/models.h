@@ -29,7 +29,7 @@ testing::AssertionResult SameOutputs(Session& actual, Session& judge, const std:
 testing::AssertionResult FastMatchesReference(const std::string& text, std::string_view kernel,
                                               const Tolerance& tolerance = kFloatNoise);
 
-// The kernels of a run, in order, without views: "xnnpack/transpose xnnpack/conv xnnpack/transpose".
+// The kernels of a run, in order, without views: "tiles/to-nhwc+conv xnnpack/transpose".
 std::string KernelsOf(const std::string& text);
 
 // The first output's elements on the reference kernels, for a model without inputs.

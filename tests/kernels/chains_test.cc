@@ -1,0 +1,108 @@
+// What lowering puts in a chain, and how a chain runs in bands.
+#include "guarded_run.h"
+#include "kernels/layers/bands.h"
+#include "kernels/layers/stages.h"
+
+namespace edgeinfer {
+namespace {
+
+using fmt::format;
+
+constexpr const char* kDepthwise = "Conv<group=40, pads=[1,1,1,1]>";
+
+TEST(ChainKernel, PullsBandsThroughEveryKindOfLink) {
+  const std::string expanded =
+      "input x float32[2,3,45,70]; a = Conv(x, float32[8,3,1,1]); b = Relu(Conv(a, float32[40,8,1,1]));";
+  for (const std::string& rest : {
+           format("return Add(Conv({}(b, float32[40,1,3,3]), float32[8,40,1,1]), a)", kDepthwise),
+           std::string("return Conv<strides=[3,2], pads=[7,0,0,0]>(MaxPool<kernel_shape=[3,2], strides=[2,1]>(b), "
+                       "float32[4,40,2,1])"),
+           format("c = Concat<axis=1>({}(b, float32[40,1,3,3]), a, b); return MaxPool<kernel_shape=[2,2], "
+                  "strides=[2,2]>(c)",
+                  kDepthwise),
+           std::string("p, q = Split<axis=1>(b, [9,31]); return Concat<axis=1>(Conv<pads=[2,0,2,0]>(p, "
+                       "float32[5,9,5,1]), q, Sigmoid(a))"),
+       })
+    EXPECT_TRUE(GuardedMatchesReference(expanded + rest, {.kernel = "to-nhwc+conv+conv+", .thread_counts = {1, 2, 4}}));
+}
+
+TEST(ChainKernel, CutsWinogradSquaresAtTheEdgesOfStrips) {
+  EXPECT_TRUE(GuardedMatchesReference(
+      "input x float32[1,3,47,50]; a = Conv(x, float32[16,3,1,1]); b = Conv<pads=[1,1,1,1]>(a, float32[32,16,3,3]);"
+      "return MaxPool<kernel_shape=[3,3], strides=[2,2]>(Concat<axis=1>(Conv(a, float32[7,16,1,1]), Relu(b)))",
+      {.kernel = "winograd4", .thread_counts = {1, 2, 3, 4}}));
+}
+
+TEST(ChainKernel, SplitsConcatenatesAndShufflesWithoutLeavingTheChain) {
+  const auto unit = [](const char* grouped, const char* perm) {
+    return format(
+        "input x float32[2,3,6,6]; y = Conv(x, float32[12,3,1,1]);"
+        "c = Concat<axis=1>(Slice(y, [0], [6], [1]), Conv(Slice(y, [6], [12], [1]), float32[6,6,1,1]));"
+        "return Conv(Reshape(Transpose<perm=[{}]>(Reshape(c, [{}])), [2,12,6,6]), float32[5,12,1,1])",
+        perm, grouped);
+  };
+  for (const char* grouped : {"2,2,6,6,6", "2,3,4,6,6", "2,4,3,6,6", "2,6,2,6,6"})
+    EXPECT_TRUE(GuardedMatchesReference(unit(grouped, "0,2,1,3,4"), {"tiles/to-nhwc+conv+conv+copy+shuffle+conv "}));
+  for (const std::string& near_miss :
+       {unit("2,2,6,6,6", "0,1,3,2,4"), unit("1,4,6,6,6", "0,2,1,3,4"), unit("2,2,3,12,6", "0,2,1,3,4")}) {
+    EXPECT_EQ(KernelsOf(near_miss).find("shuffle"), std::string::npos);
+    EXPECT_TRUE(FastMatchesReference(near_miss, "tiles/"));
+  }
+}
+
+TEST(ChainKernel, LeavesOutWhatItCannotProve) {
+  for (const char* use :
+       {"return y, Relu(Add(y, y))", "return Slice(y, [0], [8], [1], [2])", "return Slice(y, [7], [-9], [1], [-1])",
+        "return Slice(y, [9], [-99], [2], [-1])", "return Add(y, ReduceMax<axes=[2]>(y))",
+        "return Mul(y, ReduceMax<axes=[0,2,3]>(y))", "return Concat<axis=1>(y, y)", "return Concat<axis=3>(y, Relu(y))",
+        "return Add(y, Conv(x, float32[1,3,1,1]))", "w = float32[8,8,1,1]; return Conv(Conv(y, w), w), w"})
+    EXPECT_TRUE(
+        FastMatchesReference(format("input x float32[N,3,H,4]; y = Conv(x, float32[8,3,1,1]); {}", use), "tiles/"));
+}
+
+TEST(ChainKernel, PassesNanThroughClampsAndPools) {
+  EXPECT_TRUE(FastMatchesReference(
+      "input x float32[1,5,6,7]; return Clip(Conv(Sqrt(Add(x, 0.9)), float32[9,5,1,1]), -1, 1)", "tiles/"));
+  const std::string pooled = "input x float32[1,5,6,7]; y = Relu(Conv(Sqrt(Add(x, 0.9)), float32[9,5,1,1]));";
+  Session fused(SourceOf(pooled + "return MaxPool<kernel_shape=[2,2]>(y)"), AtLevel(EI_LEVEL_ALL));
+  Session apart(SourceOf(pooled + "return MaxPool<kernel_shape=[2,2]>(Sub(y, Sub(y, y)))"), AtLevel(EI_LEVEL_ALL));
+  EXPECT_TRUE(SameOutputs(fused, apart, InputsFor(fused)));
+}
+
+TEST(ChainKernel, NamesTheNodeWhoseInputIsTooSmall) {
+  EXPECT_TRUE(RunFailsWith("input x float32[1,3,H,W]; return MaxPool<kernel_shape=[3,3]>(Conv(x, float32[8,3,2,2]))",
+                           "the MaxPool node that makes 'out0': the window spans 3"));
+}
+
+TEST(ChainKernel, GivesUpLargerWeightsForLowMemory) {
+  const std::string text = "input x float32[1,32,12,12]; return Conv<pads=[1,1,1,1]>(x, float32[32,32,3,3])";
+  EXPECT_TRUE(GuardedMatchesReference(text, {"winograd"}));
+  EXPECT_TRUE(GuardedMatchesReference(text, {"tiles/conv ", {.low_memory = true}}));
+}
+
+// Two 3x3 pools over a picture of 64 channels.
+Schedule ScheduleOfPools(size_t side, size_t threads) {
+  const Window window = Window{.pads = {1, 1, 1, 1}}.WithKernel({3, 3});
+  const StagePtr pool = MakeMaxPoolStage(*BestLoops().float_tiles, window, 64);
+  const Chain chain = {{{64, 4, 0}, {64, 4}, {64, 4}}, {{pool, {0}, {}, {1}}, {pool, {1}, {}, {2}}}};
+  const Extent extent = {1, side, side};
+  const Slide slide = {.kernel = 3, .pad = 1};
+  return ScheduleChain(chain, std::vector<StageShape>(2, {extent, extent, slide, slide}),
+                       std::vector<Extent>(3, extent), threads, {1 << 20, true});
+}
+
+TEST(ChainKernel, KeepsOnlyAFewRowsOfALargePicture) {
+  for (const size_t threads : {1, 4}) {
+    const Schedule schedule = ScheduleOfPools(112, threads);
+    ASSERT_EQ(schedule.segments.size(), 1U);
+    EXPECT_EQ(schedule.segments[0].strips.size(), threads);
+    EXPECT_LT(schedule.scratch_bytes, 1 << 20);
+  }
+}
+
+TEST(ChainKernel, UsesOneThreadForLittleWork) {
+  for (const Segment& segment : ScheduleOfPools(4, 4).segments) EXPECT_EQ(segment.threads, 1U);
+}
+
+}  // namespace
+}  // namespace edgeinfer

@@ -10,6 +10,17 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 add_compile_options(-ffunction-sections -fdata-sections -fno-math-errno "-ffile-prefix-map=${PROJECT_SOURCE_DIR}=.")
 add_link_options(-Wl,--gc-sections)
 
+# One build serves the sanitized tests and the fuzzers. It keeps assertions, so the graph is verified after every pass.
+if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -O1 -gline-tables-only -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS)
+  add_link_options(${sanitizers})
+  # Kernels that randomize 32 bits of an address sometimes load a PIE where Clang 14's ASan keeps its heap.
+  string(APPEND CMAKE_EXE_LINKER_FLAGS " -no-pie")
+  # These three are slow to compile, and find little that AddressSanitizer does not.
+  add_compile_options(-fno-sanitize=vptr,function,object-size)
+endif()
+
 option(EDGEINFER_WERROR "Treat warnings as errors" OFF)
 add_library(warnings INTERFACE)
 target_compile_options(warnings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
@@ -30,6 +41,9 @@ function(add_layer name folder)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${include_root}/${prefix}" SYMBOLIC)
   target_include_directories(${name} PUBLIC "${include_root}")
   target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE} warnings)
+  # What guides libFuzzer. Tracing comparisons helps it through parsers, and would slow the kernels severalfold.
+  set(coverage inline-8bit-counters,pc-table$<$<IN_LIST:${name},onnx$<SEMICOLON>media>:,trace-cmp>)
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Sanitize>:-fsanitize-coverage=${coverage}>)
   if(arg_SMALL)
     target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-Os>)
   endif()
@@ -47,5 +61,6 @@ function(add_loops name folders)
   list(FILTER sources INCLUDE REGEX "_tiles\\.cc$")
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>")
   target_link_libraries(loops_${name} PRIVATE warnings)
+  target_compile_options(loops_${name} PRIVATE "$<$<CONFIG:Sanitize>:-O1;-w>")
   target_sources(kernels PRIVATE $<TARGET_OBJECTS:loops_${name}>)
 endfunction()

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: scripts/build.sh host|armv7|aarch64 [CMAKE_TARGET...]
+# usage: scripts/build.sh host|armv7|aarch64|sanitize [CMAKE_TARGET...]
 # Installs what is missing and builds build/<target>/edgeinfer.
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
@@ -10,7 +10,11 @@ target=$1
 shift
 need_toolchain "$target"
 
+# The sanitized build links the host build's dependencies.
+[[ $target != sanitize || -e $ROOT/build/host/build.ninja ]] || "$0" host
+
 options=("-DEDGEINFER_WERROR=${EDGEINFER_WERROR:-OFF}")
+[ "$target" != sanitize ] || options=(-DEDGEINFER_WERROR=OFF) # The other three builds judge the warnings.
 # 32-bit Raspberry Pi OS compiles for ARMv6 unless told otherwise, and may run on a 64-bit kernel.
 if [[ $target = host && $(g++ -dumpmachine) = arm-* ]]; then options+=(--toolchain "$ROOT/toolchains/armv7.cmake"); fi
 

@@ -52,6 +52,11 @@ need_toolchain() {
     host) compiler=g++ ;;
     armv7) compiler=arm-linux-gnueabihf-g++:g++-arm-linux-gnueabihf ;;
     aarch64) compiler=aarch64-linux-gnu-g++:g++-aarch64-linux-gnu ;;
+    sanitize)
+      compiler=clang++:clang
+      need "$compiler"
+      need "$(clang++ -print-file-name="libclang_rt.fuzzer-$(uname -m).a" | sed 's|^[^/]|/&|'):libclang-rt-dev"
+      ;;
     *) die "the target must be host, armv7 or aarch64, not '$1'" ;;
   esac
   need "$compiler" cmake ninja:ninja-build ccache protoc:protobuf-compiler python3 git \

@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "base/checked.h"
+#include "base/text.h"
 
 namespace edgeinfer {
 namespace {
@@ -39,6 +40,33 @@ std::string ReadToEnd(int descriptor) {
   }
 }
 
+std::string FolderOf(const std::string& path) {
+  const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+  return folder.empty() ? "." : folder;
+}
+
+std::string NameInProc(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
+
+// A file without a name vanishes with its process, so a kill leaves nothing to fill the card. -1 where the file system
+// (FAT) has none, or where it could not be named later.
+int OpenUnnamed(const std::string& folder) {
+  const int descriptor = open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+  if (descriptor < 0 || access(NameInProc(descriptor).c_str(), F_OK) == 0) return descriptor;
+  close(descriptor);
+  return -1;
+}
+
+// The first name beside `path` that `create` can take, or "" if it fails for another reason. It does not contain the
+// file's own name, which may be as long as names can be.
+template <typename Create>
+std::string TakeTemporaryName(const std::string& path, const Create& create) {
+  for (int attempt = 0;; ++attempt) {
+    std::string name = fmt::format("{}/edgeinfer-{}-{}.tmp", FolderOf(path), getpid(), attempt);
+    if (create(name.c_str())) return name;
+    if (errno != EEXIST) return "";
+  }
+}
+
 }  // namespace
 
 FileBytes::FileBytes(const std::string& path) {
@@ -54,8 +82,12 @@ FileBytes::FileBytes(const std::string& path) {
   }
   const size_t size = ToSize(status.st_size);
   mapping_ = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor, 0);
-  if (mapping_ == MAP_FAILED)
-    Fail("cannot map its {} bytes: {}", size, LastError());  // NOLINT(performance-no-int-to-ptr)
+  if (mapping_ == MAP_FAILED) {  // NOLINT(performance-no-int-to-ptr)
+    Require(errno == ENOMEM, "cannot map its {} bytes: {}", size, LastError());
+    throw OutOfMemory(fmt::format("its {} are {}", FormatBytes(status.st_size),
+                                  sizeof(void*) == 4 ? "too large for a 32-bit process; use the aarch64 build"
+                                                     : "more than this process may map; raise its limit (ulimit -v)"));
+  }
   bytes_ = {static_cast<const std::byte*>(mapping_), size};
 }
 
@@ -78,11 +110,12 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
     Check(descriptor_ >= 0);
     return;
   }
-  for (int attempt = 0; descriptor_ < 0; ++attempt) {
-    const std::string candidate = fmt::format("{}.{}-{}.tmp", path_, getpid(), attempt);
-    descriptor_ = open(candidate.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    Check(descriptor_ >= 0 || errno == EEXIST);
-    temporary_path_ = candidate;
+  descriptor_ = OpenUnnamed(FolderOf(path_));
+  if (descriptor_ < 0) {
+    temporary_path_ = TakeTemporaryName(path_, [&](const char* name) {
+      return (descriptor_ = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >= 0;
+    });
+    Check(descriptor_ >= 0);
   }
   if (exists) fchmod(descriptor_, old.st_mode & 0777);
 }
@@ -101,13 +134,21 @@ void AtomicFile::Write(ByteSpan bytes) {
 }
 
 void AtomicFile::Commit() {
-  if (temporary_path_.empty()) return;
+  struct stat status {};
+  Check(fstat(descriptor_, &status) == 0);
+  if (!S_ISREG(status.st_mode)) return;
   Check(fsync(descriptor_) == 0);
+  if (temporary_path_.empty()) {
+    const std::string unnamed = NameInProc(descriptor_);
+    temporary_path_ = TakeTemporaryName(path_, [&](const char* name) {
+      return linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+    });
+    Check(!temporary_path_.empty());
+  }
   Check(rename(temporary_path_.c_str(), path_.c_str()) == 0);
   temporary_path_.clear();
   // The rename survives a power cut only once the folder is on disk. Some file systems cannot sync folders.
-  const std::string folder = std::filesystem::absolute(path_).parent_path();
-  const OpenFile directory{open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+  const OpenFile directory{open(FolderOf(path_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
   if (directory.descriptor >= 0) fsync(directory.descriptor);
 }
 

@@ -230,8 +230,15 @@ int64_t SaveModel(Model& model, const std::string& path) {
     data.Write(piece.byte_span());
     size += piece.byte_count();
   }
+  const bool data_is_new = !fs::exists(data_path);
   data.Commit();
-  file.Commit();
+  try {
+    file.Commit();
+  } catch (const Error&) {
+    std::error_code ignored;
+    if (data_is_new) fs::remove(data_path, ignored);
+    throw;
+  }
   return size;
 }
 

@@ -27,8 +27,9 @@ int __wrap_posix_memalign(void** memory, size_t alignment, size_t size) {
 // NOLINTEND(bugprone-reserved-identifier)
 
 // A shared libstdc++ calls malloc where the linker cannot redirect it.
+void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept { return std::malloc(size > 0 ? size : 1); }
 void* operator new(size_t size) {
-  if (void* memory = std::malloc(size + 1)) return memory;
+  if (void* memory = operator new(size, std::nothrow)) return memory;
   throw std::bad_alloc();
 }
 void operator delete(void* memory) noexcept { std::free(memory); }

@@ -1,5 +1,8 @@
 #include "support/models.h"
 
+#include <cstdlib>
+#include <fstream>
+
 #include "base/text.h"
 #include "onnx/writer.h"
 #include "support/scoped.h"
@@ -19,7 +22,11 @@ std::string KernelsUsedBy(const Session& session) {
 
 ModelSource SourceOf(std::string_view text) {
   Model model = ParseModel(text);
-  return ModelSource::FromBytes(SerializeModel(model));
+  std::string bytes = SerializeModel(model);
+  // For scripts/fuzz.sh, which starts from the models of the tests.
+  if (const char* folder = std::getenv("EDGEINFER_KEEP_MODELS"))
+    std::ofstream(fmt::format("{}/{:x}.onnx", folder, std::hash<std::string>()(bytes)), std::ios::binary) << bytes;
+  return ModelSource::FromBytes(std::move(bytes));
 }
 
 SessionOptions AtLevel(uint32_t level, int threads) {

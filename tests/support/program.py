@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import subprocess
 from pathlib import Path
 
@@ -30,10 +31,16 @@ def run(command, status=0, **options):
     return done
 
 
+def cap_memory():
+    """For `preexec_fn`: 1 GB of address space."""
+    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+
 class Program:
     def __init__(self, board, name="edgeinfer"):
-        self.path = ROOT / "build" / TARGET_OF[board] / name
-        self.command = [self.path] if board == "host" else [ROOT / "scripts/emulate.sh", board, self.path]
+        """`board` may also be "sanitize", for the host's sanitized build."""
+        self.path = ROOT / "build" / TARGET_OF.get(board, board) / name
+        self.command = [self.path] if board in ("host", "sanitize") else [ROOT / "scripts/emulate.sh", board, self.path]
 
     def __call__(self, *arguments, **options):
         return run([*self.command, *arguments], **options)
@@ -41,7 +48,7 @@ class Program:
     def json(self, *arguments, **options):
         return json.loads(self(*arguments, "--json", **options).stdout)
 
-    def error(self, *arguments, status=1):
-        done = self(*arguments, status=status)
+    def error(self, *arguments, status=1, **options):
+        done = self(*arguments, status=status, **options)
         assert done.stdout == ""
         return done.stderr

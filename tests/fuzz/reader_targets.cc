@@ -1,0 +1,143 @@
+// The readers of input files, each followed by what the commands do with its result.
+#include <numeric>
+
+#include "base/compare.h"
+#include "fuzz/byte_reader.h"
+#include "fuzz/targets.h"
+#include "media/byte_order.h"
+#include "media/exporter_metadata.h"
+#include "media/npy.h"
+#include "media/npz.h"
+#include "media/orientation.h"
+#include "media/picture_file.h"
+#include "media/png.h"
+#include "media/resampler.h"
+#include "media/table_values.h"
+#include "media/text_file.h"
+#include "media/video_frame.h"
+#include "media/wav.h"
+#include "onnx/reader.h"
+#include "onnx/writer.h"
+
+namespace edgeinfer {
+namespace {
+
+uint32_t Crc32(ByteSpan bytes) {
+  uint32_t crc = ~0U;
+  for (const std::byte byte : bytes) {
+    crc ^= std::to_integer<uint32_t>(byte);
+    for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ (crc % 2 == 1 ? 0xedb88320 : 0);
+  }
+  return ~crc;
+}
+
+// Otherwise nearly every changed PNG would end at its first checksum.
+std::vector<std::byte> WithRightChecksums(ByteSpan picture) {
+  std::vector<std::byte> bytes(picture.begin(), picture.end());
+  for (uint64_t chunk = 8; IsPng(bytes) && chunk + 12 <= bytes.size();) {
+    const uint64_t length = ReadUnsigned(bytes, chunk, 4, ByteOrder::kBig);
+    if (chunk + 12 + length > bytes.size()) break;
+    const uint32_t crc = Crc32(Slice(bytes, chunk + 4, length + 4));
+    chunk += 12 + length;
+    for (size_t i = 0; i < 4; ++i) bytes[static_cast<size_t>(chunk) - 1 - i] = static_cast<std::byte>(crc >> 8 * i);
+  }
+  return bytes;
+}
+
+void PrepareInSomeWay(const Picture& picture, size_t choice, PictureRecipe recipe = {}) {
+  const Shape shapes[] = {{1, 3, 5, 4}, {1, 6, 6, 3}, {1, 1, 1, 9}, {-1, 3, -1, -1}, {3, 7, -1}};
+  if (!recipe.fit) recipe.fit = static_cast<Fit>(choice % 3);
+  const Shape& shape = shapes[choice % std::size(shapes)];
+  ShrinkageFor(shape, recipe)(picture.width, picture.height);
+  constexpr int64_t kQuickToConvert = 20'000;
+  if (shape.back() > 0 || picture.pixels.count() <= kQuickToConvert)
+    PreparePicture(picture, choice % 2 == 0 ? DType::kFloat32 : DType::kUint8, shape, recipe);
+}
+
+void ReadFrame(ByteSpan bytes) {
+  ByteReader reader(bytes);
+  const FrameFormat format{static_cast<PixelFormat>(reader.Take<uint8_t>() % 4), reader.Take<int8_t>(),
+                           reader.Take<int8_t>()};
+  DecodeFrame(reader.TakeBytes(static_cast<size_t>(FrameBytes(format))), format);
+}
+
+void RequireSame(const Tensor& read_again, const Tensor& first) {
+  if (const auto mismatch = FindMismatch(read_again, first, {}))
+    ReportFinding("it changes when it is written and read again: " + *mismatch);
+}
+
+void ReadTensorMessage(ByteSpan bytes) {
+  const NamedTensor read = ReadTensorProto(ModelSource::FromBytes(std::string(AsText(bytes))));
+  RequireSame(ReadTensorProto(ModelSource::FromBytes(SerializeTensorProto(read))).tensor, read.tensor);
+  EncodeNpy(read.tensor);
+}
+
+void ReadSound(ByteSpan bytes) {
+  const std::optional<WavHeader> header = ReadWavHeader(bytes);
+  if (!header) return;
+  std::vector<float> samples;
+  AppendMono(bytes.subspan(header->data_offset), header->format, samples);
+  samples.resize(std::min<size_t>(samples.size(), 50));
+  Resampler resampler(header->format.rate, 16000);
+  std::vector<float> resampled;
+  resampler.Push(samples, resampled);
+  resampler.Finish(resampled);
+}
+
+void ReadTable(ByteSpan bytes) {
+  LooksLikeTable(bytes);
+  const std::vector<std::string> names = {"a", "b"};
+  const Table table(bytes, std::span(names).first(bytes.size() % 3));
+  table.Summary();
+  std::vector<size_t> columns(table.column_count());
+  std::iota(columns.begin(), columns.end(), 0);
+  for (const DType dtype : {DType::kFloat32, DType::kInt64, DType::kUint8, DType::kBool})
+    IsAccepted([&] { TableValues(table, columns, dtype); });
+  table.FindColumns(table.header());
+}
+
+void UseRecipe(const Recipe& recipe, size_t choice) {
+  CheckRecipe(recipe);
+  EncodeRecipe(recipe);
+  PrepareInSomeWay(AtFullSize(Tensor::Zeros(DType::kUint8, {7, 9, 3})), choice, recipe.picture);
+}
+
+// A line per entry, as KEY=VALUE.
+Metadata MetadataOf(std::string_view text) {
+  Metadata metadata;
+  for (const std::string_view line : Split(text, '\n')) {
+    if (const size_t equals = line.find('='); equals != std::string_view::npos)
+      metadata.emplace_back(line.substr(0, equals), line.substr(equals + 1));
+  }
+  return metadata;
+}
+
+}  // namespace
+
+void FuzzPictures(ByteSpan bytes) {
+  IsAccepted([&] {
+    if (!IsPicture(bytes)) {
+      Upright(Tensor::Zeros(DType::kUint8, {2, 3, 3}), ReadOrientation(bytes));
+      return ReadFrame(bytes);
+    }
+    const Shrinkage shrinkage = bytes.size() % 4 == 0 ? Shrinkage() : ShrinkageFor({1, 3, 4, 4}, {});
+    PrepareInSomeWay(DecodePicture(WithRightChecksums(bytes), shrinkage), bytes.size());
+  });
+}
+
+void FuzzDataFiles(ByteSpan bytes) {
+  IsAccepted([&] {
+    if (IsWav(bytes)) return ReadSound(bytes);
+    if (IsNpz(bytes)) return void(DecodeNpz(AsBytes(EncodeNpz(DecodeNpz(bytes)))));
+    if (!IsNpy(bytes)) return ReadTensorMessage(bytes);
+    const Tensor tensor = DecodeNpy(bytes);
+    RequireSame(DecodeNpy(AsBytes(EncodeNpy(tensor))), tensor);
+  });
+  if (IsWav(bytes) || IsNpz(bytes) || IsNpy(bytes)) return;
+  IsAccepted([&] { ReadTable(bytes); });
+  IsAccepted([&] { ClassNames(DecodeLabels(bytes), 3); });
+  IsAccepted([&] { UseRecipe(DecodeRecipe(bytes), bytes.size()); });
+  IsAccepted([&] { UseRecipe(RecipeFromExporter(MetadataOf(AsText(bytes)), 2 + bytes.size() % 2), bytes.size()); });
+}
+
+}  // namespace edgeinfer

@@ -11,6 +11,7 @@ from support.program import (
     ONE_PER_TARGET,
     TARGET_OF,
     Program,
+    cap_memory,
     run,
     shared_cases,
 )
@@ -77,7 +78,8 @@ def test_invalid_models_are_refused(board, shared):
     folder = shared / "cases/invalid"
     for line in (folder / "expected.tsv").read_text().splitlines()[1:]:
         name, words, _ = line.split("\t")
-        message = Program(board).error("run", folder / name)
+        # An emulator reserves more address space than the cap allows.
+        message = Program(board).error("run", folder / name, preexec_fn=cap_memory if board == "host" else None)
         assert str(folder / name) in message
         assert re.search(words, message.replace(str(folder / name), "").lower()), message
 

@@ -18,9 +18,11 @@ void PassContext::ForgetDeclined() {
 int64_t StoredSize(const Node& node) {
   constexpr int64_t kPerField = 2;
   int64_t size = std::ssize(node.name) + std::ssize(node.op_type) + std::ssize(node.unparsed) + 3 * kPerField;
-  for (const std::vector<Value*>& values : {node.inputs(), node.outputs()}) {
-    for (const Value* value : values) size += kPerField + (value != nullptr ? std::ssize(value->name) : 0);
-  }
+  const auto reference = [](const Value* value) {
+    return kPerField + (value != nullptr ? std::ssize(value->name) : 0);
+  };
+  for (const Value* input : node.inputs()) size += reference(input);
+  for (size_t k = 0; k < node.output_count(); ++k) size += reference(node.output(k));
   for (const Attribute& attribute : node.attributes) {
     const auto* tensor = std::get_if<Tensor>(&attribute.value);
     size += std::ssize(attribute.name) + 4 * kPerField + (tensor != nullptr ? tensor->byte_count() : 0);

@@ -1,5 +1,6 @@
 #include "transforms/free_dimensions.h"
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -69,6 +70,20 @@ void ApplyInputShape(const ei_input_shape& wanted, ValueInfo& info) {
   std::copy(dims.begin(), dims.end(), info.shape->begin());
 }
 
+// Every free size of every output is looked up in this list, so it is kept short. A name is only a hint there.
+std::vector<std::pair<Dim, std::string>> NamedInputSizes(const Graph& graph) {
+  constexpr size_t kMostNames = 1000;
+  std::vector<std::pair<Dim, std::string>> named;
+  for (const Value* input : graph.inputs()) {
+    if (!input->type.shape || !input->declared->shape || named.size() >= kMostNames) continue;
+    for (size_t axis = 0; axis < std::min(input->type.shape->size(), input->declared->shape->size()); ++axis) {
+      const std::string& name = (*input->declared->shape)[axis].name;
+      if (!name.empty()) named.emplace_back((*input->type.shape)[axis], name);
+    }
+  }
+  return named;
+}
+
 }  // namespace
 
 void OverrideFreeDimensions(Graph& graph, const TransformConfig& config) {
@@ -101,14 +116,10 @@ void OverrideFreeDimensions(Graph& graph, const TransformConfig& config) {
 }
 
 void DeclareInferredOutputs(Graph& graph) {
-  const auto input_name = [&](const Dim& dim) -> std::string {
-    for (const Value* input : graph.inputs()) {
-      if (!input->type.shape || !input->declared->shape) continue;
-      for (size_t axis = 0; axis < input->type.shape->size(); ++axis) {
-        if ((*input->type.shape)[axis] == dim) return (*input->declared->shape)[axis].name;
-      }
-    }
-    return "";
+  const std::vector<std::pair<Dim, std::string>> named = NamedInputSizes(graph);
+  const auto input_name = [&](const Dim& dim) {
+    const auto found = std::find_if(named.begin(), named.end(), [&](const auto& entry) { return entry.first == dim; });
+    return found != named.end() ? found->second : "";
   };
   for (size_t k = 0; k < graph.outputs().size(); ++k) {
     const TensorType& type = graph.outputs()[k]->type;

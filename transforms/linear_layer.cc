@@ -10,6 +10,9 @@
 namespace edgeinfer {
 namespace {
 
+// Weights that are an input can declare any size, with no data behind it.
+constexpr int64_t kMostChannels = 1 << 22;
+
 // Weights seen as [groups, rows, channels per group, taps].
 struct WeightLayout {
   int64_t groups = 1;
@@ -54,6 +57,7 @@ std::optional<std::vector<double>> PerChannel(Rewrite& r, const Tensor& constant
   const std::optional<Dims>& output = r.value("layer").type.shape;
   if (!output || !(*output)[1].is_number() || constant.rank() > output->size()) return std::nullopt;
   const int64_t channels = (*output)[1].number();
+  if (channels > kMostChannels) return std::nullopt;
   const size_t missing = output->size() - constant.rank();
   if (constant.count() != 1 && (constant.count() != channels || missing > 1 || constant.dim(1 - missing) != channels))
     return std::nullopt;

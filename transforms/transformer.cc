@@ -86,6 +86,7 @@ void DropUnusedOpsets(Model& model) {
     ForEachNode(std::as_const(*function.body), [&](const Node& node) { used.insert(node.domain); });
   }
   std::erase_if(model.opsets, [&](const auto& entry) { return !used.contains(entry.first); });
+  if (model.opsets.empty()) model.opsets.emplace("", kFallbackOpset);  // ONNX requires one, even if no node is left.
 }
 
 }  // namespace

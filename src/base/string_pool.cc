@@ -5,8 +5,12 @@
 #include <string>
 #include <unordered_map>
 
+#include "base/memory.h"
+
 namespace edgeinfer {
 namespace {
+
+constexpr int64_t kBytesPerEntry = 80;
 
 struct Pool {
   std::mutex mutex;
@@ -25,6 +29,7 @@ uint32_t InternString(std::string_view text) {
   Pool& pool = ThePool();
   const std::lock_guard lock(pool.mutex);
   if (const auto found = pool.handles.find(text); found != pool.handles.end()) return found->second;
+  ClaimMemory(std::ssize(text) + kBytesPerEntry);
   const auto handle = static_cast<uint32_t>(pool.strings.size());
   pool.handles.emplace(pool.strings.emplace_back(text), handle);
   return handle;

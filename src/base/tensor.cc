@@ -25,6 +25,16 @@ int64_t SignExtend(int64_t value, int bits) {
   return ((value & (2 * sign - 1)) ^ sign) - sign;
 }
 
+// An empty tensor takes no memory, but kernels still loop over its other axes, and size tables by them.
+void RequireModestAxes(const Shape& shape) {
+  constexpr int64_t kAlwaysAllowed = 1 << 20;
+  int64_t count = 1;
+  for (const int64_t size : shape) count *= std::max<int64_t>(size, 1);
+  const int64_t most = std::min<int64_t>(std::max(MemoryLimit(), kAlwaysAllowed), std::numeric_limits<int32_t>::max());
+  Require(count <= most, "shape {} is too large: it is empty, but its other sizes may multiply to at most {}", shape,
+          most);
+}
+
 }  // namespace
 
 Tensor::Tensor(DType dtype, const Shape& shape) : Tensor(dtype, shape, nullptr) {
@@ -38,6 +48,7 @@ Tensor::Tensor(DType dtype, const Shape& shape, std::shared_ptr<std::byte> memor
       element_size_(static_cast<uint8_t>(ElementSize(dtype))),
       shape_(shape) {
   CheckedMul(count_, element_size_);
+  if (count_ == 0) RequireModestAxes(shape);
 }
 
 Tensor Tensor::Zeros(DType dtype, const Shape& shape) {
@@ -191,6 +202,7 @@ void Tensor::SetElement(int64_t i, const Tensor& source, int64_t from) {
 }
 
 IntList Tensor::Ints() const {
+  EI_ASSERT(count_ == 0 || has_data());
   IntList values;
   for (int64_t i = 0; i < count_; ++i) values.push_back(Integer(i));
   return values;

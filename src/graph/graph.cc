@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace edgeinfer {
+namespace {
+
+// A node is named once per fault, so a huge name would multiply a small file into gigabytes of messages.
+std::string Shortened(const std::string& name) {
+  constexpr size_t kKeptAtEachEnd = 200;
+  if (name.size() <= 2 * kKeptAtEachEnd) return name;
+  return name.substr(0, kKeptAtEachEnd) + "..." + name.substr(name.size() - kKeptAtEachEnd);
+}
+
+}  // namespace
 
 bool Value::is_graph_output() const {
   return std::any_of(uses_.begin(), uses_.end(),
@@ -85,9 +95,9 @@ std::string QualifiedType(const Node& node) {
 
 std::string ToString(const Node& node) {
   if (node.name.empty() && node.output() != nullptr) {
-    return fmt::format("the {} node that makes '{}'", node.op_type, node.output()->name);
+    return fmt::format("the {} node that makes '{}'", Shortened(node.op_type), Shortened(node.output()->name));
   }
-  return fmt::format("node '{}' ({})", node.name, node.op_type);
+  return fmt::format("node '{}' ({})", Shortened(node.name), Shortened(node.op_type));
 }
 
 void Graph::AddOutput(Value& value, ValueInfo info) {

@@ -90,7 +90,7 @@ void SortNodes(Graph& graph) {
     std::vector<Value*> dependencies;
     size_t next = 0;
   };
-  std::unordered_map<const Node*, State> states;
+  std::unordered_map<const Node*, State> states(graph.nodes().size());
   std::vector<Frame> path;
   std::vector<Node*> order;
   const auto enter = [&](Node& node) {

@@ -8,6 +8,8 @@ namespace {
 
 class UniqueNames {
  public:
+  explicit UniqueNames(size_t expected) : taken_(expected) {}
+
   void Reserve(const std::string& name) { taken_.insert(name); }
 
   std::string Claim(const std::string& wish) {
@@ -24,6 +26,9 @@ class UniqueNames {
 
 class Namer {
  public:
+  explicit Namer(const Graph& graph)
+      : values_(graph.nodes().size() + graph.sources().size()), nodes_(graph.nodes().size()) {}
+
   void NameMainGraph(Graph& graph) {
     for (Value* input : graph.inputs()) Fix(*input, input->declared->name);
     std::unordered_map<std::string, Value*> outputs;
@@ -91,6 +96,6 @@ class Namer {
 
 }  // namespace
 
-void AssignFileNames(Graph& graph) { Namer().NameMainGraph(graph); }
+void AssignFileNames(Graph& graph) { Namer(graph).NameMainGraph(graph); }
 
 }  // namespace edgeinfer

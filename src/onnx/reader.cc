@@ -196,6 +196,7 @@ class ModelReader {
             kMaxNodes);
     std::vector<PendingNode> pending;
     pending.reserve(nodes.size());
+    scope.values.reserve(scope.values.size() + nodes.size());
     for (const WireField& field : nodes) pending.push_back(DeclareNode(field.bytes, scope));
     for (const auto& [node, inputs, attributes] : pending) {
       for (const std::string& name : inputs) {

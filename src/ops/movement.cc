@@ -145,7 +145,10 @@ struct Split : StridedOperator {
   StridedView View(Inputs in, Outputs out, size_t output) const override {
     const size_t split_axis = Axis(axis, in[0].rank());
     StridedView view{0, IntList(out[output].shape()), IntList(DenseStrides(in[0].shape()))};
-    for (size_t k = 0; k < output; ++k) view.offset += out[k].dim(split_axis) * view.strides[split_axis];
+    const bool is_even = sizes.empty() && !in.has(1);
+    int64_t start = is_even ? static_cast<int64_t>(output) * out[0].dim(split_axis) : 0;
+    for (size_t k = 0; !is_even && k < output; ++k) start += out[k].dim(split_axis);
+    view.offset = start * view.strides[split_axis];
     return view;
   }
 

@@ -94,8 +94,9 @@ std::array<PadAxis, kMaxRank> Pad::Axes(Inputs in) const {
 void Pad::Infer(const Operands& in, Results out) const {
   if (in.has(2) && !(in[2].count() == 0)) in.RequireScalar(2, "constant_value");
   const size_t rank = in[0].rank();
-  Dims& shape = out[0].shape.emplace(rank);
   const std::optional<IntList> amounts = Amounts(in);
+  if (!amounts && rank == 0) return;  // A scalar's shape would count as settled, before the pads are checked.
+  Dims& shape = out[0].shape.emplace(rank);
   if (!amounts) return;
   for (size_t axis = 0; axis < rank; ++axis) {
     const int64_t before = (*amounts)[axis];

@@ -194,7 +194,8 @@ AxisSet Reduce::Reduced(const IntList& listed, size_t rank) const {
 void Reduce::Infer(const Operands& in, Results out) const {
   const std::optional<IntList> listed = axes.Get(in);
   if (!listed) {
-    if (keep_dims) out[0].shape = Dims(in[0].rank());
+    // A scalar's shape would count as settled, before the axes are checked.
+    if (keep_dims && in[0].rank() > 0) out[0].shape = Dims(in[0].rank());
     return;
   }
   const AxisSet reduced = Reduced(*listed, in[0].rank());

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/checked.h"
+#include "base/memory.h"
 #include "ops/axes.h"
 #include "ops/element_walk.h"
 #include "ops/table.h"
@@ -188,6 +189,8 @@ AxisResampling Resize::Resample(const AxisScaling& axis) const {
   const double stretch = antialias ? std::min(1.0F, axis.scale) : 1;
   const auto reach = static_cast<int64_t>(std::ceil((mode == Mode::kCubic ? 2 : 1) / stretch));
   result.taps = one_tap ? 1 : ToSize(2 * reach);
+  RequireMachineCanHold(
+      CheckedMul(CheckedMul(axis.output.number(), one_tap ? 1 : 2 * reach), sizeof(int64_t) + sizeof(double)));
   for (int64_t position = 0; position < axis.output.number(); ++position) {
     float x = SourceCoordinate(axis, position);
     if (crops) result.outside.push_back(!(x >= 0 && x <= static_cast<float>(last)));

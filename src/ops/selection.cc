@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/memory.h"
 #include "ops/element_walk.h"
 #include "ops/table.h"
 
@@ -15,6 +16,11 @@ bool Precedes(const Tensor& x, int64_t i, int64_t j) {
   if (!IsFloat(x.dtype())) return IsLess(x, i, x, j);
   const Reals values(x);
   return values[i] < values[j] || (std::isnan(values[j]) && !std::isnan(values[i]));
+}
+
+// Lists of positions take several times the memory of the tensor that they index.
+void RequireRoomForLists(int64_t lists, int64_t length) {
+  RequireMachineCanHold(CheckedMul(length, lists * int64_t{sizeof(int64_t)}));
 }
 
 // The slices of `x` at `indices` along `axis`, or its elements there if there is no axis.
@@ -76,6 +82,7 @@ struct Unique : AxisSelection {
       }
       return false;
     };
+    RequireRoomForLists(2, split.extent);
     std::vector<int64_t> order(ToSize(split.extent));
     std::iota(order.begin(), order.end(), 0);
     std::stable_sort(order.begin(), order.end(), precedes);
@@ -110,15 +117,17 @@ struct NonZero : Operator {
 
   void Run(Inputs in, Outputs out) const override {
     const Shape shape = in[0].rank() > 0 ? in[0].shape() : Shape{1};
-    std::vector<int64_t> found;
-    for (int64_t i = 0; i < in[0].count(); ++i) {
-      if (in[0].Real(i) != 0) found.push_back(i);
-    }
+    const Reals x(in[0]);
+    int64_t found = 0;
+    for (int64_t i = 0; i < in[0].count(); ++i) found += x[i] != 0 ? 1 : 0;
     const Shape strides = DenseStrides(shape);
-    out[0] = Tensor(DType::kInt64, {std::ssize(shape), std::ssize(found)});
-    auto* next = out[0].data<int64_t>();
-    for (size_t axis = 0; axis < shape.size(); ++axis) {
-      for (const int64_t position : found) *next++ = position / strides[axis] % shape[axis];
+    out[0] = Tensor(DType::kInt64, {std::ssize(shape), found});
+    auto* column = out[0].data<int64_t>();
+    for (int64_t i = 0; i < in[0].count(); ++i) {
+      if (x[i] == 0) continue;
+      for (size_t axis = 0; axis < shape.size(); ++axis)
+        column[static_cast<int64_t>(axis) * found] = i / strides[axis] % shape[axis];
+      ++column;
     }
   }
 };
@@ -145,6 +154,7 @@ struct TopK : Operator {
     const size_t along = NormalizeAxis(axis, in[0].rank());
     const AxisSplit split = SplitAround(in[0].shape(), along, along + 1);
     const int64_t k = out[0].dim(along);
+    if (std::ssize(order_) < split.extent) RequireRoomForLists(1, split.extent);
     order_.resize(ToSize(split.extent));
     ForEachLine(split, [&](int64_t first, int64_t step) {
       std::iota(order_.begin(), order_.end(), 0);

@@ -1,4 +1,5 @@
 // A sequence is immutable and owns its tensors, so one that goes in is copied out of the arena.
+#include "base/memory.h"
 #include "ops/element_walk.h"
 #include "ops/table.h"
 
@@ -88,6 +89,9 @@ struct SplitToSequence : Operator {
     const Tensor& x = in[0];
     const size_t along = NormalizeAxis(axis, x.rank());
     const bool listed = in.has(1) && in[1].rank() > 0;
+    const int64_t part_size = !in.has(1) || listed ? 1 : std::max<int64_t>(in[1].Integer(0), 1);
+    constexpr int64_t kBytesPerItem = sizeof(Tensor) + kAlignment + kOverreadBytes;
+    RequireMachineCanHold(CheckedMul(listed ? in[1].count() : x.dim(along) / part_size, kBytesPerItem));
     std::vector<Tensor> items;
     int64_t start = 0;
     while (listed ? std::ssize(items) < in[1].count() : start < x.dim(along)) {

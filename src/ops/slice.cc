@@ -52,7 +52,7 @@ void Slice::Infer(const Operands& in, Results out) const {
   const std::optional<IntList> listed = axes.Get(in);
   std::optional<Dims> step = steps.Elements(in);
   if (!first || !last || !listed || !step) {
-    out[0].shape = Dims(rank);
+    if (rank > 0) out[0].shape = Dims(rank);  // A scalar's shape would count as settled, before any check.
     return;
   }
   const size_t count = first->size();

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <array>
+#include <utility>
 
+#include "base/checked.h"
 #include "base/window.h"
 #include "ops/operator.h"
 
@@ -42,10 +44,22 @@ class WindowWalk {
   }
 
  private:
+  // A pool's window may span billions of taps, nearly all on the padding. A transposed one is no larger than its
+  // weights.
+  std::pair<int64_t, int64_t> TapsOnInput(const WindowAxis& a, int64_t position) const {
+    constexpr int64_t kQuickerToVisit = 16;
+    if (transposed_ || a.kernel <= kQuickerToVisit) return {0, a.kernel};
+    const auto taps_before = [&](int64_t source) {
+      return std::min(CeilDiv(std::max<int64_t>(source - a.Source(position, 0), 0), a.dilation), a.kernel);
+    };
+    return {taps_before(0), taps_before(a.input)};
+  }
+
   template <typename Visit>
   void Walk(const Shape& position, size_t depth, int64_t tap, int64_t offset, const Visit& visit) const {
     const WindowAxis& a = axes_[depth];
-    for (int64_t k = 0; k < a.kernel; ++k) {
+    const auto [first, end] = TapsOnInput(a, position[depth]);
+    for (int64_t k = first; k < end; ++k) {
       int64_t source = a.Source(position[depth], k);
       if (transposed_) {
         const int64_t distance = position[depth] - a.Source(0, k);

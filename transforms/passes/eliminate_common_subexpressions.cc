@@ -45,7 +45,7 @@ struct SameComputation {
 
 void Eliminate(PassContext& context) {
   ForEachGraph(*context.model.graph, [&](Graph& graph) {
-    std::unordered_set<Node*, SameComputation, SameComputation> distinct;
+    std::unordered_set<Node*, SameComputation, SameComputation> distinct(graph.nodes().size());
     for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
       Node& node = *next++;
       // An operator that we do not know may be random too.

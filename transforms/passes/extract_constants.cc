@@ -6,7 +6,7 @@ namespace {
 
 Outcome Extract(Rewrite& r) {
   // The usual form is shared, not copied.
-  const auto* stored = std::get_if<Tensor>(&r.root().attributes[0].value);
+  const auto* stored = std::get_if<Tensor>(r.root().FindAttribute("value"));
   return Replace(r.AddConstant(stored != nullptr ? *stored : Evaluate(r.op<Operator>(r.root()), Inputs({}))[0]));
 }
 

@@ -1,17 +1,58 @@
 #include <unordered_map>
 #include <unordered_set>
-#include <utility>
 
+#include "base/memory.h"
 #include "graph/walk.h"
 #include "transforms/passes/passes.h"
 
 namespace edgeinfer {
 namespace {
 
+// The memory that copies of a node's lists and texts take. Tensors are shared.
+struct BytesToCopy {
+  int64_t operator()(const std::string& text) const { return std::ssize(text); }
+  int64_t operator()(const UnparsedAttribute& attribute) const { return std::ssize(attribute.bytes); }
+  template <typename T>
+  int64_t operator()(const std::vector<T>& items) const {
+    int64_t bytes = 0;
+    for (const T& item : items) bytes += int64_t{sizeof item} + (*this)(item);
+    return bytes;
+  }
+  int64_t operator()(const Attribute& attribute) const {
+    return (*this)(attribute.name) + std::visit(*this, attribute.value);
+  }
+  int64_t operator()(const Node& node) const {
+    int64_t bytes = int64_t{sizeof node} + (*this)(node.attributes) + (*this)(node.inputs());
+    for (const std::string* text : {&node.name, &node.domain, &node.op_type, &node.overload}) bytes += (*this)(*text);
+    for (const Value* output : node.outputs())
+      bytes += output != nullptr ? int64_t{sizeof(Value)} + (*this)(output->name) : 0;
+    return bytes;
+  }
+  template <typename Small>
+  int64_t operator()(const Small& /*value*/) const {
+    return 0;
+  }
+};
+
+// Functions that each call the next twice turn a small file into any amount of nodes, or of copied attributes.
+class ExpansionBudget {
+ public:
+  void Spend(const Node& copy) {
+    Require(++nodes_ <= kMaxNodes, "its functions expand to more than the limit of {} nodes", kMaxNodes);
+    bytes_ += BytesToCopy()(copy);
+    InContext([] { return "expanding its functions"; }, [&] { RequireMachineCanHold(bytes_); });
+  }
+
+ private:
+  int64_t nodes_ = 0;
+  int64_t bytes_ = 0;
+};
+
 // Copies a function's body for one call.
 class Instantiation {
  public:
-  Instantiation(const Function& function, Node& call) : function_(function), call_(call) {
+  Instantiation(const Function& function, Node& call, ExpansionBudget& budget)
+      : function_(function), call_(call), budget_(budget) {
     const std::vector<Value*>& parameters = function.body->inputs();
     Require(call.input_count() <= parameters.size() && call.output_count() <= function.body->outputs().size(),
             "{} has more inputs or outputs than the function", call);
@@ -71,11 +112,13 @@ class Instantiation {
       for (const Value* output : original.outputs()) {
         output != nullptr ? void(copies_[output] = &copy.AddOutput(output->name)) : copy.AddOmittedOutput();
       }
+      budget_.Spend(copy);
     }
   }
 
   const Function& function_;
   Node& call_;
+  ExpansionBudget& budget_;
   std::unordered_map<const Value*, Value*> copies_;
 };
 
@@ -111,7 +154,7 @@ int NestingOf(const Graph& graph) { return graph.owner() == nullptr ? 0 : 1 + Ne
 
 void InlineFunctions(PassContext& context) {
   Model& model = context.model;
-  int64_t added = 0;
+  ExpansionBudget budget;
   for (int depth = 0; !model.functions.empty(); ++depth) {
     std::vector<Node*> calls;
     ForEachNode(*model.graph, [&](Node& node) {
@@ -126,11 +169,8 @@ void InlineFunctions(PassContext& context) {
     for (Node* call : calls) {
       Require(std::max(depth, NestingOf(call->graph())) < kMaxNesting,
               "{}: functions are recursive, or nested more than {} deep, which is the limit", *call, kMaxNesting);
-      const Function& function = *model.FindFunction(*call);
-      ForEachNode(std::as_const(*function.body), [&](const Node& /*node*/) { ++added; });
-      Require(added <= kMaxNodes, "its functions expand to more than the limit of {} nodes", kMaxNodes);
       context.NoteApplied(kInlineFunctions.name, *call);
-      Instantiation(function, *call).ReplaceCall();
+      Instantiation(*model.FindFunction(*call), *call, budget).ReplaceCall();
     }
   }
   if (!model.functions.empty()) DropUncalledFunctions(model);

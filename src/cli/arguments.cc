@@ -181,8 +181,8 @@ Arguments BindArguments(const Session& session, std::span<const std::string> tex
     }
   }
   for (const size_t i : open)
-    Require(filled[i], "{}: input '{}' ({}) is missing; give it as '{}=FILE'", model(), inputs[i].name, inputs[i],
-            inputs[i].name);
+    Require(filled[i], "{0}: input '{1}' ({2}) is missing; give it as '{1}=FILE', or feed it with --state", model(),
+            inputs[i].name, inputs[i]);
   return bound;
 }
 

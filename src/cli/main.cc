@@ -35,6 +35,8 @@ int main(int argc, char** argv) {
           "warning: cannot identify the processor, so convolutions and matrix products use slow plain kernels; "
           "make /proc/cpuinfo and /sys/devices/system/cpu readable");
     }
+    if (options->session.kernels.half_precision && !HasHalfArithmetic())
+      Note("this processor has no half-precision arithmetic, so --precision fp16 has no effect and float32 is used");
     LimitMemory(options->max_memory);
     return options->command(*options);
   } catch (const Error& error) {

@@ -11,6 +11,7 @@ namespace {
 template <typename Infos>
 std::string ListNames(const Infos& infos) {
   std::vector<std::string> names;
+  names.reserve(infos.size());
   for (const ValueInfo& info : infos) names.push_back("'" + info.name + "'");
   return Join(names, ", ");
 }

@@ -86,9 +86,10 @@ void DrawBoxes(std::span<const Box> boxes, Tensor& pixels) {
   Canvas canvas(pixels);
   for (const Box& box : boxes) canvas.Outline(box.place, ColourOf(box.index));
   // The best comes last, and so lies on top.
-  for (auto box = boxes.rbegin(); box != boxes.rend(); ++box) {
-    canvas.Tag(std::llround(box->place.left), std::llround(box->place.top) - canvas.tag_height(),
-               fmt::format("{} {:.2f}", ShortName(box->label), box->score), ColourOf(box->index));
+  for (size_t i = boxes.size(); i-- > 0;) {
+    const Box& box = boxes[i];
+    canvas.Tag(std::llround(box.place.left), std::llround(box.place.top) - canvas.tag_height(),
+               fmt::format("{} {:.2f}", ShortName(box.label), box.score), ColourOf(box.index));
   }
 }
 

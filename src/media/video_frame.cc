@@ -10,9 +10,7 @@ namespace {
 
 constexpr int kFractionBits = 14;
 
-constexpr int Fixed(double value) {
-  return static_cast<int>(value * (1 << kFractionBits) + 0.5);
-}  // NOLINT(bugprone-incorrect-roundings)
+constexpr int Fixed(double value) { return (static_cast<int>(value * (2 << kFractionBits)) + 1) / 2; }
 
 struct ChromaWeights {
   // From the shares of red and blue in luma. Chroma spans 224 levels.

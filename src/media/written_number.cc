@@ -63,8 +63,8 @@ std::optional<WrittenNumber> ParseWrittenNumber(std::string_view text) {
     number.plain.append(".").append(fraction);
     number.mark = text[point];
     number.ambiguous = CanLeadGroups(whole) && fraction.size() == 3 && exponent.empty();
-  } else if (grouping == '.' || grouping == ',') {
-    number.mark = grouping == '.' ? ',' : '.';
+  } else if (*grouping == '.' || *grouping == ',') {
+    number.mark = *grouping == '.' ? ',' : '.';
   }
   number.plain += exponent;
   return ParseNumber<double>(number.plain) ? std::optional(std::move(number)) : std::nullopt;

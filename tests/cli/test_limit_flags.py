@@ -10,7 +10,7 @@ from PIL import Image
 import onnx
 from support.media import echo_model, saved, with_metadata, written
 from support.onnx_models import save_model
-from support.program import EXAMPLE
+from support.program import EXAMPLE, Program
 
 MODEL = EXAMPLE / "model.onnx"
 ENDLESS = """g (float[1] x) => (float[1] y) <bool go = {1}> {
@@ -62,6 +62,15 @@ def test_memory_can_be_limited(edgeinfer, tmp_path):
 )
 def test_a_bad_value_names_its_flag(edgeinfer, flags):
     assert flags.split()[0] in edgeinfer.error("run", MODEL, *flags.split(), status=2)
+
+
+def test_half_precision_reports_its_error_or_its_absence():
+    flags = ["--runs", 1, "--warmup", 0, "--json"]
+    assert "precision_error" not in json.loads(Program("host")("bench", MODEL, *flags, "--low-memory").stdout)
+    without = Program("pi4")("bench", MODEL, *flags, "--precision", "fp16")
+    assert "float32 is used" in without.stderr and json.loads(without.stdout)["precision_error"] == 0
+    with_half = Program("pi5")("bench", MODEL, *flags, "--precision", "fp16")
+    assert "float32 is used" not in with_half.stderr and json.loads(with_half.stdout)["precision_error"] < 0.02
 
 
 def test_no_name_reaches_the_terminal_raw(edgeinfer, tmp_path):

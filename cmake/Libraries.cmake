@@ -34,14 +34,15 @@ add_custom_target(edgeinfer_static ALL DEPENDS "${static_library}")
 
 # build/<target>/python holds the package as a wheel does, in links, so that it can be imported from there.
 set(package "${PROJECT_BINARY_DIR}/python/edgeinfer")
-file(REMOVE_RECURSE "${package}")
 file(MAKE_DIRECTORY "${package}")
 file(GLOB modules CONFIGURE_DEPENDS python/edgeinfer/*.py python/edgeinfer/py.typed)
-foreach(module IN LISTS modules)
-  cmake_path(GET module FILENAME name)
-  file(CREATE_LINK "${module}" "${package}/${name}" SYMBOLIC)
+foreach(file IN LISTS modules ITEMS "${PROJECT_BINARY_DIR}/libedgeinfer.so")
+  cmake_path(GET file FILENAME name)
+  # Tests configure while others import, so a link that is there must stay.
+  if(NOT IS_SYMLINK "${package}/${name}")
+    file(CREATE_LINK "${file}" "${package}/${name}" SYMBOLIC)
+  endif()
 endforeach()
-file(CREATE_LINK ../../libedgeinfer.so.1 "${package}/libedgeinfer.so" SYMBOLIC)
 
 add_custom_target(libraries)
 add_dependencies(libraries edgeinfer_shared edgeinfer_static)

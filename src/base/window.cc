@@ -42,7 +42,8 @@ Window Window::WithKernel(const Shape& kernel_shape) const {
   Window window = *this;
   window.kernel = kernel_shape;
   Complete(window.kernel, "kernel_shape", window.rank(), 1);
-  ElementCount(window.kernel);  // Fails unless the taps can be counted.
+  Require(ElementCount(window.kernel) <= kLargestParameter, "kernel_shape {} has more than the limit of {} taps",
+          window.kernel, kLargestParameter);
   Complete(window.strides, "strides", window.rank(), 1);
   Complete(window.dilations, "dilations", window.rank(), 1);
   Complete(window.pads, "pads", 2 * window.rank(), 0);

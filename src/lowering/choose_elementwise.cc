@@ -10,7 +10,7 @@ namespace edgeinfer {
 namespace {
 
 KernelPtr ChooseBinary(const Node& node, const Binary& op, DType dtype) {
-  if (node.input_count() != 2 || op.legacy_axis) return nullptr;
+  if (node.input_count() != 2 || op.legacy_axis || dtype == DType::kUndefined) return nullptr;
   using enum BinaryLoop;
   constexpr std::pair<Binary::Kind, BinaryLoop> kLoops[] = {
       {Binary::kAdd, kAdd},         {Binary::kSub, kSub},

@@ -89,7 +89,7 @@ def sounds() -> Iterator[bytes]:
 
 def tensors() -> Iterator[bytes]:
     for dtype in ("<f2", ">f4", "<f8", "i1", ">i2", "<u4", "<i8", "?", "<U3", "S2"):
-        values = np.arange(6).reshape(2, 3).astype(dtype)
+        values: np.ndarray = np.arange(6).reshape(2, 3).astype(dtype)
         yield from (written_by(np.save, array) for array in (values, values.T, values[0, 0], values[:0]))
         yield from (written_by(save, x=values, y=values[0]) for save in (np.savez, np.savez_compressed))
     for code in onnx.helper.get_all_tensor_dtypes():

@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # usage: scripts/test.sh [--full]
 # Installs what is missing, builds all three targets, and runs the tests: everything on the host, and the C++ tests
-# and the small cases on each Pi's core under qemu-user. --full adds every model and ONNX's own suite on ARM, the
-# packages, the SSH validation and a whole emulated Pi 3.
+# and the small cases both under the sanitizers and on each Pi's core under qemu-user.
+# --full adds every model and ONNX's own suite on ARM, every model under the sanitizers, the packages, the SSH
+# validation and a whole emulated Pi 3.
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/lib/common.sh"
@@ -14,6 +15,7 @@ case "$*" in
 esac
 
 for target in host armv7 aarch64; do "$ROOT/scripts/build.sh" "$target" edgeinfer edgeinfer_tests libraries; done
+"$ROOT/scripts/build.sh" sanitize edgeinfer edgeinfer_tests edgeinfer_fuzz
 need qemu-arm:qemu-user readelf:binutils pkg-config:pkgconf
 [ "$*" != --full ] || need ssh:openssh-client /usr/sbin/sshd:openssh-server
 python=$(need_python "$ROOT/tests/requirements.txt")

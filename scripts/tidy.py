@@ -28,6 +28,7 @@ def find_sources(build: Path) -> dict[str, list[str]]:
     loop_flags = [flag for flag in sources[str(ROOT / "kernels/loops/table.cc")] if not flag.startswith("-m")]
     for file in (ROOT / "kernels/arm").rglob("*.cc"):
         sources.setdefault(str(file), [*loop_flags, "--target=aarch64-linux-gnu", "-march=armv8.2-a+dotprod+fp16"])
+    sources[str(ROOT / "tests/fuzz/main.cc")] = sources[str(ROOT / "tests/fuzz/targets.cc")]
     return sources
 
 

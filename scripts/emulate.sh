@@ -33,4 +33,4 @@ if [ ! -d "$root" ]; then
   echo 255 >"$root.$$/sys/devices/system/cpu/kernel_max"
   mv -T "$root.$$" "$root" 2>/dev/null || rm -r "$root.$$"
 fi
-EDGEINFER_EMULATED_CORE=$core exec "$qemu" -cpu "$core" -L "$root" "$@"
+EDGEINFER_EMULATED_CORE=${core/max/cortex-a76} exec "$qemu" -cpu "$core" -L "$root" "$@"

@@ -16,7 +16,7 @@ from support.program import (
     shared_cases,
 )
 
-CORES = {"pi2": "Cortex-A7", "pi3": "Cortex-A53", "pi4": "Cortex-A72", "pi5": "Cortex-A76"}
+CORES = {"pi2": "Cortex-A7", "pi3": "Cortex-A53", "pi4": "Cortex-A72", "pi5": "Cortex-A76", "pi5-32": "Cortex-A76"}
 KERNEL_TESTS = "Cpu.*:*Kernel*:Int8*:Layout.*:Float16.Runs*"
 
 
@@ -31,8 +31,8 @@ def test_cpp(board):
 def test_doctor_knows_the_core_and_its_kernels_pass(board):
     report = Program(board).json("doctor")
     assert report["core"] == CORES[board]
-    assert report["program_bits"] == (32 if board == "pi2" else 64)
-    assert ("dotprod" in report["features"]) == (board == "pi5")
+    assert report["program_bits"] == (32 if TARGET_OF[board] == "armv7" else 64)
+    assert ("dotprod" in report["features"]) == board.startswith("pi5")
     assert [test["failure"] for test in report["self_test"]] == [None] * 9
     assert not any("reference" in test["kernels"] for test in report["self_test"])
 

@@ -49,15 +49,34 @@ def host_table(title: str, subjects: Sequence[Subject], work: Path) -> None:
             cells += [f"{times[name]:.3g}" if name in times else "-" for name in ("ort", "ncnn", "ours")]
             cells.append(f"**{column[-1]:.2f}**")
         row(subject.name, *cells, f"{error:.0e}")
-    row("Geometric mean", *(cell for column in ratios.values() for cell in ("", "", "", f"**{geometric_mean(column):.2f}**")), "")
+    row(
+        "Geometric mean",
+        *(cell for column in ratios.values() for cell in ("", "", "", f"**{geometric_mean(column):.2f}**")),
+        "",
+    )
 
 
 def start_table(subjects: Iterable[Subject], work: Path) -> None:
-    heading("First result and peak memory", "ONNX Runtime, ms", "edgeinfer, ms", "Ratio", "ONNX Runtime, MB", "edgeinfer, MB", "`--low-memory`, MB", "File, MB")
+    heading(
+        "First result and peak memory",
+        "ONNX Runtime, ms",
+        "edgeinfer, ms",
+        "Ratio",
+        "ONNX Runtime, MB",
+        "edgeinfer, MB",
+        "`--low-memory`, MB",
+        "File, MB",
+    )
     for subject in subjects:
         theirs, ours, low = timing.time_first_result(subject, work)
         megabytes = (theirs[1], ours[1], low[1], subject.model.stat().st_size / 1e6)
-        row(subject.name, f"{theirs[0]:.0f}", f"{ours[0]:.0f}", f"**{ours[0] / theirs[0]:.2f}**", *(f"{n:.1f}" for n in megabytes))
+        row(
+            subject.name,
+            f"{theirs[0]:.0f}",
+            f"{ours[0]:.0f}",
+            f"**{ours[0] / theirs[0]:.2f}**",
+            *(f"{n:.1f}" for n in megabytes),
+        )
 
 
 def size_table(models: Iterable[Path], scratch: Path) -> None:

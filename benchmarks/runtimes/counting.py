@@ -57,7 +57,11 @@ def count_ort(subject: Subject, board: str, work: Path) -> Count:
         loader = [folder / "ld-linux-armhf.so.3", "--library-path", folder]
         library = next(folder.glob("libonnxruntime.so.*"))
     else:
-        folder = next(path for path in map(Path, ("/usr/aarch64-linux-gnu/lib", "/usr/lib/aarch64-linux-gnu")) if (path / "libc.so.6").exists())
+        folder = next(
+            path
+            for path in map(Path, ("/usr/aarch64-linux-gnu/lib", "/usr/lib/aarch64-linux-gnu"))
+            if (path / "libc.so.6").exists()
+        )
         loader = [folder / "ld-linux-aarch64.so.1", "--library-path", folder]
         library = next((work / "aarch64").glob("libonnxruntime.so*"))
     inputs = [library, subject.model, work / f"ort_run-{target}", work / "guest_cost.so"]

@@ -26,7 +26,9 @@ def milliseconds(action: Callable[[], object]) -> float:
 
 def bench(subject: Subject, threads: int, runs: int) -> float:
     flags = ["--threads", threads, "--json", "--warmup", 1, "--runs", runs]
-    return float(json.loads(output_of([*HOST_PROGRAM, "bench", subject.model, subject.inputs_file, *flags]).stdout)["min_ms"])
+    return float(
+        json.loads(output_of([*HOST_PROGRAM, "bench", subject.model, subject.inputs_file, *flags]).stdout)["min_ms"]
+    )
 
 
 def ncnn_inference(subject: Subject, threads: int, work: Path) -> Inference | None:

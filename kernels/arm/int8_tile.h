@@ -31,6 +31,15 @@ class Requantizer {
   int32_t zero_point_;
 };
 
+struct Sums {
+  using Element = int32_t;
+  using Vector = int32x4_t;
+  static constexpr size_t kLanes = 4;
+
+  static EI_INLINE void Store(int32_t* y, Vector v) { vst1q_s32(y, v); }
+  static EI_INLINE void StorePart(int32_t* y, Vector v, size_t lanes) { StoreFirst(y, vreinterpretq_u8_s32(v), lanes); }
+};
+
 // Loop::Accumulate(sums, a, a_stride, b, steps) adds `steps` steps of 16 in depth. It reads past the end of a row of
 // `a`, where the weights are zero.
 template <typename Loop>
@@ -49,17 +58,22 @@ struct Int8Tile {
     const auto* a = static_cast<const int8_t*>(job.a) + row * a_stride;
     const auto* b = static_cast<const int8_t*>(job.b) + column * job.panel_depth;
     const auto* bias = static_cast<const int32_t*>(job.bias) + column;
-    const float* scales = job.finish.scales + column;
+    const float* scales = job.finish.scales;
     auto* y = static_cast<int8_t*>(job.y) + row * y_stride + column;
     const Requantizer requantize(job.finish);
-    for (; count > 0; --count, a += kRows * a_stride) {
+    for (; count > 0; --count, row += kRows, a += kRows * a_stride) {
       int32x4_t sums[kRows][kWidth];
       EI_UNROLL
       for (size_t i = 0; i < kRows * kWidth; ++i) sums[i / kWidth][i % kWidth] = vld1q_s32(bias + i % kWidth * kLanes);
       Loop::Accumulate(sums, a, a_stride, b, steps);
+      if (scales == nullptr) {
+        WriteTile<Sums>(static_cast<int32_t*>(job.y) + row * y_stride + column, y_stride,
+                        columns - (kWidth - 1) * kLanes, sums);
+        continue;
+      }
       float32x4_t factors[kWidth];
       EI_UNROLL
-      for (size_t v = 0; v < kWidth; ++v) factors[v] = vld1q_f32(scales + v * kLanes);
+      for (size_t v = 0; v < kWidth; ++v) factors[v] = vld1q_f32(scales + column + v * kLanes);
       int8x16_t results[kRows];
       EI_UNROLL
       for (size_t r = 0; r < kRows; ++r) {

@@ -15,22 +15,6 @@ constexpr size_t kFirstLevelBytes = 24 << 10;
 constexpr size_t kFewestBlockRows = 48;
 constexpr size_t kActivatedColumns = 256;
 
-bool IsPointwise(const Window& window) {
-  const auto all = [](const auto& list, int64_t value) {
-    return std::count(list.begin(), list.end(), value) == std::ssize(list);
-  };
-  return all(window.kernel, 1) && all(window.strides, 1) && all(window.pads, 0);
-}
-
-int32_t ColumnSum(const WeightSource& source, size_t column) {
-  const size_t depth = source.channels * source.taps;
-  const auto* x = reinterpret_cast<const int8_t*>(source.data) + column * (source.by_column ? depth : 1);
-  const size_t step = source.by_column ? 1 : source.columns;
-  uint32_t sum = 0;
-  for (size_t k = 0; k < depth; ++k) sum += static_cast<uint32_t>(x[k * step]);
-  return static_cast<int32_t>(sum);
-}
-
 PackedMatrices Pack(const Tiles& tiles, const ConvLayer& layer, WeightSource source) {
   const size_t groups = ToSize(layer.groups);
   if (layer.may_overwrite_weights && groups == 1 && tiles.element_size == sizeof(float))

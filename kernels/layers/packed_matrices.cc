@@ -61,6 +61,19 @@ void TransposeColumns(const std::byte* x, const std::vector<size_t>& order, size
 
 }  // namespace
 
+int32_t ColumnSum(const WeightSource& source, size_t column) {
+  const size_t depth = source.channels * source.taps;
+  const auto* x = reinterpret_cast<const int8_t*>(source.data) + column * (source.by_column ? depth : 1);
+  const size_t step = source.by_column ? 1 : source.columns;
+  uint32_t sum = 0;
+  for (size_t k = 0; k < depth; ++k) sum += static_cast<uint32_t>(x[k * step]);
+  return static_cast<int32_t>(sum);
+}
+
+bool CanMultiply(const Tiles& tiles, const Tensor& weights) {
+  return tiles.takes_lowest_weight || std::memchr(weights.bytes(), INT8_MIN, ToSize(weights.count())) == nullptr;
+}
+
 void CopyPanel(const WeightSource& source, size_t first, size_t width, float* panel) {
   const size_t depth = source.channels * source.taps;
   const size_t columns = std::min(width, source.columns - first);

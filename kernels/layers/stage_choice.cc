@@ -1,7 +1,7 @@
 // Which layers the stages take, and which stage takes a convolution.
 #include <cmath>
-#include <cstring>
 
+#include "kernels/layers/packed_matrices.h"
 #include "kernels/layers/stages.h"
 
 namespace edgeinfer {
@@ -15,16 +15,15 @@ bool AllAre(std::span<const int64_t> list, int64_t value) {
 }
 
 bool TakesNumbers(const Tiles* tiles, const Tensor& weights, const Clamp& clamp,
-                  const std::optional<LayerQuantization>& quantization, bool pairs_products) {
+                  const std::optional<LayerQuantization>& quantization, bool uses_gemm) {
   if (tiles == nullptr || weights.count() == 0 || !(clamp.min <= clamp.max)) return false;
   if (!quantization) return true;
   const auto is_usable = [&](float scale) {
     return std::isfinite(quantization->input.scale * scale / quantization->output.scale);
   };
-  const auto* first = weights.data<int8_t>();
   return clamp.is_identity() &&
          std::all_of(quantization->weight_scales.begin(), quantization->weight_scales.end(), is_usable) &&
-         !(pairs_products && std::memchr(first, INT8_MIN, ToSize(weights.count())) != nullptr);
+         (!uses_gemm || CanMultiply(*tiles, weights));
 }
 
 bool TakesDepthwise(const Tiles& tiles, const Window& window) {
@@ -76,6 +75,10 @@ bool StagesTakeWindow(const Window& window) {
          is_small(window.dilations) && is_small(window.pads);
 }
 
+bool IsPointwise(const Window& window) {
+  return AllAre(window.kernel, 1) && AllAre(window.strides, 1) && AllAre(window.pads, 0);
+}
+
 bool IsDepthwise(const ConvLayer& layer) {
   return layer.groups > 1 && layer.weights.dim(0) == layer.groups && layer.weights.dim(1) == 1;
 }
@@ -85,12 +88,12 @@ bool StagesTakeLayer(const Tiles* tiles, const ConvLayer& layer) {
       !TakesNumbers(tiles, layer.weights, layer.clamp, layer.quantization, !IsDepthwise(layer)))
     return false;
   if (IsDepthwise(layer)) return TakesDepthwise(*tiles, layer.window);
-  // A group with fewer outputs would be mostly padding.
-  return layer.groups == 1 || layer.weights.dim(0) / layer.groups >= 4;
+  // A group with fewer outputs would be mostly padding, or would not repay gathering its inputs.
+  return layer.groups == 1 || layer.weights.dim(0) / layer.groups >= (IsPointwise(layer.window) ? 4 : 24);
 }
 
 bool StagesTakeLayer(const Tiles* tiles, const DenseLayer& layer) {
-  return TakesNumbers(tiles, layer.weights, layer.clamp, layer.quantization, /*pairs_products=*/true);
+  return TakesNumbers(tiles, layer.weights, layer.clamp, layer.quantization, /*uses_gemm=*/true);
 }
 
 bool StagesTakeMaxPool(const Window& window) {

@@ -20,6 +20,7 @@ bool StagesTakeWindow(const Window& window);
 // `tiles` is null where there are none for the layer's type.
 bool StagesTakeLayer(const Tiles* tiles, const ConvLayer& layer);
 bool StagesTakeLayer(const Tiles* tiles, const DenseLayer& layer);
+bool IsPointwise(const Window& window);
 bool IsDepthwise(const ConvLayer& layer);
 
 // Chooses among the three below. `output`, if known, decides whether larger weights pay.

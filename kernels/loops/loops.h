@@ -128,6 +128,8 @@ struct Loops {
   // These two update y[i] with x[k * stride + i] for each k < count.
   void (*max_int8)(const int8_t* x, int8_t* y, size_t count, size_t stride, size_t length);
   void (*sum_int8)(const int8_t* x, int32_t* y, size_t count, size_t stride, size_t length);
+  // y[i] -= factors[i] * (the sum of x), wrapping around.
+  void (*subtract_row_term)(const int8_t* x, size_t depth, const uint32_t* factors, uint32_t* y, size_t count);
   // y = (sums + offset) * scale, as int8.
   void (*requantize)(const int32_t* sums, int8_t* y, size_t count, int32_t offset, float scale, int32_t zero_point);
 

@@ -112,6 +112,13 @@ void SumInt8(const int8_t* x, int32_t* y, size_t count, size_t stride, size_t le
   }
 }
 
+void SubtractRowTerm(const int8_t* x, size_t depth, const uint32_t* factors, uint32_t* y, size_t count) {
+  uint32_t sum = 0;
+  for (size_t k = 0; k < depth; ++k) sum += static_cast<uint32_t>(x[k]);
+  EI_VECTORIZE
+  for (size_t i = 0; i < count; ++i) y[i] -= factors[i] * sum;
+}
+
 void Requantize(const int32_t* sums, int8_t* y, size_t count, int32_t offset, float scale, int32_t zero_point) {
   EI_VECTORIZE
   for (size_t i = 0; i < count; ++i)
@@ -161,6 +168,7 @@ void AddQuantizedLoops(Loops& loops) {
   loops.int8_arithmetic = FindArithmetic;
   loops.max_int8 = MaxInt8;
   loops.sum_int8 = SumInt8;
+  loops.subtract_row_term = SubtractRowTerm;
   loops.requantize = Requantize;
   loops.depthwise_int16 = Depthwise;
 }

@@ -17,7 +17,8 @@ struct Finish {
   size_t addend_stride;
   float min;
   float max;
-  // For int8: y = round(sum * scales[channel]) + zero_point, ties to even.
+  // For int8: y = round(sum * scales[channel]) + zero_point, ties to even. Without scales, a GEMM's y is the int32
+  // sums.
   const float* scales;
   int32_t zero_point;
 };
@@ -120,6 +121,7 @@ struct Tiles {
   // For int8, a step in depth is 16, and holds four rounds of one vector of 16 weights per 4 columns. This gives
   // 16 * column + depth for a byte of a round.
   size_t (*weight_source)(size_t round, size_t byte);
+  bool takes_lowest_weight;  // -128.
 
   // Null for a form that it lacks.
   DepthwiseFunction (*depthwise)(size_t taps, size_t stride);

@@ -1,5 +1,7 @@
+#include "kernels/byte_product.h"
 #include "kernels/elementwise.h"
 #include "kernels/integer_layers.h"
+#include "kernels/layers/stages.h"
 #include "kernels/pooling.h"
 #include "kernels/quantization.h"
 #include "lowering/kernel_choice.h"
@@ -30,10 +32,17 @@ KernelPtr ChooseIntegerLayer(const Node& node, const Operator& op) {
   if (node.Is("MatMulInteger")) {
     const bool packs = weights != nullptr && weights->rank() == 2 &&
                        (zero_points.count() <= 1 || zero_points.count() == weights->dim(1));
+    if (KernelPtr bytes = packs ? MakeByteProductKernel(*weights, /*weights_by_output=*/false, zero_points) : nullptr)
+      return bytes;
     return MakeIntegerMatMulKernel(packs ? *weights : Tensor(), zero_points);
   }
   if (weights == nullptr || !node.channels_last || weights->rank() > 4) return nullptr;
-  return MakeIntegerConvKernel(op.as<Conv>().WindowFor(weights->shape()), op.as<Conv>().group, *weights, zero_points);
+  const auto& conv = op.as<Conv>();
+  const Window window = conv.WindowFor(weights->shape());
+  KernelPtr bytes = conv.group == 1 && IsPointwise(window)
+                        ? MakeByteProductKernel(*weights, /*weights_by_output=*/true, zero_points)
+                        : nullptr;
+  return bytes ? std::move(bytes) : MakeIntegerConvKernel(window, conv.group, *weights, zero_points);
 }
 
 KernelPtr ChooseWrapped(const Node& node, const Operator& inner) {

@@ -20,7 +20,7 @@ enum class Guard { kBefore, kAfter };
 // Filled with NaN, which would show in any result that depended on it.
 std::shared_ptr<std::byte> GuardedBytes(size_t size, Guard guard) {
   const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  const size_t usable = RoundUp(size, page);
+  const size_t usable = RoundUp(size + 1, page);
   auto* start =
       static_cast<std::byte*>(mmap(nullptr, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   Require(start != MAP_FAILED && mprotect(start + page, usable, PROT_READ | PROT_WRITE) == 0, "cannot map memory");

@@ -74,7 +74,7 @@ TEST(Int8Dense, MatchesInBothForms) {
       "4))",
       Dequantized("uint8", "x"));
   EXPECT_TRUE(FastMatchesReference("input x uint8[N,13]; return " + Quantized("uint8", gemm, 8), "dense-int8", kExact));
-  EXPECT_TRUE(FastMatchesReference("input x uint8[N,13]; return " + gemm, "vector/matmul-int16", kExact));
+  EXPECT_TRUE(FastMatchesReference("input x uint8[N,13]; return " + gemm, "matmul-int", kExact));
   EXPECT_TRUE(FastMatchesReference(
       "input x int8[2,N,13]; return QLinearMatMul(x, 0.5, int8[]{-3}, int8[13,9], 0.25, int8[]{0}, 32, int8[]{5})",
       "dense-int8", kExact));
@@ -97,11 +97,11 @@ TEST(IntegerKernels, MatchAroundTileSizes) {
     EXPECT_TRUE(FastMatchesReference(
         format("input x uint8[N,{0}]; return MatMulInteger(x, int8[{0},{1}], uint8[]{{200}}, int8[{1}])", size,
                size + 30),
-        "vector/matmul-int16"));
+        "matmul-int"));
     EXPECT_TRUE(FastMatchesReference(
         format("input a int8[2,N,{0}]; input b uint8[2,{0},N]; input z uint8[]; return MatMulInteger(a, b, _, z)",
                size),
-        "vector/matmul-int16"));
+        "matmul-int"));
   }
   EXPECT_TRUE(FastMatchesReference(
       "input x uint8[1,12,20,20]; return ConvInteger(x, int8[16,12,3,3]), MatMulInteger(x, int8[20,70])",

@@ -51,7 +51,7 @@ TEST_P(TileKernels, GatherEveryKindOfWindow) {
   for (const char* form :
        {"<strides=[2,3], pads=[3,0,1,4]>(x, float32[5,6,3,2])",
         "<dilations=[2,3], pads=[2,2,2,2]>(x, float32[9,6,2,3])",
-        "<group=2, pads=[0,1,0,1]>(x, float32[10,3,1,3], float32[10])", "<group=3>(x, float32[15,2,1,1])",
+        "<group=2, pads=[0,1,0,1]>(x, float32[50,3,1,3], float32[50])", "<group=3>(x, float32[15,2,1,1])",
         "<strides=[2,2]>(x, float32[7,6,1,1])", "<pads=[9,0,9,12]>(x, float32[3,6,2,2])", "(x, float32[4,6,7,9])"})
     EXPECT_TRUE(Matches(format("input x float32[2,6,7,9]; return Conv{}", form), "conv"));
 }
@@ -86,7 +86,7 @@ TEST_P(TileKernels, TransformBothWinogradSquares) {
                       "winograd"));
   EXPECT_TRUE(Matches(
       layer(35, 35, "11,15", "1,1,1,1") + "z = Conv<pads=[1,1,1,1]>(y, float32[35,35,3,3]); return Relu(Add(z, y))",
-      is_half() ? "winograd2" : "winograd4"));
+      is_half() ? "winograd" : "winograd4"));
   EXPECT_TRUE(Matches(layer(41, 37, "14,9", "0,2,0,1") + "return LeakyRelu(y)", "winograd"));
   EXPECT_TRUE(Matches(layer(47, 70, "2,21", "1,1,1,1") + "return y", "winograd2"));
 }
@@ -103,7 +103,7 @@ TEST_P(TileKernels, PoolAndCombineAnyNumberOfChannels) {
   }
 }
 
-// Scales are powers of two, so the reference is exact. A random weight may be -128, which these tiles leave to XNNPACK.
+// Scales are powers of two, so the reference is exact. A random weight may be -128, which only a dot product takes.
 class Int8Tiles : public testing::Test {
  protected:
   void SetUp() override {
@@ -142,8 +142,27 @@ TEST_F(Int8Tiles, HoldTheLargestProducts) {
     EXPECT_TRUE(Matches(
         format("input u int8[3,64]; x = Min(u, int8[]{{-128}}); return {}",
                Quantized(format("MatMul({}, DequantizeLinear(int8[64,9]{{{}}}, 0.25))", Real("x"), weight), 512)),
-        weight == std::string("-128") ? "xnnpack/dense-int8" : "tiles/dense-int8"));
+        weight == std::string("-128") ? "dense-int8" : "tiles/dense-int8"));
   }
+}
+
+TEST_F(Int8Tiles, GiveExactSumsForAnyZeroPoints) {
+  for (const int size : {1, 3, 6, 17, 37}) {
+    EXPECT_TRUE(Matches(
+        format("input x uint8[2,{0},21]; return MatMulInteger(x, Max(int8[21,{0}], int8[]{{-127}}), uint8[]{{200}})",
+               size),
+        "tiles/matmul-int8"));
+    EXPECT_TRUE(Matches(format("input x int8[5,{0}]; input z int8[]; return MatMulInteger(x, Max(uint8[{0},22], "
+                               "uint8[]{{1}}), z, uint8[22])",
+                               size),
+                        "tiles/matmul-int8"));
+    EXPECT_TRUE(Matches(
+        format("input x uint8[1,{0},3,4]; return ConvInteger(x, Max(uint8[9,{0},1,1], uint8[]{{1}}), _, uint8[]{{77}})",
+               size),
+        "tiles/matmul-int8"));
+  }
+  EXPECT_TRUE(
+      Matches("input x uint8[60,300]; return MatMulInteger(x, uint8[300,50], uint8[]{3}, uint8[]{250})", "matmul-int"));
 }
 
 TEST_F(Int8Tiles, PadWithTheZeroPoint) {

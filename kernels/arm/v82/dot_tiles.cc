@@ -50,6 +50,7 @@ struct DotLoop {
 void UseDotProduct(Tiles& tiles) {
   SetGemm<Int8Tile<DotLoop>>(tiles);
   tiles.weight_source = DotLoop::WeightSource;
+  tiles.takes_lowest_weight = true;
 }
 
 }  // namespace edgeinfer::EI_INSTRUCTION_SET

@@ -14,8 +14,8 @@ struct BytesToCopy {
   int64_t operator()(const UnparsedAttribute& attribute) const { return std::ssize(attribute.bytes); }
   template <typename T>
   int64_t operator()(const std::vector<T>& items) const {
-    int64_t bytes = 0;
-    for (const T& item : items) bytes += int64_t{sizeof item} + (*this)(item);
+    int64_t bytes = std::ssize(std::as_bytes(std::span(items)));
+    for (const T& item : items) bytes += (*this)(item);
     return bytes;
   }
   int64_t operator()(const Attribute& attribute) const {

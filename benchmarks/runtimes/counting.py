@@ -50,7 +50,7 @@ def count_ours(subject: Subject, board: str, work: Path, *flags: str) -> tuple[C
 
 
 def count_ort(subject: Subject, board: str, work: Path) -> Count:
-    """This takes minutes and always gives the same, so it is kept until the library, the model or the counter changes."""
+    """This is slow and repeats exactly, so it is kept until the library, the model or the counter changes."""
     target = BOARDS[board][0]
     if target == "armv7":
         folder = work / "armhf/usr/lib/arm-linux-gnueabihf"

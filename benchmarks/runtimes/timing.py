@@ -1,4 +1,4 @@
-"""Real time and memory on the host. The runtimes take turns, so that a busy spell hits all, and the best time counts."""
+"""Real time and memory on the host. The runtimes take turns, so that a busy spell hits all. The best time counts."""
 
 import json
 import shutil

@@ -79,7 +79,7 @@ struct Floats : Vectors {
   static EI_INLINE void Accumulate(Vector (&sums)[kRows][kWidth], const float* a, size_t a_stride, const float* b,
                                    size_t depth) {
     if (depth == 0) __builtin_unreachable();
-    EI_KEEP_LOOP
+#pragma GCC unroll 2
     for (size_t k = 0; k < depth; ++k) {
       Vector weights[kWidth];
       EI_UNROLL

@@ -11,7 +11,19 @@
 namespace edgeinfer {
 
 struct ChainMember {
-  enum Role { kConv, kDense, kMaxPool, kActivation, kCombine, kInt8Sum, kConcat, kChannels, kShuffle, kFromPlanes };
+  enum Role {
+    kConv,
+    kDense,
+    kMaxPool,
+    kActivation,
+    kCombine,
+    kInt8Sum,
+    kConcat,
+    kChannels,
+    kShuffle,
+    kFromPlanes,
+    kAttention
+  };
   // How a kCombine's other input matches the one that has the output's shape.
   enum Other { kSameShape, kPerChannelConstant, kGate };
 

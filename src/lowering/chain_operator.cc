@@ -1,7 +1,10 @@
 #include "lowering/chain_operator.h"
 
 #include <algorithm>
+#include <list>
 #include <unordered_map>
+
+#include "ops/evaluate.h"
 
 namespace edgeinfer {
 namespace {
@@ -30,7 +33,17 @@ struct ChainOperator : Operator {
     out[0] = values.back().type;
   }
 
-  void Run(Inputs /*in*/, Outputs /*out*/) const override { Fail("fused layers have no reference kernel"); }
+  void Run(Inputs in, Outputs out) const override {
+    std::vector<const Tensor*> values(in.pointers().begin(), in.pointers().end());
+    std::list<Tensor> results;
+    for (const Part& part : parts) {
+      std::vector<const Tensor*> operands;
+      for (const size_t input : part.inputs) operands.push_back(values[input]);
+      for (Tensor& result : Evaluate(*part.op, Inputs(operands)))
+        values.push_back(&results.emplace_back(std::move(result)));
+    }
+    out[0].CopyFrom(results.back());
+  }
 
   std::vector<Part> parts;
 };

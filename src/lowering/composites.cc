@@ -132,6 +132,8 @@ Outcome SpellOutAttention(Rewrite& r) {
   };
   Value* queries = &r.Add("Mul", {by_head(0, query_heads, size.number()),
                                   scalar(op.scale ? *op.scale : 1 / std::sqrt(static_cast<double>(size.number())))});
+  // Before the scores, so that the nodes of the attention kernel follow one another.
+  Value* values = by_head(2, key_heads, value_size.number());
   Value* scores = &r.Add("MatMul", {queries, Transposed(r, by_head(1, key_heads, size.number()), {0, 1, 3, 2})});
   const auto last_sizes = [&](Value* x, int64_t count) { return &r.Add("Shape", {x}, {{"start", -count}}); };
   if (mask != nullptr) {
@@ -145,7 +147,7 @@ Outcome SpellOutAttention(Rewrite& r) {
     Value* hidden = &r.Add("Expand", {scalar(-HUGE_VAL), last_sizes(scores, 2)});
     scores = &r.Add("Add", {scores, &r.Add("Trilu", {hidden, &r.AddScalar(DType::kInt64, 1)})});
   }
-  Value* y = &r.Add("MatMul", {&r.Add("Softmax", {scores}), by_head(2, key_heads, value_size.number())});
+  Value* y = &r.Add("MatMul", {&r.Add("Softmax", {scores}), values});
   return Replace(packed ? *reshaped(Transposed(r, y, {0, 2, 1, 3}), {0, 0, query_heads * value_size.number()}) : *y);
 }
 

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "graph/walk.h"
+#include "lowering/attention.h"
 #include "lowering/chain_kernel.h"
 #include "lowering/chain_operator.h"
 #include "lowering/kernel_choice.h"
@@ -81,20 +82,27 @@ class ProgramBuilder {
 
   // Returns the last node of the step.
   Node& AddStepFrom(Node& node) {
-    std::vector<ChainMember> chain = kernels_ == KernelSet::kFast ? FindChain(node) : std::vector<ChainMember>();
-    chain.empty() ? AddStep(node) : AddChain(chain);
-    return chain.empty() ? node : *chain.back().node;
+    if (kernels_ == KernelSet::kFast) {
+      if (std::vector<ChainMember> chain = FindChain(node); !chain.empty()) {
+        const auto layer = std::find_if(chain.begin(), chain.end(), std::mem_fn(&ChainMember::has_weights));
+        return AddFused(chain, *layer->node, BuildChainKernel(chain, options_));
+      }
+      if (std::optional<FusedAttention> attention = FindAttention(node))
+        return AddFused(attention->members, node, std::move(attention->kernel));
+    }
+    AddStep(node);
+    return node;
   }
 
-  void AddChain(std::vector<ChainMember>& members) {
-    Step step =
-        StepNamedFor(*std::find_if(members.begin(), members.end(), std::mem_fn(&ChainMember::has_weights))->node);
+  Node& AddFused(std::vector<ChainMember>& members, const Node& namesake, KernelPtr kernel) {
+    Step step = StepNamedFor(namesake);
     if (members.size() > 1) step.description = "fused layers";
-    step.kernel = BuildChainKernel(members, options_);
+    step.kernel = std::move(kernel);
     step.op = MakeChainOperator(members);
     for (const Use& input : ChainInputs(members)) AddInput(step, *input.node, input.index);
     step.outputs.push_back(SlotOf(members.back().node->output()));
     program_.steps.push_back(std::move(step));
+    return *members.back().node;
   }
 
   void AddInput(Step& step, Node& node, size_t i) {

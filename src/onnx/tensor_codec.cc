@@ -5,6 +5,7 @@
 #include <bit>
 #include <charconv>
 #include <cstring>
+#include <functional>
 
 #include "base/checked.h"
 
@@ -18,14 +19,20 @@ int64_t StoredBytes(const Tensor& layout) {
 }
 
 // Payloads sit at any byte offset in a file, and ARMv7 faults on misaligned VFP loads, so they are always copied.
-Tensor FromRaw(const Tensor& layout, ByteSpan raw) {
+// `evict` is told of each large piece that has been, so that a large tensor is not resident twice.
+Tensor FromRaw(const Tensor& layout, ByteSpan raw, const std::function<void(ByteSpan)>& evict = nullptr) {
   Require(std::ssize(raw) == StoredBytes(layout), "{} needs {} bytes of data, but has {}", layout, StoredBytes(layout),
           raw.size());
   Require(layout.dtype() != DType::kString, "strings cannot be stored as raw data");
   Tensor tensor(layout.dtype(), layout.shape());
   const int bits = StoredBits(tensor.dtype());
   if (bits >= 8) {
-    if (!raw.empty()) std::memcpy(tensor.bytes(), raw.data(), raw.size());
+    constexpr size_t kPiece = 2 << 20;
+    for (size_t done = 0; done < raw.size(); done += kPiece) {
+      const ByteSpan piece = raw.subspan(done, std::min(kPiece, raw.size() - done));
+      std::memcpy(tensor.bytes() + done, piece.data(), piece.size());
+      if (evict && piece.size() == kPiece) evict(piece);
+    }
     return tensor;
   }
   const bool is_signed = tensor.dtype() == DType::kInt4 || tensor.dtype() == DType::kInt2;
@@ -111,7 +118,7 @@ void TensorDecoder::Decode(ByteSpan bytes, StoredTensor& result) {
   if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
     result.tensor = ReadExternal(proto, layout);
   } else if (!raw.empty() && !raw.back().bytes.empty()) {
-    result.tensor = FromRaw(layout, raw.back().bytes);
+    result.tensor = FromRaw(layout, raw.back().bytes, [&](ByteSpan piece) { source_.Evict(piece); });
   } else {
     result.tensor = FromTypedField(layout, proto);
   }
@@ -137,7 +144,7 @@ Tensor TensorDecoder::ReadExternal(const onnx::TensorProto& proto, const Tensor&
           "{} bytes at offset {} lie past the end of '{}', which has {}; copy that file again", length, offset,
           location, size);
   const ByteSpan raw = file->bytes().subspan(ToSize(offset), ToSize(length));
-  Tensor tensor = FromRaw(layout, raw);
+  Tensor tensor = FromRaw(layout, raw, [&](ByteSpan piece) { file->Evict(piece); });
   file->Evict(raw);
   return tensor;
 }

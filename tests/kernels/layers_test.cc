@@ -92,10 +92,11 @@ TEST(MatMulKernel, ServesAttention) {
       "opset 23; input q float32[2,4,N,8]; input k float32[2,2,N,8]; input v float32[2,2,N,6]; input m float32[N,N];";
   for (const char* call : {"Attention(q, k, v)", "Attention<is_causal=1, scale=0.3>(q, k, v)", "Attention(q, k, v, m)",
                            "Attention(q, k, v, Greater(m, -0.9))"}) {
-    EXPECT_TRUE(FastMatchesReference(format("{} return {}", heads, call), "xnnpack/matmul"));
+    EXPECT_TRUE(FastMatchesReference(format("{} return {}", heads, call), ""));
   }
   EXPECT_TRUE(FastMatchesReference(
-      "opset 23; input q float32[2,N,12]; return Attention<q_num_heads=3, kv_num_heads=3>(q, q, q)", "xnnpack/matmul"));
+      "opset 23; input q float32[2,N,12]; return Attention<q_num_heads=3, kv_num_heads=3>(q, q, q)",
+      "tiles/attention"));
 }
 
 TEST(PoolKernel, MatchesEveryGeometry) {

@@ -46,6 +46,7 @@ std::vector<Tensor> RunStep(const Step& step, const std::vector<Tensor>& values,
   if (!step.kernel) return Evaluate(*step.op, Inputs(in));
   std::vector<Tensor> results = StaticLayouts(step.op->InferOutputs(Operands(Inputs(in)))).value();
   std::vector<Tensor*> out;
+  out.reserve(results.size());
   for (Tensor& result : results) out.push_back(&(result = Guarded(result, 0, guard)));
   const KernelPtr kernel = step.kernel->Clone();
   const std::optional<int64_t> scratch = kernel->Prepare(Inputs(in), Outputs(out), threads);

@@ -104,7 +104,6 @@ KernelPtr MakeByteProductKernel(const Tensor& weights, bool weights_by_output, c
     signed_weights = Tensor(DType::kInt8, weights.shape());
     loops.flip_sign(weights.data<uint8_t>(), signed_weights.data<uint8_t>(), count);
   }
-  if (!CanMultiply(*loops.int8_tiles, signed_weights)) return nullptr;
   const size_t columns = ToSize(weights.dim(weights_by_output ? 0 : 1));
   return std::make_unique<ByteProduct>(
       WeightSource{signed_weights.bytes(), columns, count / columns, 1, weights_by_output}, weights.dtype(),

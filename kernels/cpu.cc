@@ -32,7 +32,7 @@ std::vector<std::string> CpuFeatures() {
   const std::pair<const char*, bool> features[] = {{"neon", cpuinfo_has_arm_neon()},
                                                    {"neon-fma", cpuinfo_has_arm_neon_fma()},
                                                    {"fp16", cpuinfo_has_arm_neon_fp16_arith()},
-                                                   {"dotprod", cpuinfo_has_arm_neon_dot()},
+                                                   {"dotprod", HasDotProduct()},
                                                    {"sse2", cpuinfo_has_x86_sse2()},
                                                    {"avx2", cpuinfo_has_x86_avx2()},
                                                    {"fma3", cpuinfo_has_x86_fma3()},
@@ -43,6 +43,11 @@ std::vector<std::string> CpuFeatures() {
     if (present) names.emplace_back(name);
   }
   return names;
+}
+
+// In a 32-bit process, cpuinfo does not report the Cortex-A76's.
+bool HasDotProduct() {
+  return CpuIsKnown() && (cpuinfo_has_arm_neon_dot() || cpuinfo_get_uarch(0)->uarch == cpuinfo_uarch_cortex_a76);
 }
 
 bool HasHalfArithmetic() { return BestLoops().half_tiles != nullptr; }

@@ -17,6 +17,7 @@ std::string CoreName();
 int CoreCount();
 // Those that decide which kernels run.
 std::vector<std::string> CpuFeatures();
+bool HasDotProduct();
 // Whether KernelOptions::half_precision changes anything in this process.
 bool HasHalfArithmetic();
 

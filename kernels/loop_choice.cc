@@ -43,7 +43,7 @@ std::vector<Loops> FindUsableLoops() {
   return tables;
 #else
   std::vector<Loops> tables = {neon::MakeLoops()};
-  if (!CpuIsKnown() || !cpuinfo_has_arm_neon_dot() || !cpuinfo_has_arm_neon_fp16_arith()) return tables;
+  if (!HasDotProduct() || !cpuinfo_has_arm_neon_fp16_arith()) return tables;
   static Tiles dot_tiles = *tables[0].int8_tiles;
   neon_v82::UseDotProduct(dot_tiles);
   Loops newer = tables[0];

@@ -10,6 +10,8 @@ namespace {
 // Two products of int8 fit int16 unless a weight is -128, so three instructions do 16 of them: multiply the low
 // halves, multiply and add the high halves, and add neighbours into the sums. Each pair of a row thus meets one column,
 // and the row is rotated by a pair between rounds until it has met all four.
+// With kAnyWeight, a fourth instruction adds the low halves by themselves.
+template <bool kAnyWeight>
 struct PairLoop {
   static size_t WeightSource(size_t round, size_t byte) { return byte % 8 / 2 * 16 + (byte + 2 * round) % 16; }
 
@@ -39,7 +41,10 @@ struct PairLoop {
       EI_UNROLL
       for (size_t v = 0; v < kWidth; ++v) products[v] = MultiplyLow(weights[v], rows[r]);
       EI_UNROLL
-      for (size_t v = 0; v < kWidth; ++v) products[v] = AddHigh(products[v], weights[v], rows[r]);
+      for (size_t v = 0; v < kWidth; ++v) {
+        if (kAnyWeight) sums[r][v] = AddPairs(sums[r][v], products[v]);
+        products[v] = kAnyWeight ? vmull_high_s8(weights[v], rows[r]) : AddHigh(products[v], weights[v], rows[r]);
+      }
       if (kRound < 3) rows[r] = vextq_s8(rows[r], rows[r], 2);
       EI_UNROLL
       for (size_t v = 0; v < kWidth; ++v) sums[r][v] = AddPairs(sums[r][v], products[v]);
@@ -53,19 +58,26 @@ struct PairLoop {
   }
 #else
   // clang-format off
-#define EI_PAIRS(r, low, high, rotate)                                                                    \
-  EI_ROW(r, "vmull.s8 q6, d8, d" #low "\n" EI_COLUMN(1, "vmull.s8 q7, d10, d" #low "\n")                  \
-            "vmlal.s8 q6, d9, d" #high "\n" EI_COLUMN(1, "vmlal.s8 q7, d11, d" #high "\n")                \
-            ".if " #rotate "\n vext.8 q" #r ", q" #r ", q" #r ", #2\n .endif\n"                           \
-            "vpadal.s16 %q[s" #r "0], q6\n" EI_COLUMN(1, "vpadal.s16 %q[s" #r "1], q7\n"))
-#define EI_ROUND(rotate) \
-  EI_LOAD_ROUND EI_PAIRS(0, 0, 1, rotate) EI_PAIRS(1, 2, 3, rotate) EI_PAIRS(2, 4, 5, rotate) EI_PAIRS(3, 6, 7, rotate)
+#define EI_ADD_PAIRS(r) "vpadal.s16 %q[s" #r "0], q6\n" EI_COLUMN(1, "vpadal.s16 %q[s" #r "1], q7\n")
+#define EI_HALVES(op, w0, w1, row) op " q6, " w0 ", d" #row "\n" EI_COLUMN(1, op " q7, " w1 ", d" #row "\n")
+#define EI_PAIRS(r, low, high, rotate, apart)                                                             \
+  EI_ROW(r, EI_HALVES("vmull.s8", "d8", "d10", low)                                                       \
+            ".if " #apart "\n" EI_ADD_PAIRS(r) EI_HALVES("vmull.s8", "d9", "d11", high)                   \
+            ".else\n" EI_HALVES("vmlal.s8", "d9", "d11", high) ".endif\n"                                 \
+            ".if " #rotate "\n vext.8 q" #r ", q" #r ", q" #r ", #2\n .endif\n" EI_ADD_PAIRS(r))
+#define EI_ROUND(rotate, apart)                                                                           \
+  EI_LOAD_ROUND EI_PAIRS(0, 0, 1, rotate, apart) EI_PAIRS(1, 2, 3, rotate, apart)                         \
+                EI_PAIRS(2, 4, 5, rotate, apart) EI_PAIRS(3, 6, 7, rotate, apart)
   // clang-format on
 
   template <size_t kRows, size_t kWidth>
   static EI_INLINE void Accumulate(int32x4_t (&sums)[kRows][kWidth], const int8_t* a, size_t a_stride, const int8_t* b,
                                    size_t steps) {
-    EI_ACCUMULATE_ROUNDS(EI_ROUND(1) EI_ROUND(1) EI_ROUND(1) EI_ROUND(0));
+    if constexpr (kAnyWeight) {
+      EI_ACCUMULATE_ROUNDS(EI_ROUND(1, 1) EI_ROUND(1, 1) EI_ROUND(1, 1) EI_ROUND(0, 1));
+    } else {
+      EI_ACCUMULATE_ROUNDS(EI_ROUND(1, 0) EI_ROUND(1, 0) EI_ROUND(1, 0) EI_ROUND(0, 0));
+    }
   }
 #endif
 };
@@ -143,8 +155,9 @@ struct Bytes {
 
 constexpr Tiles kInt8Tiles = [] {
   Tiles tiles{};
-  SetGemm<Int8Tile<PairLoop>>(tiles);
-  tiles.weight_source = PairLoop::WeightSource;
+  SetGemm<Int8Tile<PairLoop<false>>>(tiles);
+  tiles.gemm_with_lowest_weight = Gemm<Int8Tile<PairLoop<true>>>;
+  tiles.weight_source = PairLoop<false>::WeightSource;
   tiles.depthwise = FindDepthwise<Int8Taps>;
   tiles.depthwise_lanes = Int8Taps::kLanes;
   tiles.max_pool = MaxPool<Bytes>;

@@ -70,10 +70,6 @@ int32_t ColumnSum(const WeightSource& source, size_t column) {
   return static_cast<int32_t>(sum);
 }
 
-bool CanMultiply(const Tiles& tiles, const Tensor& weights) {
-  return tiles.takes_lowest_weight || std::memchr(weights.bytes(), INT8_MIN, ToSize(weights.count())) == nullptr;
-}
-
 void CopyPanel(const WeightSource& source, size_t first, size_t width, float* panel) {
   const size_t depth = source.channels * source.taps;
   const size_t columns = std::min(width, source.columns - first);
@@ -117,6 +113,8 @@ PackedMatrices::PackedMatrices(const Tiles& tiles, const WeightSource& source, T
 }
 
 void PackedMatrices::Pack(size_t matrix, const WeightSource& source) {
+  if (is_int8_ && std::memchr(source.data, INT8_MIN, source.columns * source.channels * source.taps) != nullptr)
+    has_lowest_weight_ = true;
   for (size_t column = 0; column < source.columns; column += tiles_.panel) {
     is_int8_ ? PackInt8Panel(source, column, packed_.data<int8_t>() + Offset(matrix, column))
              : CopyPanel(source, column, PanelWidth(column), FloatPanel(matrix, column));
@@ -168,6 +166,7 @@ void PackedMatrices::Multiply(size_t matrix, size_t column, GemmJob job) const {
 void PackedMatrices::MultiplyInPasses(const std::byte* panels, GemmJob job) const {
   job.b = panels;
   job.panel_depth = depth_;
+  if (has_lowest_weight_) return tiles_.gemm_with_lowest_weight(job);
   if (is_int8_ || job.depth <= kMostPassDepth) return tiles_.gemm(job);
   const Finish finish = job.finish;
   const size_t end = job.first + job.depth;

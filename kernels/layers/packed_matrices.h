@@ -17,9 +17,8 @@ struct WeightSource {
   bool by_column;  // [column][channel][tap] if so, else [channel][column] with one tap.
 };
 
-// These two are for int8 weights.
+// Of int8 weights.
 int32_t ColumnSum(const WeightSource& source, size_t column);
-bool CanMultiply(const Tiles& tiles, const Tensor& weights);
 
 // Fills panel[tap * channels + channel][width] with the float32 columns from `first` on, and zeros past the last.
 void CopyPanel(const WeightSource& source, size_t first, size_t width, float* panel);
@@ -51,6 +50,7 @@ class PackedMatrices {
 
   const Tiles& tiles_;
   bool is_int8_;
+  bool has_lowest_weight_ = false;
   size_t depth_;
   size_t padded_columns_;
   Tensor packed_;

@@ -1,7 +1,7 @@
 // Which layers the stages take, and which stage takes a convolution.
 #include <cmath>
+#include <cstring>
 
-#include "kernels/layers/packed_matrices.h"
 #include "kernels/layers/stages.h"
 
 namespace edgeinfer {
@@ -15,15 +15,14 @@ bool AllAre(std::span<const int64_t> list, int64_t value) {
 }
 
 bool TakesNumbers(const Tiles* tiles, const Tensor& weights, const Clamp& clamp,
-                  const std::optional<LayerQuantization>& quantization, bool uses_gemm) {
+                  const std::optional<LayerQuantization>& quantization) {
   if (tiles == nullptr || weights.count() == 0 || !(clamp.min <= clamp.max)) return false;
   if (!quantization) return true;
   const auto is_usable = [&](float scale) {
     return std::isfinite(quantization->input.scale * scale / quantization->output.scale);
   };
   return clamp.is_identity() &&
-         std::all_of(quantization->weight_scales.begin(), quantization->weight_scales.end(), is_usable) &&
-         (!uses_gemm || CanMultiply(*tiles, weights));
+         std::all_of(quantization->weight_scales.begin(), quantization->weight_scales.end(), is_usable);
 }
 
 bool TakesDepthwise(const Tiles& tiles, const Window& window) {
@@ -85,15 +84,18 @@ bool IsDepthwise(const ConvLayer& layer) {
 
 bool StagesTakeLayer(const Tiles* tiles, const ConvLayer& layer) {
   if (layer.transposed || !StagesTakeWindow(layer.window) ||
-      !TakesNumbers(tiles, layer.weights, layer.clamp, layer.quantization, !IsDepthwise(layer)))
+      !TakesNumbers(tiles, layer.weights, layer.clamp, layer.quantization))
     return false;
+  // On some cores XNNPACK adds two products in 16 bits, which overflows with this weight.
+  if (layer.quantization && std::memchr(layer.weights.bytes(), INT8_MIN, ToSize(layer.weights.count())) != nullptr)
+    return true;
   if (IsDepthwise(layer)) return TakesDepthwise(*tiles, layer.window);
   // A group with fewer outputs would be mostly padding, or would not repay gathering its inputs.
   return layer.groups == 1 || layer.weights.dim(0) / layer.groups >= (IsPointwise(layer.window) ? 4 : 24);
 }
 
 bool StagesTakeLayer(const Tiles* tiles, const DenseLayer& layer) {
-  return TakesNumbers(tiles, layer.weights, layer.clamp, layer.quantization, /*uses_gemm=*/true);
+  return TakesNumbers(tiles, layer.weights, layer.clamp, layer.quantization);
 }
 
 bool StagesTakeMaxPool(const Window& window) {
@@ -106,7 +108,7 @@ bool StagesTakeMaxPool(const Window& window) {
 
 StagePtr MakeConvStage(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending,
                        const std::optional<Extent>& output, bool may_inflate_weights) {
-  if (IsDepthwise(layer)) return MakeDepthwiseStage(tiles, layer, ending);
+  if (IsDepthwise(layer) && TakesDepthwise(tiles, layer.window)) return MakeDepthwiseStage(tiles, layer, ending);
   const size_t side = may_inflate_weights ? ChooseWinogradSide(tiles, layer, output) : 0;
   return side > 0 ? MakeWinogradStage(tiles, layer, ending, side) : MakeGemmConvStage(tiles, layer, ending);
 }

@@ -121,7 +121,8 @@ struct Tiles {
   // For int8, a step in depth is 16, and holds four rounds of one vector of 16 weights per 4 columns. This gives
   // 16 * column + depth for a byte of a round.
   size_t (*weight_source)(size_t round, size_t byte);
-  bool takes_lowest_weight;  // -128.
+  // For int8 weights that include -128, on which `gemm` may overflow.
+  void (*gemm_with_lowest_weight)(const GemmJob&);
 
   // Null for a form that it lacks.
   DepthwiseFunction (*depthwise)(size_t taps, size_t stride);

@@ -103,7 +103,7 @@ TEST_P(TileKernels, PoolAndCombineAnyNumberOfChannels) {
   }
 }
 
-// Scales are powers of two, so the reference is exact. A random weight may be -128, which only a dot product takes.
+// Scales are powers of two, so the reference is exact. A random weight may be -128, which has a loop of its own.
 class Int8Tiles : public testing::Test {
  protected:
   void SetUp() override {
@@ -142,7 +142,7 @@ TEST_F(Int8Tiles, HoldTheLargestProducts) {
     EXPECT_TRUE(Matches(
         format("input u int8[3,64]; x = Min(u, int8[]{{-128}}); return {}",
                Quantized(format("MatMul({}, DequantizeLinear(int8[64,9]{{{}}}, 0.25))", Real("x"), weight), 512)),
-        weight == std::string("-128") ? "dense-int8" : "tiles/dense-int8"));
+        "tiles/dense-int8"));
   }
 }
 

@@ -50,7 +50,7 @@ struct DotLoop {
 void UseDotProduct(Tiles& tiles) {
   SetGemm<Int8Tile<DotLoop>>(tiles);
   tiles.weight_source = DotLoop::WeightSource;
-  tiles.takes_lowest_weight = true;
+  tiles.gemm_with_lowest_weight = tiles.gemm;
 }
 
 }  // namespace edgeinfer::EI_INSTRUCTION_SET

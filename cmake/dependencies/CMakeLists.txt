@@ -35,6 +35,22 @@ block()
     add_compile_options($<$<COMPILE_LANGUAGE:C>:-Wno-error=incompatible-pointer-types>)
   endif()
   add_subdirectory("${xnnpack_SOURCE}" xnnpack EXCLUDE_FROM_ALL)
+
+  # kernels/xnnpack reaches under a third of XNNPACK, and the linker would discard the rest, so that is not compiled.
+  # A call into what is left out here fails to link.
+  string(JOIN "|" unused
+         "src/(qd8|qp8|f32-qc[48]w)-" "src/(qu8|f16)-(i?gemm|dwconv|f32acc)" "src/qs8-dwconv/" "src/subgraph/"
+         "x16-packw" "packw-x64c4" "pool" "bilinear" "spmm" "chw" "-zip/" "-r(d?sum|max|minmax|addstore)" "binary"
+         "-v(add|mul)c?/" "vcmul" "copysign" "softmax" "attention" "reduce" "rope")
+  foreach(part microkernels-prod operators reference-ukernels subgraph XNNPACK)
+    get_target_property(sources ${part} SOURCES)
+    list(FILTER sources INCLUDE REGEX "^src/")
+    list(FILTER sources EXCLUDE REGEX "${unused}")
+    set_property(TARGET ${part} PROPERTY SOURCES ${sources})
+  endforeach()
+  # Linked, but never run: the one element-wise operator in use, the cast, has vector kernels on every target.
+  set_source_files_properties("${xnnpack_SOURCE}/src/reference/unary-elementwise.cc" TARGET_DIRECTORY reference-ukernels
+                              PROPERTIES COMPILE_OPTIONS -Os)
 endblock()
 
 set(protobuf_BUILD_TESTS OFF)
@@ -77,8 +93,8 @@ target_compile_definitions(png PRIVATE PNG_ARM_NEON_OPT=0)
 
 set(INSTALL_GTEST OFF)
 add_subdirectory("${googletest_SOURCE}" googletest EXCLUDE_FROM_ALL)
-target_compile_options(gtest PRIVATE -O1)
-target_compile_options(gmock PRIVATE -O1)
+target_compile_options(gtest PRIVATE -O0)
+target_compile_options(gmock PRIVATE -O0)
 
 set(libraries XNNPACK microkernels-prod cpuinfo pthreadpool libprotobuf-lite onnx_proto fmt CLI11 z png gtest gmock)
 add_custom_target(libraries ALL)

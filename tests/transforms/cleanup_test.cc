@@ -120,6 +120,20 @@ TEST(DeadAndDuplicateParts, AreRemoved) {
   EXPECT_EQ(saved.model.graph->sources().size(), 4U) << "x, gain, the scalar 2 once, and the vector";
 }
 
+TEST(DuplicateInitializers, OfInt8WeightsStayApart) {
+  const auto count_sources = [](const std::string& text) {
+    return Saved(text, TransformConfig().fields()).model.graph->sources().size();
+  };
+  EXPECT_EQ(count_sources("input x uint8[2,3]; return MatMulInteger(x, int8[3,4], uint8[]{1}, int8[]{2}), "
+                          "MatMulInteger(x, int8[3,5], uint8[]{1}, int8[]{2})"),
+            6U)
+      << "x, its zero point once, and two weights with a zero point each";
+  EXPECT_EQ(count_sources("input x float32[2,3]; return MatMul(x, DequantizeLinear(int8[3,4], 0.5, int8[]{2})), "
+                          "MatMul(x, DequantizeLinear(int8[3,5], 0.5, int8[]{2}))"),
+            6U)
+      << "x, the scale once, and two weights with a zero point each";
+}
+
 TEST(Outputs, KeepTheirNamesAndOrder) {
   const Saved saved(kX + "y = Neg(x); return Identity(x), Exp(float32[2]), y, Identity(y)", TransformConfig().fields());
   ASSERT_EQ(saved.model.graph->outputs().size(), 4U);

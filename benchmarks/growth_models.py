@@ -48,11 +48,12 @@ def many_outputs(size: int) -> Lines:
     return (f"y{n} = LeakyRelu<alpha = {n}.5>(x)" for n in range(size))
 
 
-def wide_split(size: int) -> Lines:
+def wide_split(size: int, listed: bool = False) -> Lines:
     parts = size // 2
     yield f"count = Constant<value_ints = [{parts}, 1, 1, 1]>()"
     yield "tiled = Tile(x, count)"
-    yield f"{names('p', parts)} = Split(tiled)"
+    yield f"sizes = Constant<value_ints = {[1] * parts}>()"
+    yield f"{names('p', parts)} = Split(tiled{', sizes' if listed else ''})"
     yield from (f"q{n} = Identity(p{n})" for n in range(parts))
     yield from (f"r{n} = Tanh(q{n})" for n in range(parts))
     yield f"y = Concat<axis = 1>({names('r', parts)})"
@@ -96,6 +97,7 @@ GRAPHS: dict[str, Callable[[int], Lines]] = {
     "wide-repeats": wide_repeats,
     "wide-convolutions": wide_convolutions,
     "wide-split": wide_split,
+    "wide-listed-split": lambda size: wide_split(size, listed=True),
     "many-outputs": many_outputs,
 }
 

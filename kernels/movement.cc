@@ -55,13 +55,15 @@ struct CopyPlan {
 
 class StridedCopyKernel : public CopyableKernel<StridedCopyKernel> {
  public:
-  explicit StridedCopyKernel(std::function<StridedView(Inputs, Outputs, size_t)> view) : view_(std::move(view)) {}
+  explicit StridedCopyKernel(ViewFinder view) : view_(std::move(view)) {}
   std::string_view name() const override { return "copy/strided"; }
 
   std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& /*threads*/) override {
     if (in[0].rank() == 0 && out[0].rank() == 0) return std::nullopt;
     plans_.clear();
-    for (size_t k = 0; k < out.size(); ++k) plans_.emplace_back(view_(in, out, k), in[0].element_size());
+    int64_t taken = 0;
+    for (size_t k = 0; k < out.size(); taken += out[k++].count())
+      plans_.emplace_back(view_(in, out[k], taken), in[0].element_size());
     return 0;
   }
 
@@ -77,7 +79,7 @@ class StridedCopyKernel : public CopyableKernel<StridedCopyKernel> {
   }
 
  private:
-  std::function<StridedView(Inputs, Outputs, size_t)> view_;
+  ViewFinder view_;
   std::vector<CopyPlan> plans_;
 };
 
@@ -250,9 +252,7 @@ class PadKernel : public CopyableKernel<PadKernel> {
 
 }  // namespace
 
-KernelPtr MakeStridedCopyKernel(std::function<StridedView(Inputs, Outputs, size_t)> view) {
-  return std::make_unique<StridedCopyKernel>(std::move(view));
-}
+KernelPtr MakeStridedCopyKernel(ViewFinder view) { return std::make_unique<StridedCopyKernel>(std::move(view)); }
 KernelPtr MakeConcatKernel(AxisFinder axis) { return std::make_unique<ConcatKernel>(std::move(axis)); }
 KernelPtr MakeGatherKernel(AxisFinder axis) { return std::make_unique<GatherKernel>(std::move(axis)); }
 KernelPtr MakeScatterNdKernel() { return std::make_unique<ScatterNdKernel>(); }

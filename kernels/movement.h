@@ -11,9 +11,11 @@ namespace edgeinfer {
 
 // Where an axis of the model lies in data of this rank.
 using AxisFinder = std::function<size_t(size_t rank)>;
+// What output `y` copies, after earlier outputs of `taken` elements.
+using ViewFinder = std::function<StridedView(Inputs in, const Tensor& y, int64_t taken)>;
 using PadAxes = std::array<PadAxis, kMaxRank>;
 
-KernelPtr MakeStridedCopyKernel(std::function<StridedView(Inputs, Outputs, size_t output)> view);
+KernelPtr MakeStridedCopyKernel(ViewFinder view);
 KernelPtr MakeConcatKernel(AxisFinder axis);
 KernelPtr MakeGatherKernel(AxisFinder axis);
 // Without a reduction. It takes only indices that are known when it is prepared.

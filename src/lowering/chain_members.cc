@@ -73,11 +73,11 @@ bool FindChannels(ChainMember& member) {
     if (node.input(i) != nullptr && node.constant_input(i) == nullptr) return false;
     in.push_back(node.constant_input(i));
   }
-  std::vector<Tensor> results(outputs.size());
-  std::vector<Tensor*> out;
-  for (size_t k = 0; k < outputs.size(); ++k) out.push_back(&(results[k] = sample(*outputs[k])));
-  for (size_t k = 0; k < outputs.size(); ++k) {
-    const StridedView view = member.op->as<StridedOperator>().View(Inputs(in), Outputs(out), k);
+  int64_t taken = 0;
+  for (const Value* output : outputs) {
+    const Tensor y = sample(*output);
+    const StridedView view = member.op->as<StridedOperator>().View(Inputs(in), y, taken);
+    taken += y.count();
     if (view.strides != IntList(DenseStrides(x.shape())) || view.offset >= x.shape().back()) return false;
     member.first_channels.push_back(ToSize(view.offset));
   }

@@ -11,7 +11,8 @@ namespace edgeinfer {
 namespace {
 
 KernelPtr ChooseStrided(const StridedOperator& op) {
-  KernelPtr copy = MakeStridedCopyKernel([&op](Inputs in, Outputs out, size_t k) { return op.View(in, out, k); });
+  KernelPtr copy =
+      MakeStridedCopyKernel([&op](Inputs in, const Tensor& y, int64_t taken) { return op.View(in, y, taken); });
   const auto* transpose = dynamic_cast<const Transpose*>(&op);
   if (transpose == nullptr) return copy;
   return MakeXnnTranspose([transpose](size_t rank) { return transpose->Permutation(rank); }, std::move(copy));

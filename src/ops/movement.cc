@@ -30,8 +30,8 @@ struct Expand : StridedOperator {
     if (const std::optional<Dims> target = in[1].Elements()) out[0].shape = Broadcast(in[0].shape(), *target);
   }
 
-  StridedView View(Inputs in, Outputs out, size_t /*output*/) const override {
-    return {0, IntList(out[0].shape()), IntList(BroadcastStrides(in[0].shape(), out[0].rank()))};
+  StridedView View(Inputs in, const Tensor& y, int64_t /*taken*/) const override {
+    return {0, IntList(y.shape()), IntList(BroadcastStrides(in[0].shape(), y.rank()))};
   }
 };
 
@@ -45,7 +45,7 @@ struct Tile : StridedOperator {
     for (size_t axis = 0; axis < repeats.size(); ++axis) shape.push_back(in[0].dim(axis) * repeats[axis]);
   }
 
-  StridedView View(Inputs in, Outputs /*out*/, size_t /*output*/) const override {
+  StridedView View(Inputs in, const Tensor& /*y*/, int64_t /*taken*/) const override {
     const Shape strides = DenseStrides(in[0].shape());
     const IntList repeats = in[1].Ints();
     StridedView view;
@@ -78,9 +78,9 @@ struct BlockShuffle : StridedOperator {
     out[0].shape = std::move(shape);
   }
 
-  StridedView View(Inputs in, Outputs out, size_t /*output*/) const override {
+  StridedView View(Inputs in, const Tensor& y, int64_t /*taken*/) const override {
     const Shape strides = DenseStrides(in[0].shape());
-    const Tensor& deep = to_space ? in[0] : out[0];
+    const Tensor& deep = to_space ? in[0] : y;
     const int64_t channels = deep.dim(Axis(1, 4)) / (block * block);
     const int64_t c = strides[Axis(1, 4)];
     const int64_t h = strides[Axis(2, 4)];
@@ -142,14 +142,11 @@ struct Split : StridedOperator {
     return lengths;
   }
 
-  StridedView View(Inputs in, Outputs out, size_t output) const override {
+  StridedView View(Inputs in, const Tensor& y, int64_t taken) const override {
     const size_t split_axis = Axis(axis, in[0].rank());
-    StridedView view{0, IntList(out[output].shape()), IntList(DenseStrides(in[0].shape()))};
-    const bool is_even = sizes.empty() && !in.has(1);
-    int64_t start = is_even ? static_cast<int64_t>(output) * out[0].dim(split_axis) : 0;
-    for (size_t k = 0; !is_even && k < output; ++k) start += out[k].dim(split_axis);
-    view.offset = start * view.strides[split_axis];
-    return view;
+    // The earlier outputs took equally many from each block that the axes before this one count.
+    const int64_t offset = taken == 0 ? 0 : taken / SplitAround(in[0].shape(), split_axis, split_axis).outer;
+    return {offset, IntList(y.shape()), IntList(DenseStrides(in[0].shape()))};
   }
 
   int64_t axis;
@@ -163,7 +160,7 @@ struct ChannelShuffle : StridedOperator {
 
   void Infer(const Operands& in, Results out) const override { out[0].shape = in[0].shape(); }
 
-  StridedView View(Inputs in, Outputs /*out*/, size_t /*output*/) const override {
+  StridedView View(Inputs in, const Tensor& /*y*/, int64_t /*taken*/) const override {
     const size_t axis = Axis(1, in[0].rank());
     const AxisSplit split = SplitAround(in[0].shape(), axis, axis + 1);
     StridedView view;
@@ -177,7 +174,7 @@ struct ChannelShuffle : StridedOperator {
   int64_t groups;
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kMovementRows[] = {
     {"Concat", 4, "T*>T", kAnyType, Parse<Concat>, kMapsAxes | kAnyRank},
     {"DepthToSpace", 1, "T>T", kAnyType, Parse<BlockShuffle, true>, kMapsAxes},
     {"Expand", 6, "TL>T", kAnyType, Parse<Expand>},
@@ -192,7 +189,7 @@ constexpr OpSpec kRows[] = {
 
 bool StridedOperator::IsView(Inputs in, Outputs out) const {
   if (out.size() != 1 || out[0].count() != in[0].count() || in[0].count() == 0) return false;
-  const StridedView view = View(in, out, 0);
+  const StridedView view = View(in, out[0], 0);
   int64_t dense = 1;
   for (size_t axis = view.sizes.size(); axis-- > 0; dense *= view.sizes[axis]) {
     if (view.sizes[axis] != 1 && view.strides[axis] != dense) return false;
@@ -201,10 +198,11 @@ bool StridedOperator::IsView(Inputs in, Outputs out) const {
 }
 
 void StridedOperator::Run(Inputs in, Outputs out) const {
-  for (size_t k = 0; k < out.size(); ++k) {
+  int64_t taken = 0;
+  for (size_t k = 0; k < out.size(); taken += out[k++].count()) {
     if (out[k].count() == 0) continue;
     // Line by line, because folding transposes whole matrices of weights with this.
-    StridedView lines = View(in, out, k);
+    StridedView lines = View(in, out[k], taken);
     if (lines.sizes.empty()) lines.AddAxis(1, 0);
     const int64_t length = std::exchange(lines.sizes[lines.sizes.size() - 1], 1);
     const int64_t step = lines.strides.back();
@@ -241,7 +239,7 @@ void Transpose::Infer(const Operands& in, Results out) const {
   for (const int64_t axis : Permutation(input.size())) shape.push_back(input[static_cast<size_t>(axis)]);
 }
 
-StridedView Transpose::View(Inputs in, Outputs /*out*/, size_t /*output*/) const {
+StridedView Transpose::View(Inputs in, const Tensor& /*y*/, int64_t /*taken*/) const {
   return Permuted(in[0].shape(), Permutation(in[0].rank()));
 }
 
@@ -275,6 +273,6 @@ void Concat::Run(Inputs in, Outputs out) const {
   }
 }
 
-OpGroup MovementOps() { return kRows; }
+OpGroup MovementOps() { return kMovementRows; }
 
 }  // namespace edgeinfer

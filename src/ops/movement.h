@@ -7,7 +7,8 @@ namespace edgeinfer {
 
 // Each output is a copy of a strided view of the first input.
 struct StridedOperator : Operator {
-  virtual StridedView View(Inputs in, Outputs out, size_t output) const = 0;
+  // The view that output `y` copies. `taken` counts the elements of the outputs before it.
+  virtual StridedView View(Inputs in, const Tensor& y, int64_t taken) const = 0;
   bool IsView(Inputs in, Outputs out) const override;
   void Run(Inputs in, Outputs out) const override;
 };
@@ -15,7 +16,7 @@ struct StridedOperator : Operator {
 struct Transpose : StridedOperator {
   explicit Transpose(NodeView& node);
   void Infer(const Operands& in, Results out) const override;
-  StridedView View(Inputs in, Outputs out, size_t output) const override;
+  StridedView View(Inputs in, const Tensor& y, int64_t taken) const override;
 
   // Output axis i is input axis Permutation()[i].
   Shape Permutation(size_t rank) const;

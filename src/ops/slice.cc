@@ -7,14 +7,14 @@
 namespace edgeinfer {
 namespace {
 
-struct Range {
+struct SliceRange {
   int64_t start;
   int64_t count;
   int64_t step;
 };
 
 // Everything is clamped before any arithmetic, as bounds and steps come as large as int64 allows.
-Range ClampRange(int64_t start, int64_t end, int64_t step, int64_t size) {
+SliceRange ClampRange(int64_t start, int64_t end, int64_t step, int64_t size) {
   if (size == 0) return {0, 0, 1};
   step = std::clamp(step, -size, size);
   start = start < 0 ? start + size : start;
@@ -34,7 +34,7 @@ Dim SlicedSize(const Dim& start, const Dim& end, const Dim& step, const Dim& siz
   return whole ? size : Dim();
 }
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kSliceRows[] = {
     {"Slice", 1, "Tiiii>T", kAnyType, Parse<Slice>, kMapsAxes},
 };
 
@@ -67,21 +67,21 @@ void Slice::Infer(const Operands& in, Results out) const {
   }
 }
 
-StridedView Slice::View(Inputs in, Outputs out, size_t /*output*/) const {
+StridedView Slice::View(Inputs in, const Tensor& y, int64_t /*taken*/) const {
   const IntList first = starts.Get(in);
   const IntList last = ends.Get(in);
   const IntList step = steps.Get(in);
   const Shape sliced = ResolveAxes(*this, axes.Get(in), in[0].rank());
-  StridedView view{0, IntList(out[0].shape()), IntList(DenseStrides(in[0].shape()))};
+  StridedView view{0, IntList(y.shape()), IntList(DenseStrides(in[0].shape()))};
   for (size_t i = 0; i < first.size(); ++i) {
     const auto axis = static_cast<size_t>(sliced[i]);
-    const Range range = ClampRange(first[i], last[i], step.empty() ? 1 : step[i], in[0].dim(axis));
+    const SliceRange range = ClampRange(first[i], last[i], step.empty() ? 1 : step[i], in[0].dim(axis));
     view.offset += range.start * view.strides[axis];
     view.strides[axis] *= range.step;
   }
   return view;
 }
 
-OpGroup SliceOps() { return kRows; }
+OpGroup SliceOps() { return kSliceRows; }
 
 }  // namespace edgeinfer

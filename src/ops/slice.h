@@ -11,7 +11,7 @@ inline constexpr int64_t kSliceToEnd = 0x7fffffff;
 struct Slice : StridedOperator {
   explicit Slice(NodeView& node);
   void Infer(const Operands& in, Results out) const override;
-  StridedView View(Inputs in, Outputs out, size_t output) const override;
+  StridedView View(Inputs in, const Tensor& y, int64_t taken) const override;
 
   IntsArgument starts;
   IntsArgument ends;

@@ -21,6 +21,11 @@ if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
   add_compile_options(-fno-sanitize=vptr,function,object-size)
 endif()
 
+# Sources are compiled, and linted, a dozen at a time: most of one file's time would go into its headers. So two files of
+# a layer cannot give a private name different meanings.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+
 option(EDGEINFER_WERROR "Treat warnings as errors" OFF)
 add_library(warnings INTERFACE)
 target_compile_options(warnings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
@@ -55,12 +60,13 @@ function(add_loops name folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folders})
   add_library(loops_${name} OBJECT ${sources})
   target_include_directories(loops_${name} PRIVATE "${PROJECT_BINARY_DIR}/layers/kernels")
+  set_target_properties(loops_${name} PROPERTIES UNITY_BUILD OFF) # Inlining must not depend on a file's neighbours.
   target_compile_definitions(loops_${name} PRIVATE EI_INSTRUCTION_SET=${name})
   target_compile_options(loops_${name} PRIVATE -O3 -fno-trapping-math -ffp-contract=fast ${ARGN})
   # GCC's first scheduling pass hoists loads until a register tile no longer fits.
   list(FILTER sources INCLUDE REGEX "_tiles\\.cc$")
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>")
   target_link_libraries(loops_${name} PRIVATE warnings)
-  target_compile_options(loops_${name} PRIVATE "$<$<CONFIG:Sanitize>:-O1;-w>")
+  target_compile_options(loops_${name} PRIVATE "$<$<CONFIG:Sanitize>:-O1;-w;-DEI_SANITIZED>")
   target_sources(kernels PRIVATE $<TARGET_OBJECTS:loops_${name}>)
 endfunction()

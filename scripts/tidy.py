@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every source file, except those that have passed with the same content and headers.
+"""Runs clang-tidy on the build's batches of sources, except those that have passed with the same content and headers.
 
 usage: tidy.py BUILD_FOLDER CACHE_FOLDER JOBS
 """
@@ -28,7 +28,7 @@ def find_sources(build: Path) -> dict[str, list[str]]:
     loop_flags = [flag for flag in sources[str(ROOT / "kernels/loops/table.cc")] if not flag.startswith("-m")]
     for file in (ROOT / "kernels/arm").rglob("*.cc"):
         sources.setdefault(str(file), [*loop_flags, "--target=aarch64-linux-gnu", "-march=armv8.2-a+dotprod+fp16"])
-    sources[str(ROOT / "tests/fuzz/main.cc")] = sources[str(ROOT / "tests/fuzz/targets.cc")]
+    sources[str(ROOT / "tests/fuzz/main.cc")] = sources[str(ROOT / "tests/support/graph_text.cc")]
     return sources
 
 

@@ -5,8 +5,13 @@
 #include "kernels/tiles/tiles.h"
 
 // A tile's sums stay in registers only if every loop over them is unrolled and every call is inlined.
+#ifdef EI_SANITIZED  // With a check at every access, such a file takes minutes to compile.
+#define EI_INLINE inline
+#define EI_UNROLL
+#else
 #define EI_INLINE __attribute__((always_inline)) inline
 #define EI_UNROLL _Pragma("GCC unroll 32")
+#endif
 #define EI_KEEP_LOOP _Pragma("GCC unroll 1")
 
 namespace edgeinfer::EI_INSTRUCTION_SET {

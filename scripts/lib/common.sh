@@ -71,7 +71,7 @@ need_python() {
     need python3
     python3 -c 'import ensurepip' 2>/dev/null || need /nonexistent:python3-venv
     say "installing the Python packages of $1"
-    { python3 -m venv --clear "$folder" && "$folder/bin/pip" install -q -r "$1"; } >&2 || die "cannot install $1"
+    { python3 -m venv --clear "$folder" && "$folder/bin/pip" install -q --no-compile -r "$1"; } >&2 || die "cannot install $1"
     touch "$folder/complete"
   fi
   echo "$folder"

@@ -10,7 +10,7 @@ constexpr double kShortestPause = 0.3;
 
 }  // namespace
 
-void Activity::Add(const Results& results) {
+void Activity::Add(const RunResults& results) {
   applies_ = applies_ && results.outputs.size() == 1 && IsFloat(results.outputs[0].tensor.dtype()) &&
              results.outputs[0].tensor.count() == results.item_count();
   for (int64_t i = 0; applies_ && i < results.item_count(); ++i) {

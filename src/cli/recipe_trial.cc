@@ -44,7 +44,7 @@ void TryRecipe(const ModelSource& source, const Options& options) {
   if (!inference.inputs.empty() && inference.inputs[0].rank() > 1) inference.batch_size = inference.inputs[0].dim(0);
   const Ranking ranking(recipe, options.labels.empty() ? options.model : options.labels, session.outputs());
   InContext([] { return "nothing was saved, because the recipe fails on seeded inputs (--no-verify skips this)"; },
-            [&] { Results(session, inference, *outputs, state, recipe, ranking); });
+            [&] { RunResults(session, inference, *outputs, state, recipe, ranking); });
 }
 
 }  // namespace edgeinfer

@@ -19,7 +19,7 @@ class ResultArrays : public ResultFile {
  public:
   ResultArrays(std::string path, bool several) : path_(std::move(path)), several_(several) {}
 
-  void Add(const Results& results) override {
+  void Add(const RunResults& results) override {
     const std::vector<NamedTensor>& outputs = path_.ends_with(".npz") ? results.outputs_and_state : results.outputs;
     Require(outputs.size() == 1 || path_.ends_with(".npz"), "{}: the output is a sequence; save it as .npz", path_);
     if (names_.empty()) {

@@ -12,7 +12,7 @@ namespace edgeinfer {
 class ResultFile {
  public:
   virtual ~ResultFile() = default;
-  virtual void Add(const Results& results) = 0;
+  virtual void Add(const RunResults& results) = 0;
   virtual void Finish() {}
 };
 

@@ -37,7 +37,7 @@ Json MaskAsJson(const Mask& mask) {
   });
 }
 
-Json OutputAsJson(const NamedTensor& output, const Results& results) {
+Json OutputAsJson(const NamedTensor& output, const RunResults& results) {
   const auto& [name, tensor] = output;
   Json::Members members = {{"name", name}, {"dtype", ToString(tensor.dtype())}, {"shape", Json::Array(tensor.shape())}};
   const bool is_state = std::none_of(results.outputs.begin(), results.outputs.end(),
@@ -64,7 +64,7 @@ Json::Members OriginOf(const Item& item, bool name_file) {
 
 }  // namespace
 
-Json::Members ResultsAsJson(const Results& results, bool name_files) {
+Json::Members ResultsAsJson(const RunResults& results, bool name_files) {
   Json::Members members;
   if (!OriginOf(results.items[0], name_files).empty())
     members.emplace_back(

@@ -7,7 +7,7 @@
 namespace edgeinfer {
 
 // `name_files` adds the file of each item.
-Json::Members ResultsAsJson(const Results& results, bool name_files);
+Json::Members ResultsAsJson(const RunResults& results, bool name_files);
 
 Json ElementAsJson(const Tensor& tensor, int64_t i);
 

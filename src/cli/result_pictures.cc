@@ -20,7 +20,7 @@ class ResultPictures : public ResultFile {
     Require(!error, "{}: cannot make the folder: {}", path_, error.message());
   }
 
-  void Add(const Results& results) override {
+  void Add(const RunResults& results) override {
     for (size_t i = 0; i < results.items.size(); ++i) {
       const Item& item = results.items[i];
       Require(item.placement.has_value(), "{}: there is no picture to draw on; give one as INPUT", path_);

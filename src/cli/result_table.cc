@@ -91,7 +91,7 @@ std::vector<Row> BoxRows(const Row& origin, const std::vector<Box>& boxes) {
   return rows;
 }
 
-std::vector<Row> RowsOfItem(const Results& results, size_t item) {
+std::vector<Row> RowsOfItem(const RunResults& results, size_t item) {
   Row row = Origin(results.items[item]);
   if (!results.boxes.empty()) return BoxRows(row, results.boxes[item]);
   if (!results.masks.empty()) {
@@ -115,7 +115,7 @@ class ResultTable : public ResultFile {
  public:
   ResultTable(const std::string& path, char separator) : path_(path), separator_(1, separator), file_(path) {}
 
-  void Add(const Results& results) override {
+  void Add(const RunResults& results) override {
     std::string text;
     for (size_t item = 0; item < results.items.size(); ++item) {
       for (const Row& row : RowsOfItem(results, item)) {

@@ -65,7 +65,7 @@ std::string DescribeBoxes(const std::vector<Box>& boxes, bool in_pixels) {
   return fmt::format("{} box{}\n", boxes.size(), boxes.size() == 1 ? "" : "es") + FormatTable(rows, "lrll");
 }
 
-std::string DescribeAnswer(const Results& results, size_t item) {
+std::string DescribeAnswer(const RunResults& results, size_t item) {
   if (!results.texts.empty()) return OnOneLine(results.texts[item].text) + "\n";
   if (!results.boxes.empty()) return DescribeBoxes(results.boxes[item], results.items[item].placement.has_value());
   Rows rows;
@@ -84,7 +84,7 @@ std::string Title(const Item& item, bool name_file) {
 }
 
 // The values on the title's line, and any ranking below it.
-std::string DescribeValues(const Results& results, size_t item) {
+std::string DescribeValues(const RunResults& results, size_t item) {
   std::vector<std::string> values;
   std::string rankings;
   for (const NamedTensor& output : results.OutputsOfItem(item)) {
@@ -100,7 +100,7 @@ std::string DescribeValues(const Results& results, size_t item) {
 
 }  // namespace
 
-std::string DescribeOutputs(const Results& results) {
+std::string DescribeOutputs(const RunResults& results) {
   std::string text;
   if (results.is_decoded()) {
     for (size_t item = 0; item < results.items.size(); ++item)
@@ -120,7 +120,7 @@ std::string DescribeOutputs(const Results& results) {
   return text;
 }
 
-std::string DescribeItems(const Results& results, bool name_files) {
+std::string DescribeItems(const RunResults& results, bool name_files) {
   std::string text;
   for (size_t item = 0; item < results.items.size(); ++item)
     text += Title(results.items[item], name_files) + ":" +

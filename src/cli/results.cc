@@ -4,8 +4,8 @@
 
 namespace edgeinfer {
 
-Results::Results(const Session& session, const Inference& inference, std::span<const Tensor* const> tensors,
-                 const State& state, const Recipe& recipe, const Ranking& ranking)
+RunResults::RunResults(const Session& session, const Inference& inference, std::span<const Tensor* const> tensors,
+                       const State& state, const Recipe& recipe, const Ranking& ranking)
     : items(inference.items), ranking(ranking) {
   std::vector<NamedTensor> padded;
   for (size_t k = 0; k < tensors.size(); ++k) {
@@ -25,11 +25,11 @@ Results::Results(const Session& session, const Inference& inference, std::span<c
       [&] { Decode(recipe, padded, inference.batch_size); });
 }
 
-std::vector<NamedTensor> Results::OutputsOfItem(size_t item) const {
+std::vector<NamedTensor> RunResults::OutputsOfItem(size_t item) const {
   return OutputsOfItems(outputs, item_count(), static_cast<int64_t>(item), 1);
 }
 
-void Results::Decode(const Recipe& recipe, std::span<const NamedTensor> padded, int64_t batch_size) {
+void RunResults::Decode(const Recipe& recipe, std::span<const NamedTensor> padded, int64_t batch_size) {
   if (recipe.decode == Decoding::kCtc) {
     Readings readings = DecodeCtc(padded, batch_size, recipe.labels);
     texts = std::move(readings.items);

@@ -9,10 +9,10 @@
 
 namespace edgeinfer {
 
-struct Results {
+struct RunResults {
   // Decodes the outputs, as `recipe` says. It borrows from every argument.
-  Results(const Session& session, const Inference& inference, std::span<const Tensor* const> tensors,
-          const State& state, const Recipe& recipe, const Ranking& ranking);
+  RunResults(const Session& session, const Inference& inference, std::span<const Tensor* const> tensors,
+             const State& state, const Recipe& recipe, const Ranking& ranking);
 
   int64_t item_count() const { return std::ssize(items); }
   bool is_decoded() const { return !decoding.empty(); }

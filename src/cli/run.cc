@@ -91,9 +91,9 @@ class Runner {
     run_ms_ += running.Milliseconds();
     const bool picture = inference.items[0].placement.has_value();
     if (runs_ == 0 && picture && recipe_.has_exporters_flags) TellWhatTheModelCarries("picture metadata");
-    const Results results(session_, inference, *tensors, feed_.state(),
-                          picture ? recipe_.for_pictures : recipe_.for_arrays,
-                          picture ? picture_ranking_ : array_ranking_);
+    const RunResults results(session_, inference, *tensors, feed_.state(),
+                             picture ? recipe_.for_pictures : recipe_.for_arrays,
+                             picture ? picture_ranking_ : array_ranking_);
     if (runs_++ == 0) {
       if (results.is_decoded()) Note("{}", results.decoding);
       if (!options_.save_optimized.empty()) first_inputs_ = inference.inputs;
@@ -104,7 +104,7 @@ class Runner {
     feed_.state().Keep(*tensors);
   }
 
-  void Show(const Results& results, bool restarts) {
+  void Show(const RunResults& results, bool restarts) {
     if (as_json_) {
       Json::Members members = ResultsAsJson(results, feed_.is_series());
       if (options_.profile) members.emplace_back("profile", ProfileAsJson(session_.Profile(), runs_));

@@ -19,12 +19,12 @@ Outcome RecognizeShuffle(Rewrite& r) {
   return Replace(r.Add("edgeinfer.ChannelShuffle", {&x}, {{"groups", groups.number()}}));
 }
 
-std::vector<Rule> Rules() {
+std::vector<Rule> ChannelShuffleRules() {
   return {{Op("Reshape", {Op("Transpose", {Op("Reshape", {Any("x")}).As("grouped")}).As("dealt")}), RecognizeShuffle}};
 }
 
 }  // namespace
 
-const Pass kRecognizeShuffles = {.name = "recognize-shuffles", .rules = Rules};
+const Pass kRecognizeShuffles = {.name = "recognize-shuffles", .rules = ChannelShuffleRules};
 
 }  // namespace edgeinfer

@@ -11,7 +11,7 @@ namespace {
 
 using Ints = std::vector<int64_t>;
 
-bool IsFloat32(const Node& node) { return node.output() != nullptr && node.output()->type.dtype == DType::kFloat32; }
+bool MakesFloat32(const Node& node) { return node.output() != nullptr && node.output()->type.dtype == DType::kFloat32; }
 
 // In the newest opset, whatever the model's, so that axes are always an input.
 Value* AddWithAxes(Rewrite& r, const char* type, Value* x, const Ints& axes, std::vector<Attribute> attributes = {}) {
@@ -25,7 +25,7 @@ Value* Transposed(Rewrite& r, Value* x, const Ints& perm) { return &r.Add("Trans
 
 Outcome SpellOutNorm(Rewrite& r) {
   const Node& node = r.root();
-  if (!IsFloat32(node)) return NothingToDo();
+  if (!MakesFloat32(node)) return NothingToDo();
   Value* x = node.input(0);
   Value* terms = node.Is("ReduceL1") ? &r.Add("Abs", {x}) : &r.Add("Mul", {x, x});
   Node& sum = r.AddCopy(node, node.inputs());
@@ -37,7 +37,7 @@ Outcome SpellOutNorm(Rewrite& r) {
 
 Outcome SpellOutLpNormalization(Rewrite& r) {
   NodeView node(r.root());
-  if (!IsFloat32(r.root()) || node.Int("p", 2) != 2) return NothingToDo();
+  if (!MakesFloat32(r.root()) || node.Int("p", 2) != 2) return NothingToDo();
   Value* x = r.root().input(0);
   Value* norm = &r.Add("Sqrt", {AddWithAxes(r, "ReduceSum", &r.Add("Mul", {x, x}), {node.Int("axis", -1)})});
   // All zeros stay zeros.
@@ -59,7 +59,7 @@ Value* Arrange(Rewrite& r, Value* x, const std::string& from, const std::string&
 // the columns, and every other axis a batch axis, which broadcasts. Any further sums follow.
 Outcome SpellOutEinsum(Rewrite& r) {
   const Node& node = r.root();
-  if (!IsFloat32(node) || node.input_count() != 2 || !node.output()->type.shape) return NothingToDo();
+  if (!MakesFloat32(node) || node.input_count() != 2 || !node.output()->type.shape) return NothingToDo();
   const Einsum::Labels labels = r.op<Einsum>(node).LabelAxes(Operands(node));
   const std::vector<std::string>& inputs = labels.inputs;
   const std::string& output = labels.output;
@@ -151,7 +151,7 @@ Outcome SpellOutAttention(Rewrite& r) {
   return Replace(packed ? *reshaped(Transposed(r, y, {0, 2, 1, 3}), {0, 0, query_heads * value_size.number()}) : *y);
 }
 
-std::vector<Rule> Rules() {
+std::vector<Rule> CompositesRules() {
   return {{Op("ReduceL1|ReduceL2|ReduceSumSquare"), SpellOutNorm},
           {Op("LpNormalization"), SpellOutLpNormalization},
           {Op("Einsum"), SpellOutEinsum},
@@ -160,6 +160,6 @@ std::vector<Rule> Rules() {
 
 }  // namespace
 
-const Pass kSpellOutComposites = {.name = "spell-out-composites", .rules = Rules};
+const Pass kSpellOutComposites = {.name = "spell-out-composites", .rules = CompositesRules};
 
 }  // namespace edgeinfer

@@ -86,7 +86,7 @@ Outcome FuseClamp(Rewrite& r) {
   return Replace(*fused.output());
 }
 
-std::vector<Rule> Rules() {
+std::vector<Rule> EpiloguesRules() {
   const Pattern x = Any("x");
   return {
       {Op("MatMul", {x, Constant("weights")}).As("product") + Constant("bias"), FuseDenseBias},
@@ -100,6 +100,6 @@ std::vector<Rule> Rules() {
 
 }  // namespace
 
-const Pass kFuseEpilogues = {.name = "fuse-epilogues", .rules = Rules};
+const Pass kFuseEpilogues = {.name = "fuse-epilogues", .rules = EpiloguesRules};
 
 }  // namespace edgeinfer

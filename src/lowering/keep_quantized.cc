@@ -134,7 +134,7 @@ Outcome WrapInInt8(Rewrite& r) {
   return ReplaceBySigned(r, result);
 }
 
-std::vector<Rule> Rules() {
+std::vector<Rule> KeepQuantizedRules() {
   const Pattern x = Any("x");
   const Pattern dequantized = Op("DequantizeLinear");
   const Pattern real = dequantized.As("real");
@@ -159,6 +159,6 @@ std::vector<Rule> Rules() {
 
 }  // namespace
 
-const Pass kKeepQuantized = {.name = "keep-quantized", .rules = Rules};
+const Pass kKeepQuantized = {.name = "keep-quantized", .rules = KeepQuantizedRules};
 
 }  // namespace edgeinfer

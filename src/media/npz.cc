@@ -19,10 +19,10 @@ constexpr std::string_view kSuffix = ".npy";
 constexpr uint32_t kStored = 0;
 constexpr uint32_t kDeflated = 8;
 constexpr uint32_t kNeedsZip64 = 0xffffffff;
-constexpr const char* kDamaged = "the .npz file is truncated or damaged; save or copy it again";
+constexpr const char* kDamagedNpz = "the .npz file is truncated or damaged; save or copy it again";
 
 ByteSpan Part(ByteSpan bytes, uint64_t offset, uint64_t length) {
-  Require(offset <= bytes.size() && length <= bytes.size() - offset, "{}", kDamaged);
+  Require(offset <= bytes.size() && length <= bytes.size() - offset, "{}", kDamagedNpz);
   return bytes.subspan(static_cast<size_t>(offset), static_cast<size_t>(length));
 }
 
@@ -43,7 +43,7 @@ uint32_t Checksum(ByteSpan bytes) {
 
 Tensor Inflate(ByteSpan packed, uint32_t size) {
   constexpr uint64_t kBestRatio = 1032;
-  Require(size <= kBestRatio * packed.size(), "{}", kDamaged);
+  Require(size <= kBestRatio * packed.size(), "{}", kDamagedNpz);
   Tensor result(DType::kUint8, {size});
   z_stream stream{};
   stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
@@ -52,7 +52,7 @@ Tensor Inflate(ByteSpan packed, uint32_t size) {
   stream.avail_out = size;
   const bool complete = inflateInit2(&stream, -MAX_WBITS) == Z_OK && inflate(&stream, Z_FINISH) == Z_STREAM_END;
   inflateEnd(&stream);
-  Require(complete && stream.avail_out == 0, "{}", kDamaged);
+  Require(complete && stream.avail_out == 0, "{}", kDamagedNpz);
   return result;
 }
 
@@ -66,7 +66,7 @@ Tensor DecodeEntry(ByteSpan archive, ByteSpan entry) {
       Part(archive, local + 30 + Number(archive, local + 26, 2) + Number(archive, local + 28, 2), Number(entry, 20, 4));
   const Tensor inflated = method == kDeflated ? Inflate(content, size) : Tensor();
   if (method == kDeflated) content = inflated.byte_span();
-  Require(Checksum(content) == Number(entry, 16, 4), "{}", kDamaged);
+  Require(Checksum(content) == Number(entry, 16, 4), "{}", kDamagedNpz);
   return DecodeNpy(content);
 }
 
@@ -78,12 +78,12 @@ bool IsNpz(ByteSpan bytes) {
 
 std::vector<NamedTensor> DecodeNpz(ByteSpan bytes) {
   const size_t end = AsText(bytes).rfind(kDirectoryEnd);
-  Require(end != std::string_view::npos, "{}", kDamaged);
+  Require(end != std::string_view::npos, "{}", kDamagedNpz);
   std::vector<NamedTensor> tensors;
   uint64_t next = Number(bytes, end + 16, 4);
   for (uint32_t left = Number(bytes, end + 10, 2); left > 0; --left) {
     const ByteSpan entry = Part(bytes, next, 46);
-    Require(AsText(entry).starts_with(kDirectoryEntry), "{}", kDamaged);
+    Require(AsText(entry).starts_with(kDirectoryEntry), "{}", kDamagedNpz);
     std::string_view name = AsText(Part(bytes, next + entry.size(), Number(entry, 28, 2)));
     next += entry.size() + name.size() + Number(entry, 30, 2) + Number(entry, 32, 2);
     if (name.ends_with(kSuffix)) name.remove_suffix(kSuffix.size());

@@ -11,7 +11,7 @@ namespace edgeinfer {
 namespace {
 
 constexpr std::string_view kSpaces = " \t\r\n\v\f";
-constexpr const char* kDamaged = "it is a truncated or damaged PNM file; save it again";
+constexpr const char* kDamagedPnm = "it is a truncated or damaged PNM file; save it again";
 
 void SkipSpacesAndComments(std::string_view& text) {
   while (true) {
@@ -25,7 +25,7 @@ uint32_t TakeNumber(std::string_view& text, size_t most_digits = std::string_vie
   SkipSpacesAndComments(text);
   uint32_t value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + std::min(most_digits, text.size()), value);
-  Require(error == std::errc(), "{}", kDamaged);
+  Require(error == std::errc(), "{}", kDamagedPnm);
   text.remove_prefix(static_cast<size_t>(end - text.data()));
   return value;
 }
@@ -54,11 +54,11 @@ Tensor DecodePnm(ByteSpan bytes) {
   const int64_t height = TakeNumber(text);
   const uint32_t most = bitmap ? 1 : TakeNumber(text);
   CheckPictureSize(width, height);
-  Require(most >= 1 && most <= 0xffff && !text.empty(), "{}", kDamaged);
+  Require(most >= 1 && most <= 0xffff && !text.empty(), "{}", kDamagedPnm);
   text.remove_prefix(1);
   const int64_t row_bytes =
       kind == '4' ? CeilDiv<int64_t>(width, 8) : width * channels * (!plain && most > 255 ? 2 : 1);
-  Require(row_bytes * height <= std::ssize(text), "{}", kDamaged);
+  Require(row_bytes * height <= std::ssize(text), "{}", kDamagedPnm);
 
   const auto byte = [&](int64_t i) -> uint32_t { return static_cast<uint8_t>(text[static_cast<size_t>(i)]); };
   const auto sample = [&](int64_t row, int64_t i) {
@@ -75,7 +75,7 @@ Tensor DecodePnm(ByteSpan bytes) {
   for (int64_t row = 0; row < height; ++row) {
     for (int64_t i = 0; i < width * channels; ++i) {
       const uint32_t value = sample(row, i);
-      Require(value <= most, "{}", kDamaged);
+      Require(value <= most, "{}", kDamagedPnm);
       next = std::fill_n(next, copies, levels[value]);
     }
   }

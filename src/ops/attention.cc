@@ -106,7 +106,7 @@ struct RotaryEmbedding : Operator {
   int64_t rotated;
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kAttentionRows[] = {
     {"Attention", 23, "TTUatul>Ttut", kFloats, Parse<Attention>, 0, kFloats},
     {"RotaryEmbedding", 23, "TTTl>T", kFloats, Parse<RotaryEmbedding>},
 };
@@ -189,6 +189,6 @@ void Attention::Run(Inputs in, Outputs out) const {
   });
 }
 
-OpGroup AttentionOps() { return kRows; }
+OpGroup AttentionOps() { return kAttentionRows; }
 
 }  // namespace edgeinfer

@@ -151,7 +151,7 @@ struct Where : Operator {
   }
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kBinaryRows[] = {
     {"Add", 6, "TT>T", kNumbers, Parse<Binary, Binary::kAdd>, kPointwise},
     {"And", 1, "TT>T", kBools, Parse<Binary, Binary::kAnd>, kPointwise},
     {"BitShift", 11, "TT>T", kUnsigned, ParseBitShift, kPointwise},
@@ -222,6 +222,6 @@ void Binary::Run(Inputs in, Outputs out) const {
   }
 }
 
-OpGroup BinaryOps() { return kRows; }
+OpGroup BinaryOps() { return kBinaryRows; }
 
 }  // namespace edgeinfer

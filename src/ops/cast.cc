@@ -67,7 +67,7 @@ struct BitCast : Operator {
   DType to;
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kCastRows[] = {
     {"BitCast", 26, "T>X", kNumbers | kBools, Parse<BitCast>, kPointwise},
     {"Cast", 6, "T>X", kAnyType, Parse<Cast>, kPointwise},
     {"CastLike", 15, "TA>X", kAnyType, Parse<Cast>, kAnyRank},
@@ -75,6 +75,6 @@ constexpr OpSpec kRows[] = {
 
 }  // namespace
 
-OpGroup CastOps() { return kRows; }
+OpGroup CastOps() { return kCastRows; }
 
 }  // namespace edgeinfer

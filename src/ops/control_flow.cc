@@ -43,7 +43,7 @@ std::vector<Scan::Direction> ReadDirections(NodeView& node, std::string_view axe
   return result;
 }
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kControlFlowRows[] = {
     {"If", 1, "B>x*", kAnyType, Parse<If>, kAnyRank},
     {"Loop", 1, "lbx*>x*", kAnyType, Parse<Loop>, kAnyRank},
     {"Scan", 8, "a*>x*", kAnyType, Parse<Scan>, kAnyRank},
@@ -119,6 +119,6 @@ void Scan::Infer(const Operands& in, Results out) const {
   }
 }
 
-OpGroup ControlFlowOps() { return kRows; }
+OpGroup ControlFlowOps() { return kControlFlowRows; }
 
 }  // namespace edgeinfer

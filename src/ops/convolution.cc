@@ -5,7 +5,7 @@
 namespace edgeinfer {
 namespace {
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kConvolutionRows[] = {
     {"Conv", 1, "TTt>T", kFloats, Parse<Conv, false>, kMapsAxes | kAnyRank},
     {"ConvTranspose", 1, "TTt>T", kFloats, Parse<Conv, true>, kMapsAxes | kAnyRank},
 };
@@ -51,6 +51,6 @@ void Conv::Run(Inputs in, Outputs out) const {
       [&](int64_t i, int64_t channel, double sum) { out[0].SetReal(i, sum + (in.has(2) ? in[2].Real(channel) : 0)); });
 }
 
-OpGroup ConvolutionOps() { return kRows; }
+OpGroup ConvolutionOps() { return kConvolutionRows; }
 
 }  // namespace edgeinfer

@@ -121,7 +121,7 @@ struct OneHot : Operator {
   int64_t axis;
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kGeneratorRows[] = {
     {"Constant", 1, ">X", kAnyType, Parse<Constant>},
     {"ConstantOfShape", 9, "L>X", kAnyType, Parse<ConstantOfShape>, kAnyRank},
     {"EyeLike", 9, "T>X", kArithmetic, Parse<EyeLike>, kShapeOnly},
@@ -131,6 +131,6 @@ constexpr OpSpec kRows[] = {
 
 }  // namespace
 
-OpGroup GeneratorOps() { return kRows; }
+OpGroup GeneratorOps() { return kGeneratorRows; }
 
 }  // namespace edgeinfer

@@ -183,7 +183,7 @@ struct TensorScatter : Operator {
   bool circular;
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kIndexingRows[] = {
     {"Gather", 1, "TI>T", kAnyType, Parse<Gather>},
     {"GatherElements", 11, "TI>T", kAnyType, Parse<ElementIndexing>},
     {"GatherND", 11, "TI>T", kAnyType, Parse<GatherND>},
@@ -227,6 +227,6 @@ void ScatterND::Run(Inputs in, Outputs out) const {
   ForEachPicked(in[0], in[1], 0, [&](int64_t to, int64_t from) { Scatter(reduction, out[0], to, in[2], from); });
 }
 
-OpGroup IndexingOps() { return kRows; }
+OpGroup IndexingOps() { return kIndexingRows; }
 
 }  // namespace edgeinfer

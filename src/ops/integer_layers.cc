@@ -176,7 +176,7 @@ class QuantizedOperator : public Operator {
 
 constexpr DTypeSet kInt8 = {DType::kInt8};
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kIntegerLayerRows[] = {
     {"ConvInteger", 10, "TUtu>X", kBytes, Parse<IntegerConv, false>, kMapsAxes | kAnyRank, kBytes},
     {"MatMulInteger", 10, "TUtu>X", kBytes, Parse<IntegerMatMul, false>, 0, kBytes},
     {"QLinearConv", 10, "TFTUFUFYi>X", kBytes, Parse<IntegerConv, true>, kMapsAxes | kAnyRank, kBytes},
@@ -191,6 +191,6 @@ constexpr OpSpec kRows[] = {
 
 }  // namespace
 
-OpGroup IntegerLayerOps() { return kRows; }
+OpGroup IntegerLayerOps() { return kIntegerLayerRows; }
 
 }  // namespace edgeinfer

@@ -12,7 +12,7 @@ namespace {
 constexpr std::string_view kEllipsis = "...";
 
 // Replaces the ellipsis by the last `count` of `total` labels.
-std::string Expand(std::string term, size_t count, size_t total) {
+std::string SpellOutEllipsis(std::string term, size_t count, size_t total) {
   std::string labels;
   for (size_t i = total - count; i < total; ++i) labels += static_cast<char>('0' + i);
   const size_t at = term.find(kEllipsis);
@@ -63,7 +63,7 @@ struct Det : Operator {
   }
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kLinearAlgebraRows[] = {
     {"Det", 11, "T>T", kFloats, Parse<Det>},
     {"Einsum", 12, "T*>T", kNumbers, Parse<Einsum>},
 };
@@ -79,7 +79,7 @@ Einsum::Einsum(NodeView& node) {
     terms.push_back(equation.substr(start, std::min(equation.find(',', start), arrow) - start));
   }
   const auto is_valid = [](const std::string& term) {
-    const std::string letters = Expand(term, 0, 0);
+    const std::string letters = SpellOutEllipsis(term, 0, 0);
     return std::all_of(letters.begin(), letters.end(), [](unsigned char letter) { return std::isalpha(letter) != 0; });
   };
   Require(terms.size() == node.input_count() && std::all_of(terms.begin(), terms.end(), is_valid) &&
@@ -90,7 +90,7 @@ Einsum::Einsum(NodeView& node) {
 Einsum::Labels Einsum::LabelAxes(const Operands& in) const {
   std::vector<size_t> hidden;
   for (size_t i = 0; i < terms.size(); ++i) {
-    const size_t named = Expand(terms[i], 0, 0).size();
+    const size_t named = SpellOutEllipsis(terms[i], 0, 0).size();
     Require(named == in[i].rank() || (named < in[i].rank() && named < terms[i].size()),
             "'{}' does not fit the shape {}", terms[i], in[i].shape());
     hidden.push_back(in[i].rank() - named);
@@ -99,9 +99,9 @@ Einsum::Labels Einsum::LabelAxes(const Operands& in) const {
   Labels labels;
   std::map<char, int> counts;
   for (size_t i = 0; i < terms.size(); ++i) {
-    for (const char label : labels.inputs.emplace_back(Expand(terms[i], hidden[i], total))) ++counts[label];
+    for (const char label : labels.inputs.emplace_back(SpellOutEllipsis(terms[i], hidden[i], total))) ++counts[label];
   }
-  labels.output = Expand(result.value_or(std::string(kEllipsis)), total, total);
+  labels.output = SpellOutEllipsis(result.value_or(std::string(kEllipsis)), total, total);
   for (const auto& [label, count] : counts) {
     if (!result && count == 1 && label >= 'A') labels.output += label;
   }
@@ -153,6 +153,6 @@ void Einsum::Run(Inputs in, Outputs out) const {
   }
 }
 
-OpGroup LinearAlgebraOps() { return kRows; }
+OpGroup LinearAlgebraOps() { return kLinearAlgebraRows; }
 
 }  // namespace edgeinfer

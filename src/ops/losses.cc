@@ -58,13 +58,13 @@ struct Loss : Operator {
   std::optional<int64_t> ignored;
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kLossRows[] = {
     {"NegativeLogLikelihoodLoss", 12, "TIt>T", kFloats, Parse<Loss, false>},
     {"SoftmaxCrossEntropyLoss", 12, "TIt>Tt", kFloats, Parse<Loss, true>},
 };
 
 }  // namespace
 
-OpGroup LossOps() { return kRows; }
+OpGroup LossOps() { return kLossRows; }
 
 }  // namespace edgeinfer

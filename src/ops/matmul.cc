@@ -27,7 +27,7 @@ int64_t IntegerDot(const Line& a, const Line& b, int64_t length) {
   return sum;
 }
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kMatMulRows[] = {
     {"Gemm", 6, "TTt>T", kNumbers, Parse<Gemm>, kAnyRank},
     {"MatMul", 1, "TT>T", kNumbers, Parse<MatMul>},
     {"edgeinfer.Linear", 1, "TTT>T", kFloats, Parse<MatMul>},
@@ -87,6 +87,6 @@ void Gemm::Run(Inputs in, Outputs out) const {
   });
 }
 
-OpGroup MatMulOps() { return kRows; }
+OpGroup MatMulOps() { return kMatMulRows; }
 
 }  // namespace edgeinfer

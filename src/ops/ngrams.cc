@@ -79,12 +79,12 @@ struct TfIdfVectorizer : Operator {
   int64_t width = 0;
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kNgramRows[] = {
     {"TfIdfVectorizer", 9, "T>F", {DType::kInt32, DType::kInt64, DType::kString}, Parse<TfIdfVectorizer>},
 };
 
 }  // namespace
 
-OpGroup NgramOps() { return kRows; }
+OpGroup NgramOps() { return kNgramRows; }
 
 }  // namespace edgeinfer

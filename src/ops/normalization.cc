@@ -111,7 +111,7 @@ struct LocalResponseNormalization : Operator {
   double bias;
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kNormalizationRows[] = {
     {"BatchNormalization", 6, "TRRRR>Txx", kFloats, Parse<BatchNormalization>, kMapsAxes},
     {"GroupNormalization", 18, "TTT>T", kFloats, Parse<GroupNormalization, false>, kMapsAxes},
     {"InstanceNormalization", 6, "TTT>T", kFloats, Parse<GroupNormalization, true>, kMapsAxes},
@@ -232,6 +232,6 @@ void GroupNormalization::Run(Inputs in, Outputs out) const {
   }
 }
 
-OpGroup NormalizationOps() { return kRows; }
+OpGroup NormalizationOps() { return kNormalizationRows; }
 
 }  // namespace edgeinfer

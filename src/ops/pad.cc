@@ -51,7 +51,7 @@ struct CenterCropPad : Operator {
   IntList axes;
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kPadRows[] = {
     {"CenterCropPad", 18, "TI>T", kAnyType, Parse<CenterCropPad>},
     {"Pad", 2, "Tlti>T", kAnyType, Parse<Pad>, kMapsAxes},
 };
@@ -119,6 +119,6 @@ void Pad::Run(Inputs in, Outputs out) const {
   });
 }
 
-OpGroup PadOps() { return kRows; }
+OpGroup PadOps() { return kPadRows; }
 
 }  // namespace edgeinfer

@@ -75,7 +75,7 @@ struct MaxUnpool : Operator {
   Window window;
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kPoolingRows[] = {
     {"AveragePool", 1, "T>T", kFloats, Parse<Pool, Pool::kAverage>, kMapsAxes | kAnyRank},
     {"LpPool", 2, "T>T", kFloats, Parse<Pool, Pool::kLp>, kMapsAxes | kAnyRank},
     {"MaxPool", 1, "T>Tl", kFloats | DTypeSet{DType::kInt8, DType::kUint8}, Parse<Pool, Pool::kMax>,
@@ -136,6 +136,6 @@ void Pool::Run(Inputs in, Outputs out) const {
   });
 }
 
-OpGroup PoolingOps() { return kRows; }
+OpGroup PoolingOps() { return kPoolingRows; }
 
 }  // namespace edgeinfer

@@ -44,7 +44,7 @@ struct DynamicQuantizeLinear : Operator {
   }
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kQuantizationRows[] = {
     {"DequantizeLinear", 10, "TRt>X", kQuantized | DTypeSet{DType::kInt32}, Parse<DequantizeLinear>, kMapsAxes},
     {"DynamicQuantizeLinear", 11, "T>XFX", {DType::kFloat32}, Parse<DynamicQuantizeLinear>, kMapsAxes | kAnyRank},
     {"QuantizeLinear", 10, "TAu>X", kFloats | DTypeSet{DType::kInt32}, Parse<QuantizeLinear>, kMapsAxes, kQuantized},
@@ -121,6 +121,6 @@ void DequantizeLinear::Run(Inputs in, Outputs out) const {
   });
 }
 
-OpGroup QuantizationOps() { return kRows; }
+OpGroup QuantizationOps() { return kQuantizationRows; }
 
 }  // namespace edgeinfer

@@ -128,7 +128,7 @@ struct Dropout : RandomOperator {
   bool mask_is_bool;
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kRandomRows[] = {
     {"Bernoulli", 15, "T>X", kFloats, Parse<RandomFill, kBernoulli>, kRandom},
     {"Dropout", 6, "Trb>Tx", kFloats, Parse<Dropout>, kRandom},
     {"Multinomial", 7, "T>X", kFloats, Parse<Multinomial>, kRandom},
@@ -140,6 +140,6 @@ constexpr OpSpec kRows[] = {
 
 }  // namespace
 
-OpGroup RandomOps() { return kRows; }
+OpGroup RandomOps() { return kRandomRows; }
 
 }  // namespace edgeinfer

@@ -42,7 +42,7 @@ size_t FindActivation(std::string name) {
   Fail("the activation '{}' is not one that ONNX defines", name);
 }
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kRecurrentRows[] = {
     {"GRU", 7, "TTTtit>tt", kFloats, Parse<Recurrent, Recurrent::kGru>, kAnyRank},
     {"LSTM", 7, "TTTtittt>ttt", kFloats, Parse<Recurrent, Recurrent::kLstm>, kAnyRank},
     {"RNN", 7, "TTTtit>tt", kFloats, Parse<Recurrent, Recurrent::kRnn>, kAnyRank},
@@ -215,6 +215,6 @@ void Recurrent::Run(Inputs in, Outputs out) const {
   });
 }
 
-OpGroup RecurrentOps() { return kRows; }
+OpGroup RecurrentOps() { return kRecurrentRows; }
 
 }  // namespace edgeinfer

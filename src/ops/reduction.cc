@@ -64,11 +64,11 @@ int64_t ReduceIntegers(Reduce::Kind kind, const Group& group) {
   return kind == kMean && group.count() > 0 ? total / group.count() : total;
 }
 
-bool IsNan(const Tensor& x, int64_t i) { return IsFloat(x.dtype()) && std::isnan(x.Real(i)); }
+bool IsNanAt(const Tensor& x, int64_t i) { return IsFloat(x.dtype()) && std::isnan(x.Real(i)); }
 
 // Whether x[i] beats x[best]. NaN beats everything, as in NumPy.
 bool Beats(const Tensor& x, int64_t i, int64_t best, bool largest) {
-  return !IsNan(x, best) && (IsNan(x, i) || (largest ? IsLess(x, best, x, i) : IsLess(x, i, x, best)));
+  return !IsNanAt(x, best) && (IsNanAt(x, i) || (largest ? IsLess(x, best, x, i) : IsLess(x, i, x, best)));
 }
 
 void StoreExtreme(bool largest, const Group& group, Tensor& y, int64_t position) {
@@ -149,7 +149,7 @@ struct Cumulative : Operator {
   bool reverse;
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kReductionRows[] = {
     {"ArgMax", 1, "T>L", kNumbers, Parse<ArgExtreme, true>},
     {"ArgMin", 1, "T>L", kNumbers, Parse<ArgExtreme, false>},
     {"CumProd", 26, "TI>T", kNumbers, Parse<Cumulative, true>},
@@ -224,6 +224,6 @@ void Reduce::Run(Inputs in, Outputs out) const {
   });
 }
 
-OpGroup ReductionOps() { return kRows; }
+OpGroup ReductionOps() { return kReductionRows; }
 
 }  // namespace edgeinfer

@@ -52,7 +52,7 @@ struct Size : Operator {
   void Run(Inputs in, Outputs out) const override { out[0].SetInteger(0, in[0].count()); }
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kReshapingRows[] = {
     {"Flatten", 1, "T>T", kAnyType, Parse<Flatten>, kAnyRank},
     {"Identity", 1, "X>X", kAnyType, Parse<Identity>, kAnyRank | kPointwise},
     {"OptionalGetElement", 18, "X>X", kAnyType, Parse<Identity>, kAnyRank},
@@ -137,6 +137,6 @@ void ShapeOf::Run(Inputs in, Outputs out) const {
   for (int64_t i = 0; i < out[0].count(); ++i) out[0].SetInteger(i, in[0].dim(Axis(ClampAxis(start, rank) + i, rank)));
 }
 
-OpGroup ReshapingOps() { return kRows; }
+OpGroup ReshapingOps() { return kReshapingRows; }
 
 }  // namespace edgeinfer

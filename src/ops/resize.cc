@@ -55,7 +55,7 @@ void StoreRounded(Tensor& y, int64_t i, double value) {
   y.SetReal(i, std::clamp(std::nearbyint(value), lowest, lowest + range - 1));
 }
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kResizeRows[] = {
     {"Resize", 10, "Trfl>T", kArithmetic, Parse<Resize>, kMapsAxes},
     {"Upsample", 7, "Tf>T", kArithmetic, Parse<Resize>, kMapsAxes},
 };
@@ -244,6 +244,6 @@ void Resize::Run(Inputs in, Outputs out) const {
   });
 }
 
-OpGroup ResizeOps() { return kRows; }
+OpGroup ResizeOps() { return kResizeRows; }
 
 }  // namespace edgeinfer

@@ -367,7 +367,7 @@ struct Col2Im : Operator {
   Window window;
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kSamplingRows[] = {
     {"AffineGrid", 20, "TL>T", kFloats, Parse<AffineGrid>},    {"Col2Im", 18, "TLL>T", kNumbers, Parse<Col2Im>},
     {"DeformConv", 19, "TTTtt>T", kFloats, Parse<DeformConv>}, {"GridSample", 16, "TR>T", kNumbers, Parse<GridSample>},
     {"MaxRoiPool", 1, "TT>T", kFloats, Parse<MaxRoiPool>},     {"RoiAlign", 10, "TTI>T", kFloats, Parse<RoiAlign>},
@@ -375,6 +375,6 @@ constexpr OpSpec kRows[] = {
 
 }  // namespace
 
-OpGroup SamplingOps() { return kRows; }
+OpGroup SamplingOps() { return kSamplingRows; }
 
 }  // namespace edgeinfer

@@ -241,7 +241,7 @@ struct NonMaxSuppression : Operator {
   bool centered;
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kSelectionRows[] = {
     {"Compress", 9, "TB>T", kAnyType, Parse<Compress>},
     {"NonMaxSuppression", 10, "TTltt>L", {DType::kFloat32}, Parse<NonMaxSuppression>},
     {"NonZero", 9, "T>L", kArithmetic, Parse<NonZero>},
@@ -251,6 +251,6 @@ constexpr OpSpec kRows[] = {
 
 }  // namespace
 
-OpGroup SelectionOps() { return kRows; }
+OpGroup SelectionOps() { return kSelectionRows; }
 
 }  // namespace edgeinfer

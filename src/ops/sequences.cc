@@ -159,7 +159,7 @@ struct OptionalHasElement : Operator {
   void Run(Inputs in, Outputs out) const override { out[0].SetInteger(0, in.has(0) ? 1 : 0); }
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kSequenceRows[] = {
     {"ConcatFromSequence", 11, "S>X", kAnyType, Parse<ConcatFromSequence>, kAnyRank},
     {"OptionalHasElement", 18, "x>B", kAnyType, Parse<OptionalHasElement>, kAnyRank},
     {"SequenceAt", 11, "SI>X", kAnyType, Parse<SequenceAt>, kAnyRank},
@@ -173,6 +173,6 @@ constexpr OpSpec kRows[] = {
 
 }  // namespace
 
-OpGroup SequenceOps() { return kRows; }
+OpGroup SequenceOps() { return kSequenceRows; }
 
 }  // namespace edgeinfer

@@ -235,7 +235,7 @@ struct MelWeightMatrix : TypedGenerator {
   }
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kSignalRows[] = {
     {"BlackmanWindow", 17, "I>X", kIntegers, Parse<CosineWindow, kBlackman>},
     {"DFT", 17, "Til>T", kFloats, Parse<Dft>},
     {"HammingWindow", 17, "I>X", kIntegers, Parse<CosineWindow, kHamming>},
@@ -246,6 +246,6 @@ constexpr OpSpec kRows[] = {
 
 }  // namespace
 
-OpGroup SignalOps() { return kRows; }
+OpGroup SignalOps() { return kSignalRows; }
 
 }  // namespace edgeinfer

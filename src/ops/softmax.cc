@@ -8,7 +8,7 @@
 namespace edgeinfer {
 namespace {
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kSoftmaxRows[] = {
     {"Hardmax", 1, "T>T", kFloats, Parse<Softmax, Softmax::kHardmax>, kMapsAxes},
     {"LogSoftmax", 1, "T>T", kFloats, Parse<Softmax, Softmax::kLogSoftmax>, kMapsAxes},
     {"Softmax", 1, "T>T", kFloats, Parse<Softmax, Softmax::kSoftmax>, kMapsAxes},
@@ -45,6 +45,6 @@ void Softmax::Run(Inputs in, Outputs out) const {
   });
 }
 
-OpGroup SoftmaxOps() { return kRows; }
+OpGroup SoftmaxOps() { return kSoftmaxRows; }
 
 }  // namespace edgeinfer

@@ -100,7 +100,7 @@ Parsed ParseIsInf(NodeView& node) {
   return op;
 }
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kUnaryRows[] = {
     {"Abs", 6, "T>T", kNumbers, kParsePlain<std::fabs, IntegerAbs>, kPointwise},
     {"Acos", 7, "T>T", kFloats, kParsePlain<std::acos>, kPointwise},
     {"Acosh", 9, "T>T", kFloats, kParsePlain<std::acosh>, kPointwise},
@@ -186,6 +186,6 @@ void Clip::Run(Inputs in, Outputs out) const {
   }
 }
 
-OpGroup UnaryOps() { return kRows; }
+OpGroup UnaryOps() { return kUnaryRows; }
 
 }  // namespace edgeinfer

@@ -43,7 +43,7 @@ struct SameComputation {
   }
 };
 
-void Eliminate(PassContext& context) {
+void EliminateCommonSubexpressions(PassContext& context) {
   ForEachGraph(*context.model.graph, [&](Graph& graph) {
     std::unordered_set<Node*, SameComputation, SameComputation> distinct(graph.nodes().size());
     for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
@@ -67,7 +67,7 @@ void Eliminate(PassContext& context) {
 const Pass kEliminateCommonSubexpressions = {
     .name = "eliminate-common-subexpressions",
     .description = "Keeps one of each set of nodes that compute the same thing",
-    .run = Eliminate,
+    .run = EliminateCommonSubexpressions,
 };
 
 }  // namespace edgeinfer

@@ -19,14 +19,14 @@ void EliminateIn(PassContext& context, Graph& graph) {
   }
 }
 
-void Eliminate(PassContext& context) { EliminateIn(context, *context.model.graph); }
+void EliminateDeadNodes(PassContext& context) { EliminateIn(context, *context.model.graph); }
 
 }  // namespace
 
 const Pass kEliminateDeadNodes = {
     .name = "eliminate-dead-nodes",
     .description = "Removes nodes that no output depends on",
-    .run = Eliminate,
+    .run = EliminateDeadNodes,
 };
 
 }  // namespace edgeinfer

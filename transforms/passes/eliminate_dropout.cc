@@ -3,7 +3,7 @@
 namespace edgeinfer {
 namespace {
 
-Outcome Bypass(Rewrite& r) {
+Outcome BypassDropout(Rewrite& r) {
   const Node& node = r.root();
   const auto is_zero = [&](size_t i) {
     return node.constant_input(i) != nullptr && node.constant_input(i)->Real(0) == 0;
@@ -13,14 +13,14 @@ Outcome Bypass(Rewrite& r) {
   return Replace(*node.input(0));
 }
 
-std::vector<Rule> Rules() { return {{Op("Dropout"), Bypass}}; }
+std::vector<Rule> EliminateDropoutRules() { return {{Op("Dropout"), BypassDropout}}; }
 
 }  // namespace
 
 const Pass kEliminateDropout = {
     .name = "eliminate-dropout",
     .description = "Removes Dropout outside training mode",
-    .rules = Rules,
+    .rules = EliminateDropoutRules,
 };
 
 }  // namespace edgeinfer

@@ -11,7 +11,7 @@ bool IsLossless(DType from, DType to) {
   return !kSigned.contains(from) || !kUnsigned.contains(to);
 }
 
-Outcome Bypass(Rewrite& r) {
+Outcome BypassCast(Rewrite& r) {
   const DType from = r.value("x").type.dtype;
   const DType to = r.root().output()->type.dtype;
   if (from != DType::kUndefined && from == to) return Replace(r.value("x"));
@@ -30,9 +30,9 @@ Outcome SkipMiddle(Rewrite& r) {
   return Replace(*r.AddCopy(r.root(), {&r.value("x")}).output());
 }
 
-std::vector<Rule> Rules() {
+std::vector<Rule> EliminateNoopCastRules() {
   const Pattern x = Any("x");
-  return {{Op("Cast|CastLike", {x}), Bypass}, {Op("Cast", {Op("Cast", {x}).As("middle")}), SkipMiddle, true}};
+  return {{Op("Cast|CastLike", {x}), BypassCast}, {Op("Cast", {Op("Cast", {x}).As("middle")}), SkipMiddle, true}};
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ std::vector<Rule> Rules() {
 const Pass kEliminateNoopCast = {
     .name = "eliminate-noop-cast",
     .description = "Removes a Cast to the same type, and the first of two Casts where it loses nothing",
-    .rules = Rules,
+    .rules = EliminateNoopCastRules,
 };
 
 }  // namespace edgeinfer

@@ -3,16 +3,16 @@
 namespace edgeinfer {
 namespace {
 
-Outcome Bypass(Rewrite& r) { return KeepsShape(r.root()) ? Replace(*r.root().input(0)) : NothingToDo(); }
+Outcome BypassExpand(Rewrite& r) { return KeepsShape(r.root()) ? Replace(*r.root().input(0)) : NothingToDo(); }
 
-std::vector<Rule> Rules() { return {{Op("Expand|Tile"), Bypass}}; }
+std::vector<Rule> EliminateNoopExpandRules() { return {{Op("Expand|Tile"), BypassExpand}}; }
 
 }  // namespace
 
 const Pass kEliminateNoopExpand = {
     .name = "eliminate-noop-expand",
     .description = "Removes an Expand or Tile that keeps the shape",
-    .rules = Rules,
+    .rules = EliminateNoopExpandRules,
 };
 
 }  // namespace edgeinfer

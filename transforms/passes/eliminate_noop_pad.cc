@@ -4,19 +4,19 @@
 namespace edgeinfer {
 namespace {
 
-Outcome Bypass(Rewrite& r) {
+Outcome BypassPad(Rewrite& r) {
   const std::optional<IntList> pads = r.op<Pad>(r.root()).pads.Get(Operands(r.root()));
   return pads && *pads == IntList(pads->size(), 0) ? Replace(*r.root().input(0)) : NothingToDo();
 }
 
-std::vector<Rule> Rules() { return {{Op("Pad"), Bypass}}; }
+std::vector<Rule> EliminateNoopPadRules() { return {{Op("Pad"), BypassPad}}; }
 
 }  // namespace
 
 const Pass kEliminateNoopPad = {
     .name = "eliminate-noop-pad",
     .description = "Removes a Pad by zero",
-    .rules = Rules,
+    .rules = EliminateNoopPadRules,
 };
 
 }  // namespace edgeinfer

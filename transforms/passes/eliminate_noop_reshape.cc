@@ -3,16 +3,16 @@
 namespace edgeinfer {
 namespace {
 
-Outcome Bypass(Rewrite& r) { return KeepsShape(r.root()) ? Replace(*r.root().input(0)) : NothingToDo(); }
+Outcome BypassReshape(Rewrite& r) { return KeepsShape(r.root()) ? Replace(*r.root().input(0)) : NothingToDo(); }
 
-std::vector<Rule> Rules() { return {{Op("Reshape|Flatten|Squeeze"), Bypass}}; }
+std::vector<Rule> EliminateNoopReshapeRules() { return {{Op("Reshape|Flatten|Squeeze"), BypassReshape}}; }
 
 }  // namespace
 
 const Pass kEliminateNoopReshape = {
     .name = "eliminate-noop-reshape",
     .description = "Removes a Reshape, Flatten or Squeeze that keeps the shape",
-    .rules = Rules,
+    .rules = EliminateNoopReshapeRules,
 };
 
 }  // namespace edgeinfer

@@ -6,7 +6,7 @@
 namespace edgeinfer {
 namespace {
 
-Outcome Bypass(Rewrite& r) {
+Outcome BypassSlice(Rewrite& r) {
   if (!KeepsShape(r.root())) return NothingToDo();
   const std::optional<IntList> steps = r.op<Slice>(r.root()).steps.Get(Operands(r.root()));
   if (!steps || std::any_of(steps->begin(), steps->end(), [](int64_t step) { return step < 0; }))
@@ -14,14 +14,14 @@ Outcome Bypass(Rewrite& r) {
   return Replace(*r.root().input(0));
 }
 
-std::vector<Rule> Rules() { return {{Op("Slice"), Bypass}}; }
+std::vector<Rule> EliminateNoopSliceRules() { return {{Op("Slice"), BypassSlice}}; }
 
 }  // namespace
 
 const Pass kEliminateNoopSlice = {
     .name = "eliminate-noop-slice",
     .description = "Removes a Slice that takes everything, in order",
-    .rules = Rules,
+    .rules = EliminateNoopSliceRules,
 };
 
 }  // namespace edgeinfer

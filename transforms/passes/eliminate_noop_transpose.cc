@@ -6,7 +6,7 @@
 namespace edgeinfer {
 namespace {
 
-Outcome Bypass(Rewrite& r) {
+Outcome BypassTranspose(Rewrite& r) {
   const Shape& perm = r.op<Transpose>(r.root()).perm;
   Value& x = *r.root().input(0);
   const bool keeps_order =
@@ -14,14 +14,14 @@ Outcome Bypass(Rewrite& r) {
   return keeps_order ? Replace(x) : NothingToDo();
 }
 
-std::vector<Rule> Rules() { return {{Op("Transpose"), Bypass}}; }
+std::vector<Rule> EliminateNoopTransposeRules() { return {{Op("Transpose"), BypassTranspose}}; }
 
 }  // namespace
 
 const Pass kEliminateNoopTranspose = {
     .name = "eliminate-noop-transpose",
     .description = "Removes a Transpose that keeps the order of the axes",
-    .rules = Rules,
+    .rules = EliminateNoopTransposeRules,
 };
 
 }  // namespace edgeinfer

@@ -4,7 +4,7 @@
 namespace edgeinfer {
 namespace {
 
-void Eliminate(PassContext& context) {
+void EliminateUnusedInitializers(PassContext& context) {
   ForEachGraph(*context.model.graph, [&](Graph& graph) {
     if (context.purpose == Purpose::kSave) graph.FreezeInputs([](const Value& input) { return input.uses().empty(); });
     for (auto next = graph.sources().begin(); next != graph.sources().end();) {
@@ -21,7 +21,7 @@ void Eliminate(PassContext& context) {
 const Pass kEliminateUnusedInitializers = {
     .name = "eliminate-unused-initializers",
     .description = "Removes initializers that nothing reads, also from the inputs",
-    .run = Eliminate,
+    .run = EliminateUnusedInitializers,
 };
 
 }  // namespace edgeinfer

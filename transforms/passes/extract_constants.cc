@@ -10,14 +10,14 @@ Outcome Extract(Rewrite& r) {
   return Replace(r.AddConstant(stored != nullptr ? *stored : Evaluate(r.op<Operator>(r.root()), Inputs({}))[0]));
 }
 
-std::vector<Rule> Rules() { return {{Op("Constant"), Extract}}; }
+std::vector<Rule> ExtractConstantsRules() { return {{Op("Constant"), Extract}}; }
 
 }  // namespace
 
 const Pass kExtractConstants = {
     .name = "extract-constants",
     .description = "Turns Constant nodes into initializers",
-    .rules = Rules,
+    .rules = ExtractConstantsRules,
 };
 
 }  // namespace edgeinfer

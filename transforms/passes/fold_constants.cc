@@ -50,14 +50,14 @@ Outcome Fold(Rewrite& r) {
   return outcome;
 }
 
-std::vector<Rule> Rules() { return {{Op("*"), Fold}}; }
+std::vector<Rule> FoldConstantsRules() { return {{Op("*"), Fold}}; }
 
 }  // namespace
 
 const Pass kFoldConstants = {
     .name = "fold-constants",
     .description = "Computes nodes whose inputs are all constant, within the size budget",
-    .rules = Rules,
+    .rules = FoldConstantsRules,
 };
 
 }  // namespace edgeinfer

@@ -19,7 +19,7 @@ Outcome FoldReshapeTarget(Rewrite& r) {
   return ReshapeToConstantTarget(r, r.value("x"));
 }
 
-std::vector<Rule> Rules() {
+std::vector<Rule> FoldShapesRules() {
   return {{Op("*"), FoldKnownSizes}, {Op("Reshape", {Any("x"), Any("target")}), FoldReshapeTarget}};
 }
 
@@ -28,7 +28,7 @@ std::vector<Rule> Rules() {
 const Pass kFoldShapes = {
     .name = "fold-shapes",
     .description = "Replaces shape arithmetic by what symbolic inference proves of it",
-    .rules = Rules,
+    .rules = FoldShapesRules,
 };
 
 }  // namespace edgeinfer

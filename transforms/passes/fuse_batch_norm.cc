@@ -7,7 +7,7 @@
 namespace edgeinfer {
 namespace {
 
-Outcome Fuse(Rewrite& r) {
+Outcome FuseBatchNorm(Rewrite& r) {
   const Node& node = r.root();
   const auto& norm = r.op<BatchNormalization>(node);
   if (norm.training) return Decline("it is in training mode");
@@ -26,7 +26,7 @@ Outcome Fuse(Rewrite& r) {
   return FoldIntoLayer(r, scale, shift);
 }
 
-std::vector<Rule> Rules() { return {{Op("BatchNormalization", {LinearLayer()}), Fuse}}; }
+std::vector<Rule> FuseBatchNormRules() { return {{Op("BatchNormalization", {LinearLayer()}), FuseBatchNorm}}; }
 
 }  // namespace
 
@@ -34,7 +34,7 @@ const Pass kFuseBatchNorm = {
     .name = "fuse-batch-norm",
     .description = "Folds BatchNormalization into the Conv, ConvTranspose or Gemm before it",
     .level = EI_LEVEL_ALL,
-    .rules = Rules,
+    .rules = FuseBatchNormRules,
 };
 
 }  // namespace edgeinfer

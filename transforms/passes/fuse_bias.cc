@@ -4,7 +4,7 @@
 namespace edgeinfer {
 namespace {
 
-Outcome Fuse(Rewrite& r) {
+Outcome FuseBias(Rewrite& r) {
   std::optional<std::vector<double>> shift = PerChannel(r, r.constant("addend"));
   if (!shift) return Decline("the addend is not one value per channel");
   if (r.root().Is("Sub")) {
@@ -13,7 +13,7 @@ Outcome Fuse(Rewrite& r) {
   return FoldIntoLayer(r, {}, *shift);
 }
 
-std::vector<Rule> Rules() { return {{Op("Add|Sub", {LinearLayer(), Constant("addend")}), Fuse}}; }
+std::vector<Rule> FuseBiasRules() { return {{Op("Add|Sub", {LinearLayer(), Constant("addend")}), FuseBias}}; }
 
 }  // namespace
 
@@ -21,7 +21,7 @@ const Pass kFuseBias = {
     .name = "fuse-bias",
     .description = "Folds a per-channel Add or Sub into the Conv, ConvTranspose or Gemm before it",
     .level = EI_LEVEL_ALL,
-    .rules = Rules,
+    .rules = FuseBiasRules,
 };
 
 }  // namespace edgeinfer

@@ -3,7 +3,7 @@
 namespace edgeinfer {
 namespace {
 
-Outcome Fuse(Rewrite& r) {
+Outcome FuseClips(Rewrite& r) {
   const std::optional<Clamp> first = ClampOf(r.node("middle"));
   const std::optional<Clamp> second = ClampOf(r.root());
   Value& x = r.value("x");
@@ -12,7 +12,9 @@ Outcome Fuse(Rewrite& r) {
   return Replace(r.AddClip(x, first->Then(*second), x.type.dtype));
 }
 
-std::vector<Rule> Rules() { return {{Op("Relu|Clip", {Op("Relu|Clip", {Any("x")}).As("middle")}), Fuse}}; }
+std::vector<Rule> FuseClipsRules() {
+  return {{Op("Relu|Clip", {Op("Relu|Clip", {Any("x")}).As("middle")}), FuseClips}};
+}
 
 }  // namespace
 
@@ -20,7 +22,7 @@ const Pass kFuseClips = {
     .name = "fuse-clips",
     .description = "Merges Relu and Clip in a row into one",
     .level = EI_LEVEL_ALL,
-    .rules = Rules,
+    .rules = FuseClipsRules,
 };
 
 }  // namespace edgeinfer

@@ -3,7 +3,7 @@
 namespace edgeinfer {
 namespace {
 
-Outcome Fuse(Rewrite& r) {
+Outcome FuseHardSigmoid(Rewrite& r) {
   const std::optional<Clamp> bounds = ClampOf(r.node("clipped"));
   const double gain = r.has("divisor") ? 1 / r.scalar("divisor") : r.has("factor") ? r.scalar("factor") : 1;
   if (!IsFloat(r.value("x").type.dtype)) return Decline("the input is not known to be floating point");
@@ -15,12 +15,12 @@ Outcome Fuse(Rewrite& r) {
   return Replace(r.Add("HardSigmoid", {&r.value("x")}, {{"alpha", alpha}, {"beta", beta}}));
 }
 
-std::vector<Rule> Rules() {
+std::vector<Rule> FuseHardSigmoidRules() {
   const Pattern x = Any("x");
   const Pattern clipped = Op("Clip", {x + Scalar("offset")}).As("clipped");
-  return {{clipped / Scalar("divisor"), Fuse},
-          {clipped * Scalar("factor"), Fuse},
-          {Op("Clip", {x * Scalar("slope") + Scalar("offset")}).As("clipped"), Fuse}};
+  return {{clipped / Scalar("divisor"), FuseHardSigmoid},
+          {clipped * Scalar("factor"), FuseHardSigmoid},
+          {Op("Clip", {x * Scalar("slope") + Scalar("offset")}).As("clipped"), FuseHardSigmoid}};
 }
 
 }  // namespace
@@ -29,7 +29,7 @@ const Pass kFuseHardSigmoid = {
     .name = "fuse-hard-sigmoid",
     .description = "Recognizes HardSigmoid in Clip(x + b, 0, c) / c and Clip(a * x + b, 0, 1)",
     .level = EI_LEVEL_ALL,
-    .rules = Rules,
+    .rules = FuseHardSigmoidRules,
 };
 
 }  // namespace edgeinfer

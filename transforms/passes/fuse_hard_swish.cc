@@ -21,7 +21,7 @@ Outcome FuseSpelledOut(Rewrite& r) {
   return Replace(r.Add("Mul", {&x, &r.Add("HardSigmoid", {&x}, {{"alpha", 1.0F / 6}, {"beta", 0.5F}})}));
 }
 
-std::vector<Rule> Rules() {
+std::vector<Rule> FuseHardSwishRules() {
   const Pattern x = Any("x");
   const Pattern clipped = Op("Clip", {x + Scalar(3.0)}).As("gate");
   return {{x * Op("HardSigmoid", {x}).As("gate"), FuseGate},
@@ -36,7 +36,7 @@ const Pass kFuseHardSwish = {
     .name = "fuse-hard-swish",
     .description = "Recognizes HardSwish in x * HardSigmoid(x) and x * Clip(x + 3, 0, 6) / 6",
     .level = EI_LEVEL_ALL,
-    .rules = Rules,
+    .rules = FuseHardSwishRules,
 };
 
 }  // namespace edgeinfer

@@ -52,7 +52,7 @@ Outcome FuseAffine(Rewrite& r) {
   return Replace(*r.AddCopy(norm, {norm.input(0), &r.AddConstant(merged, label)}).output());
 }
 
-std::vector<Rule> Rules() {
+std::vector<Rule> FuseLayerNormRules() {
   const Pattern x = Any("x");
   const Pattern deviation = x - Op("ReduceMean", {x}).As("mean");
   const Pattern square = Either({Op("Pow", {deviation, Scalar(2.0)}), deviation * deviation});
@@ -69,7 +69,7 @@ const Pass kFuseLayerNorm = {
     .name = "fuse-layer-norm",
     .description = "Recognizes a spelled-out LayerNormalization, with its scale and bias",
     .level = EI_LEVEL_ALL,
-    .rules = Rules,
+    .rules = FuseLayerNormRules,
 };
 
 }  // namespace edgeinfer

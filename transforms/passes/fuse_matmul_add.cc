@@ -5,7 +5,7 @@
 namespace edgeinfer {
 namespace {
 
-Outcome Fuse(Rewrite& r) {
+Outcome FuseMatmulAdd(Rewrite& r) {
   Value& bias = r.value("bias");
   if (bias.initializer() == nullptr) return NothingToDo();
   const TensorType& product = r.value("product").type;
@@ -23,7 +23,9 @@ Outcome Fuse(Rewrite& r) {
   return Replace(gemm);
 }
 
-std::vector<Rule> Rules() { return {{Op("MatMul", {Any("a"), Any("b")}).As("product") + Any("bias"), Fuse}}; }
+std::vector<Rule> FuseMatmulAddRules() {
+  return {{Op("MatMul", {Any("a"), Any("b")}).As("product") + Any("bias"), FuseMatmulAdd}};
+}
 
 }  // namespace
 
@@ -31,7 +33,7 @@ const Pass kFuseMatMulAdd = {
     .name = "fuse-matmul-add",
     .description = "Makes a MatMul of two matrices plus a bias one Gemm",
     .level = EI_LEVEL_ALL,
-    .rules = Rules,
+    .rules = FuseMatmulAddRules,
 };
 
 }  // namespace edgeinfer

@@ -12,7 +12,7 @@ bool PadsWithZeros(const Pad& pad, const Node& node) {
   return pad.mode == PadMode::kConstant && pad.legacy_value == 0 && zero;
 }
 
-Outcome Fuse(Rewrite& r) {
+Outcome FusePadIntoConv(Rewrite& r) {
   const Node& padding = r.node("padded");
   const auto& pad = r.op<Pad>(padding);
   const Window& window = r.op<Conv>(r.root()).window;
@@ -36,7 +36,7 @@ Outcome Fuse(Rewrite& r) {
   return Replace(*conv.output());
 }
 
-std::vector<Rule> Rules() { return {{Op("Conv", {Op("Pad").As("padded")}), Fuse}}; }
+std::vector<Rule> FusePadIntoConvRules() { return {{Op("Conv", {Op("Pad").As("padded")}), FusePadIntoConv}}; }
 
 }  // namespace
 
@@ -44,7 +44,7 @@ const Pass kFusePadIntoConv = {
     .name = "fuse-pad-into-conv",
     .description = "Makes a Pad with zeros the padding of the Conv after it",
     .level = EI_LEVEL_ALL,
-    .rules = Rules,
+    .rules = FusePadIntoConvRules,
 };
 
 }  // namespace edgeinfer

@@ -4,7 +4,7 @@
 namespace edgeinfer {
 namespace {
 
-Outcome Fuse(Rewrite& r) {
+Outcome FuseScale(Rewrite& r) {
   std::optional<std::vector<double>> scale = PerChannel(r, r.constant("factor"));
   if (!scale) return Decline("the factor is not one value per channel");
   if (r.root().Is("Div")) {
@@ -13,7 +13,7 @@ Outcome Fuse(Rewrite& r) {
   return FoldIntoLayer(r, *scale, {});
 }
 
-std::vector<Rule> Rules() { return {{Op("Mul|Div", {LinearLayer(), Constant("factor")}), Fuse}}; }
+std::vector<Rule> FuseScaleRules() { return {{Op("Mul|Div", {LinearLayer(), Constant("factor")}), FuseScale}}; }
 
 }  // namespace
 
@@ -21,7 +21,7 @@ const Pass kFuseScale = {
     .name = "fuse-scale",
     .description = "Folds a per-channel Mul or Div into the Conv, ConvTranspose or Gemm before it",
     .level = EI_LEVEL_ALL,
-    .rules = Rules,
+    .rules = FuseScaleRules,
 };
 
 }  // namespace edgeinfer

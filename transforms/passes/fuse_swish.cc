@@ -3,14 +3,14 @@
 namespace edgeinfer {
 namespace {
 
-Outcome Fuse(Rewrite& r) {
+Outcome FuseSwish(Rewrite& r) {
   if (!r.Allows(24)) return Decline("Swish needs opset 24");
   return Replace(r.Add("Swish", {&r.value("x")}));
 }
 
-std::vector<Rule> Rules() {
+std::vector<Rule> FuseSwishRules() {
   const Pattern x = Any("x");
-  return {{x * Op("Sigmoid", {x}), Fuse}};
+  return {{x * Op("Sigmoid", {x}), FuseSwish}};
 }
 
 }  // namespace
@@ -19,7 +19,7 @@ const Pass kFuseSwish = {
     .name = "fuse-swish",
     .description = "Recognizes Swish (SiLU) in x * Sigmoid(x)",
     .level = EI_LEVEL_ALL,
-    .rules = Rules,
+    .rules = FuseSwishRules,
 };
 
 }  // namespace edgeinfer

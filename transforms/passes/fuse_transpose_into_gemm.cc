@@ -5,7 +5,7 @@
 namespace edgeinfer {
 namespace {
 
-Outcome Fuse(Rewrite& r) {
+Outcome FuseTransposeIntoGemm(Rewrite& r) {
   if (r.op<Transpose>(r.node("transposed")).Permutation(2) != Shape{1, 0}) return NothingToDo();
   const bool is_first = !r.has("a");
   const auto& gemm = r.op<Gemm>(r.root());
@@ -15,9 +15,10 @@ Outcome Fuse(Rewrite& r) {
   return Replace(*fused.output());
 }
 
-std::vector<Rule> Rules() {
+std::vector<Rule> FuseTransposeIntoGemmRules() {
   const Pattern transposed = Op("Transpose").As("transposed");
-  return {{Op("Gemm", {transposed}), Fuse}, {Op("Gemm", {Any("a"), transposed}), Fuse}};
+  return {{Op("Gemm", {transposed}), FuseTransposeIntoGemm},
+          {Op("Gemm", {Any("a"), transposed}), FuseTransposeIntoGemm}};
 }
 
 }  // namespace
@@ -26,7 +27,7 @@ const Pass kFuseTransposeIntoGemm = {
     .name = "fuse-transpose-into-gemm",
     .description = "Makes a Transpose in front of a Gemm its transA or transB",
     .level = EI_LEVEL_ALL,
-    .rules = Rules,
+    .rules = FuseTransposeIntoGemmRules,
 };
 
 }  // namespace edgeinfer

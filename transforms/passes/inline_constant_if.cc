@@ -11,14 +11,14 @@ Outcome Inline(Rewrite& r) {
   return {branch.outputs(), ""};
 }
 
-std::vector<Rule> Rules() { return {{Op("If", {Constant("condition")}), Inline}}; }
+std::vector<Rule> InlineConstantIfRules() { return {{Op("If", {Constant("condition")}), Inline}}; }
 
 }  // namespace
 
 const Pass kInlineConstantIf = {
     .name = "inline-constant-if",
     .description = "Replaces an If whose condition is constant by the branch that it takes",
-    .rules = Rules,
+    .rules = InlineConstantIfRules,
 };
 
 }  // namespace edgeinfer

@@ -7,7 +7,7 @@ namespace {
 // Merging a long chain pair by pair would take quadratic time.
 constexpr size_t kMostInputs = 64;
 
-Outcome Merge(Rewrite& r) {
+Outcome MergeConcats(Rewrite& r) {
   const Node& root = r.root();
   const int64_t axis = r.op<Concat>(root).axis;
   std::vector<Value*> parts;
@@ -23,14 +23,14 @@ Outcome Merge(Rewrite& r) {
   return merged ? Replace(*r.AddCopy(root, parts).output()) : NothingToDo();
 }
 
-std::vector<Rule> Rules() { return {{Op("Concat"), Merge}}; }
+std::vector<Rule> MergeConcatsRules() { return {{Op("Concat"), MergeConcats}}; }
 
 }  // namespace
 
 const Pass kMergeConcats = {
     .name = "merge-concats",
     .description = "Merges a Concat into the Concat along the same axis that reads it",
-    .rules = Rules,
+    .rules = MergeConcatsRules,
 };
 
 }  // namespace edgeinfer

@@ -14,7 +14,7 @@ bool IgnoresInputShape(Rewrite& r, const Node& node) {
   return r.op<Reshape>(node).allow_zero || (target && std::find(target->begin(), target->end(), 0) == target->end());
 }
 
-Outcome Merge(Rewrite& r) {
+Outcome MergeReshapes(Rewrite& r) {
   Value& x = r.value("x");
   const std::optional<Dims>& result = r.root().output()->type.shape;
   if (result && result == x.type.shape) return Replace(x);
@@ -23,9 +23,9 @@ Outcome Merge(Rewrite& r) {
   return ReshapeToConstantTarget(r, x);
 }
 
-std::vector<Rule> Rules() {
+std::vector<Rule> MergeReshapesRules() {
   constexpr std::string_view kViews = "Reshape|Flatten|Squeeze|Unsqueeze";
-  return {{Op(kViews, {Op(kViews, {Any("x")}).As("middle")}), Merge, true}};
+  return {{Op(kViews, {Op(kViews, {Any("x")}).As("middle")}), MergeReshapes, true}};
 }
 
 }  // namespace
@@ -33,7 +33,7 @@ std::vector<Rule> Rules() {
 const Pass kMergeReshapes = {
     .name = "merge-reshapes",
     .description = "Merges chains of Reshape, Flatten, Squeeze and Unsqueeze",
-    .rules = Rules,
+    .rules = MergeReshapesRules,
 };
 
 }  // namespace edgeinfer

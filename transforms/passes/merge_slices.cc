@@ -30,7 +30,7 @@ std::optional<std::map<int64_t, Bounds>> BoundsOf(Rewrite& r, const Node& node) 
   return bounds;
 }
 
-Outcome Merge(Rewrite& r) {
+Outcome MergeSlices(Rewrite& r) {
   auto merged = BoundsOf(r, r.node("middle"));
   const auto second = BoundsOf(r, r.root());
   if (!merged || !second) return Decline("the bounds or the rank are not constant");
@@ -61,14 +61,14 @@ Outcome Merge(Rewrite& r) {
   return Replace(*slice.output());
 }
 
-std::vector<Rule> Rules() { return {{Op("Slice", {Op("Slice", {Any("x")}).As("middle")}), Merge}}; }
+std::vector<Rule> MergeSlicesRules() { return {{Op("Slice", {Op("Slice", {Any("x")}).As("middle")}), MergeSlices}}; }
 
 }  // namespace
 
 const Pass kMergeSlices = {
     .name = "merge-slices",
     .description = "Merges chains of Slice",
-    .rules = Rules,
+    .rules = MergeSlicesRules,
 };
 
 }  // namespace edgeinfer

@@ -6,7 +6,7 @@
 namespace edgeinfer {
 namespace {
 
-Outcome Merge(Rewrite& r) {
+Outcome MergeTransposes(Rewrite& r) {
   const Value& middle = r.value("middle");
   if (!middle.type.shape) return Decline("the rank is unknown");
   const Shape first = r.op<Transpose>(*middle.producer()).Permutation(middle.type.shape->size());
@@ -17,14 +17,16 @@ Outcome Merge(Rewrite& r) {
   return Replace(r.Add("Transpose", {&r.value("x")}, {{"perm", perm}}));
 }
 
-std::vector<Rule> Rules() { return {{Op("Transpose", {Op("Transpose", {Any("x")}).As("middle")}), Merge, true}}; }
+std::vector<Rule> MergeTransposesRules() {
+  return {{Op("Transpose", {Op("Transpose", {Any("x")}).As("middle")}), MergeTransposes, true}};
+}
 
 }  // namespace
 
 const Pass kMergeTransposes = {
     .name = "merge-transposes",
     .description = "Merges chains of Transpose",
-    .rules = Rules,
+    .rules = MergeTransposesRules,
 };
 
 }  // namespace edgeinfer

@@ -207,7 +207,7 @@ struct ZipMap : Operator {
   Tensor keys;
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kFeatureRows[] = {
     {"ai.onnx.ml.ArrayFeatureExtractor", 1, "TL>T", kAnyType, Parse<ArrayFeatureExtractor>},
     {"ai.onnx.ml.Binarizer", 1, "T>T", kNumbers, Parse<Binarizer>},
     {"ai.onnx.ml.Imputer", 1, "T>T", kNumbers, Parse<Imputer>},
@@ -220,6 +220,6 @@ constexpr OpSpec kRows[] = {
 
 }  // namespace
 
-OpGroup FeatureOps() { return kRows; }
+OpGroup FeatureOps() { return kFeatureRows; }
 
 }  // namespace edgeinfer

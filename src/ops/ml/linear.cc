@@ -231,7 +231,7 @@ class SvmClassifier : public SupportVectors {
   mutable std::vector<double> odds_;
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kLinearModelRows[] = {
     {"ai.onnx.ml.LinearClassifier", 1, "T>XF", kNumbers, Parse<LinearModel, true>},
     {"ai.onnx.ml.LinearRegressor", 1, "T>F", kNumbers, Parse<LinearModel, false>},
     {"ai.onnx.ml.SVMClassifier", 1, "T>XF", kNumbers, Parse<SvmClassifier>},
@@ -240,6 +240,6 @@ constexpr OpSpec kRows[] = {
 
 }  // namespace
 
-OpGroup LinearModelOps() { return kRows; }
+OpGroup LinearModelOps() { return kLinearModelRows; }
 
 }  // namespace edgeinfer

@@ -159,13 +159,13 @@ class TreeEnsemble : public Predictor {
   bool holds_probabilities_ = true;
 };
 
-constexpr OpSpec kRows[] = {
+constexpr OpSpec kTreeRows[] = {
     {"ai.onnx.ml.TreeEnsembleClassifier", 1, "T>XF", kNumbers, Parse<TreeEnsemble, true>},
     {"ai.onnx.ml.TreeEnsembleRegressor", 1, "T>F", kNumbers, Parse<TreeEnsemble, false>},
 };
 
 }  // namespace
 
-OpGroup TreeOps() { return kRows; }
+OpGroup TreeOps() { return kTreeRows; }
 
 }  // namespace edgeinfer

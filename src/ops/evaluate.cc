@@ -2,8 +2,18 @@
 
 namespace edgeinfer {
 
+std::vector<TensorType> InferFromValues(const Operator& op, Inputs inputs) {
+  std::vector<TensorType> types = op.InferOutputs(Operands(inputs));
+  for (const TensorType& type : types) {
+    if (!type.shape || op.spec().has(kSizesOutputs)) continue;
+    Require(type.StaticShape().has_value(), "a size of the output {} is too large for 64 bits; check its inputs",
+            *type.shape);
+  }
+  return types;
+}
+
 std::vector<Tensor> Evaluate(const Operator& op, Inputs inputs) {
-  const std::vector<TensorType> types = op.InferOutputs(Operands(inputs));
+  const std::vector<TensorType> types = InferFromValues(op, inputs);
   std::vector<Tensor> results(types.size());
   std::vector<Tensor*> pointers;
   for (size_t k = 0; k < types.size(); ++k) {

@@ -6,6 +6,9 @@
 
 namespace edgeinfer {
 
+// The outputs' types, for inputs whose values are all there. Throws if a size overflows, which Dim leaves unknown.
+std::vector<TensorType> InferFromValues(const Operator& op, Inputs inputs);
+
 // Runs the reference kernel into fresh tensors.
 std::vector<Tensor> Evaluate(const Operator& op, Inputs inputs);
 

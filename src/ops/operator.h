@@ -60,11 +60,12 @@ using Results = std::span<TensorType>;
 class Operator;
 
 enum Trait : uint8_t {
-  kRandom = 1,      // Never folded or merged.
-  kShapeOnly = 2,   // Does not read its input's elements.
-  kAnyRank = 4,     // Infer() copes with inputs of unknown rank; otherwise it is not called for them.
-  kMapsAxes = 8,    // Names axes only through Axis(), so it works unchanged on channels-last data.
-  kPointwise = 16,  // Each output element depends on the same position of the inputs, after broadcasting.
+  kRandom = 1,         // Never folded or merged.
+  kShapeOnly = 2,      // Does not read its input's elements.
+  kAnyRank = 4,        // Infer() copes with inputs of unknown rank; otherwise it is not called for them.
+  kMapsAxes = 8,       // Names axes only through Axis(), so it works unchanged on channels-last data.
+  kPointwise = 16,     // Each output element depends on the same position of the inputs, after broadcasting.
+  kSizesOutputs = 32,  // Infer() cannot know its outputs' sizes, so Run() allocates them.
 };
 
 // A row of the operator table.
@@ -98,7 +99,7 @@ class Operator {
   virtual void Infer(const Operands& in, Results out) const = 0;
 
   // The reference kernel: the obvious loop, for every type. It is not called when all outputs are empty. It allocates
-  // an output itself if Infer(), given the inputs' values, still left that shape open.
+  // sequences, and with kSizesOutputs tensors too.
   virtual void Run(Inputs in, Outputs out) const = 0;
 
   virtual DType OutputType(size_t output, const Operands& in) const;

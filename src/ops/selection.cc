@@ -242,11 +242,11 @@ struct NonMaxSuppression : Operator {
 };
 
 constexpr OpSpec kSelectionRows[] = {
-    {"Compress", 9, "TB>T", kAnyType, Parse<Compress>},
-    {"NonMaxSuppression", 10, "TTltt>L", {DType::kFloat32}, Parse<NonMaxSuppression>},
-    {"NonZero", 9, "T>L", kArithmetic, Parse<NonZero>},
+    {"Compress", 9, "TB>T", kAnyType, Parse<Compress>, kSizesOutputs},
+    {"NonMaxSuppression", 10, "TTltt>L", {DType::kFloat32}, Parse<NonMaxSuppression>, kSizesOutputs},
+    {"NonZero", 9, "T>L", kArithmetic, Parse<NonZero>, kSizesOutputs},
     {"TopK", 1, "Tl>TL", kNumbers, Parse<TopK>},
-    {"Unique", 11, "T>Tlll", kAnyType, Parse<Unique>},
+    {"Unique", 11, "T>Tlll", kAnyType, Parse<Unique>, kSizesOutputs},
 };
 
 }  // namespace

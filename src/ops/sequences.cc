@@ -160,9 +160,9 @@ struct OptionalHasElement : Operator {
 };
 
 constexpr OpSpec kSequenceRows[] = {
-    {"ConcatFromSequence", 11, "S>X", kAnyType, Parse<ConcatFromSequence>, kAnyRank},
+    {"ConcatFromSequence", 11, "S>X", kAnyType, Parse<ConcatFromSequence>, kAnyRank | kSizesOutputs},
     {"OptionalHasElement", 18, "x>B", kAnyType, Parse<OptionalHasElement>, kAnyRank},
-    {"SequenceAt", 11, "SI>X", kAnyType, Parse<SequenceAt>, kAnyRank},
+    {"SequenceAt", 11, "SI>X", kAnyType, Parse<SequenceAt>, kAnyRank | kSizesOutputs},
     {"SequenceConstruct", 11, "T*>S", kAnyType, Parse<SequenceConstruct>, kAnyRank},
     {"SequenceEmpty", 11, ">S", kAnyType, Parse<SequenceConstruct>, kAnyRank},
     {"SequenceErase", 11, "Si>S", kAnyType, Parse<SequenceEdit, false>, kAnyRank},

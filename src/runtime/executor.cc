@@ -198,7 +198,7 @@ void Executor::InferLate(StepState& state) {
   std::vector<TensorType> types = step.op->InferOutputs(Operands(Inputs(pointers)));
   const bool repeatable = StaticLayouts(types).has_value();
   const Inputs in(repeatable ? pointers : state.inputs);
-  if (!repeatable) types = step.op->InferOutputs(Operands(in));
+  if (!repeatable) types = InferFromValues(*step.op, in);
   for (size_t k = 0; k < types.size(); ++k) {
     // What is still open, the reference kernel replaces.
     if (state.outputs[k] != nullptr)

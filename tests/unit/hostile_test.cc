@@ -39,6 +39,13 @@ TEST(LateValues, ShapesThatAreNegativeOrHugeAreErrors) {
   EXPECT_TRUE(IsRefusedLate("Mod([7], n)", "division by zero"));
 }
 
+TEST(LateValues, SizesThatOverflowAreErrors) {
+  for (const char* expression : {"Tile(m, Add(n, [4611686018427387904]))", "Tile(m, Add(n, [1,-9223372036854775807]))",
+                                 "Tile(m, [1,4611686018427387904])", "Pad(x, Add(n, [9223372036854775807,0]))"}) {
+    EXPECT_TRUE(IsRefusedLate(expression, "too large")) << expression;
+  }
+}
+
 TEST(LateValues, AreCheckedForAScalarToo) {
   EXPECT_TRUE(IsRefusedLate("Slice(s, n, n)", "longer than the rank 0"));
   EXPECT_TRUE(IsRefusedLate("Pad(s, n)", "should have 0 entries"));

@@ -37,7 +37,7 @@ target_compile_options(warnings INTERFACE -Wall -Wextra -Wno-missing-field-initi
 function(add_layer name folder)
   cmake_parse_arguments(PARSE_ARGV 2 arg "SMALL" "" "PUBLIC;PRIVATE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cc")
-  list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/kernels/(loops|arm|arm/v82|x86)/[a-z0-9_]+\\.cc$")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/kernels/(micro/loops|arm|arm/v82|x86)/[a-z0-9_]+\\.cc$")
   add_library(${name} STATIC ${sources})
 
   cmake_path(GET folder FILENAME prefix)

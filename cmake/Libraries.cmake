@@ -5,7 +5,7 @@ add_library(edgeinfer_shared SHARED $<TARGET_OBJECTS:capi>)
 set(version_script "${PROJECT_SOURCE_DIR}/src/capi/exports.map")
 set_target_properties(edgeinfer_shared PROPERTIES OUTPUT_NAME edgeinfer SOVERSION 1 LINKER_LANGUAGE CXX
                                                   LINK_DEPENDS "${version_script}")
-target_link_libraries(edgeinfer_shared PRIVATE runtime)
+target_link_libraries(edgeinfer_shared PRIVATE optimize)
 # With its own libstdc++ it needs only glibc. It is never unloaded, as XNNPACK and cpuinfo keep process-wide tables.
 # The Pi 5's kernel has 16 KB pages.
 target_link_options(edgeinfer_shared PRIVATE -static-libstdc++ "LINKER:--version-script=${version_script}"
@@ -20,7 +20,7 @@ string(REGEX MATCHALL "\nEI_API [^(]+" functions "${declarations}")
 list(TRANSFORM functions REPLACE ".* (ei_[a-z_]+)$" "LINKER:--require-defined=\\1")
 add_executable(edgeinfer_prelinked $<TARGET_OBJECTS:capi>)
 set_target_properties(edgeinfer_prelinked PROPERTIES SUFFIX .o LINKER_LANGUAGE CXX)
-target_link_libraries(edgeinfer_prelinked PRIVATE runtime)
+target_link_libraries(edgeinfer_prelinked PRIVATE optimize)
 target_link_options(edgeinfer_prelinked PRIVATE -r -nostdlib LINKER:--force-group-allocation,-z,noexecstack ${functions})
 set(static_library "${PROJECT_BINARY_DIR}/libedgeinfer.a")
 add_custom_command(

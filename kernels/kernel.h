@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/tensor.h"
-#include "kernels/thread_pool.h"
+#include "kernels/platform/thread_pool.h"
 
 namespace edgeinfer {
 

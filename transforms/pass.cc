@@ -1,7 +1,7 @@
 #include "transforms/pass.h"
 
 #include "base/text.h"
-#include "transforms/passes/passes.h"
+#include "transforms/passes.h"
 
 namespace edgeinfer {
 

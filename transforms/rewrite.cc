@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/math/unary.h"
 #include "ops/table.h"
-#include "ops/unary.h"
 
 namespace edgeinfer {
 

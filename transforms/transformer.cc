@@ -5,10 +5,10 @@
 #include "graph/walk.h"
 #include "ops/inference.h"
 #include "ops/table.h"
+#include "transforms/contrib/contrib_operators.h"
 #include "transforms/driver.h"
 #include "transforms/free_dimensions.h"
-#include "transforms/passes/passes.h"
-#include "transforms/private_operators.h"
+#include "transforms/passes.h"
 
 namespace edgeinfer {
 namespace {

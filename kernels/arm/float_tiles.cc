@@ -1,7 +1,7 @@
 // The inner instructions are assembly, because GCC turns the intrinsics that take a lane into copies and spills.
 #include "kernels/arm/neon.h"
-#include "kernels/loops/parts.h"
-#include "kernels/tiles/real_tiles.h"
+#include "kernels/micro/loops/parts.h"
+#include "kernels/micro/tiles/real_tiles.h"
 
 namespace edgeinfer::EI_INSTRUCTION_SET {
 namespace {

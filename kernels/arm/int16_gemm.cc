@@ -1,6 +1,6 @@
 #include <arm_neon.h>
 
-#include "kernels/loops/int16_tiling.h"
+#include "kernels/micro/loops/int16_tiling.h"
 
 namespace edgeinfer::EI_INSTRUCTION_SET {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/arm/neon.h"
-#include "kernels/tiles/gemm.h"
+#include "kernels/micro/tiles/gemm.h"
 
 namespace edgeinfer::EI_INSTRUCTION_SET {
 

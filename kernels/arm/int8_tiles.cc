@@ -1,8 +1,8 @@
 // Int8 micro-kernels for cores without a dot product.
 #include "kernels/arm/int8_tile.h"
-#include "kernels/loops/parts.h"
-#include "kernels/tiles/depthwise.h"
-#include "kernels/tiles/pixelwise.h"
+#include "kernels/micro/loops/parts.h"
+#include "kernels/micro/tiles/depthwise.h"
+#include "kernels/micro/tiles/pixelwise.h"
 
 namespace edgeinfer::EI_INSTRUCTION_SET {
 namespace {

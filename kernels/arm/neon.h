@@ -4,7 +4,7 @@
 
 #include <arm_neon.h>
 
-#include "kernels/tiles/finish.h"
+#include "kernels/micro/tiles/finish.h"
 
 namespace edgeinfer::EI_INSTRUCTION_SET {
 

@@ -1,7 +1,7 @@
 #include <immintrin.h>
 
-#include "kernels/loops/parts.h"
-#include "kernels/tiles/real_tiles.h"
+#include "kernels/micro/loops/parts.h"
+#include "kernels/micro/tiles/real_tiles.h"
 
 namespace edgeinfer::EI_INSTRUCTION_SET {
 namespace {

@@ -1,6 +1,6 @@
 #include <immintrin.h>
 
-#include "kernels/loops/int16_tiling.h"
+#include "kernels/micro/loops/int16_tiling.h"
 
 namespace edgeinfer::EI_INSTRUCTION_SET {
 namespace {

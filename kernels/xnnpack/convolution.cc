@@ -3,9 +3,9 @@
 #include <utility>
 
 #include "base/memory.h"
-#include "kernels/movement.h"
+#include "kernels/nodes/movement.h"
+#include "kernels/nodes/row_copy.h"
 #include "kernels/plane.h"
-#include "kernels/row_copy.h"
 #include "kernels/xnnpack/adapters.h"
 #include "kernels/xnnpack/packed_weights.h"
 #include "kernels/xnnpack/quantized_limits.h"

@@ -8,8 +8,8 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "optimize/verification.h"
 #include "runtime/cancellation.h"
-#include "runtime/verification.h"
 
 namespace edgeinfer::capi {
 namespace {

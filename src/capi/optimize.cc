@@ -3,8 +3,8 @@
 #include "capi/boundary.h"
 #include "capi/handles.h"
 #include "onnx/writer.h"
+#include "optimize/verification.h"
 #include "runtime/load.h"
-#include "runtime/verification.h"
 #include "transforms/pass.h"
 #include "transforms/transformer.h"
 

@@ -1,10 +1,10 @@
 #include <new>
 
 #include "base/memory.h"
-#include "cli/byte_stream.h"
-#include "cli/console.h"
 #include "cli/options.h"
-#include "kernels/cpu.h"
+#include "cli/output/console.h"
+#include "kernels/platform/cpu.h"
+#include "media/byte_stream.h"
 
 #ifdef __arm__
 #include <sys/auxv.h>

@@ -6,9 +6,10 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "cli/console.h"
-#include "media/parse_number.h"
-#include "media/text_file.h"
+#include "cli/output/console.h"
+#include "cli/system/interruption.h"
+#include "media/text/parse_number.h"
+#include "media/text/text_file.h"
 
 namespace edgeinfer {
 namespace {
@@ -124,10 +125,12 @@ class Parser {
       if (argc == 1) return PrintToStderr(app_.help()), std::nullopt;
       app_.parse(argc, argv);
       options_.session.transform = ToConfig(transform_);
-      CheckRecipe(options_.recipe);
+      CheckRecipe(options_.pipeline.recipe);
       if (options_.command == OptimizeCommand && !options_.list_passes) {
         Require(!options_.model.empty() && !options_.output.empty(), "optimize needs a MODEL and -o FILE");
       }
+      options_.pipeline.on_note = [](const std::string& text) { Note("{}", text); };
+      options_.pipeline.should_stop = CtrlCPressed;
       return options_;
     } catch (const CLI::Success& request) {
       exit_status = app_.exit(request);
@@ -237,24 +240,25 @@ class Parser {
   }
 
   void AddInputs(CLI::App& app) {
-    app.add_option("INPUT", options_.inputs,
+    app.add_option("INPUT", options_.pipeline.inputs,
                    "FILE, NAME=FILE or NAME=NUMBER: a picture, WAV, CSV, .npy, .npz or .pb file, a folder, or - for "
                    "standard input; random if there is none");
     AddExecution(app);
     AddDimensions(app);
     AddParsed(app, "--batch", "N", "Pictures, rows or windows in each inference (default: 1, or a whole table)",
               [this](const std::string& text) {
-                options_.batch = ParseValue<int64_t>(text);
-                Require(options_.batch > 0, "it must be at least 1");
+                options_.pipeline.batch = ParseValue<int64_t>(text);
+                Require(options_.pipeline.batch > 0, "it must be at least 1");
               });
-    app.add_flag("!--no-recipe", options_.use_recipe, "Ignore the flags and labels that the model carries");
+    app.add_flag("!--no-recipe", options_.pipeline.use_stored_recipe,
+                 "Ignore the flags and labels that the model carries");
     AddPictureFlags(InGroup(app, "Pictures"));
     AddSoundFlags(InGroup(app, "Sound, streams and tables"));
     InGroup(app, "Options");
   }
 
   void AddPictureFlags(CLI::App& app) {
-    PictureRecipe& picture = options_.recipe.picture;
+    PictureRecipe& picture = options_.pipeline.recipe.picture;
     AddChoice(app, "--normalize", picture.normalization, kNormalizationNames,
               "Pixel values (default: unit, or raw for integers)");
     AddNumbers(app, "--mean", picture.mean, "A[,B,C]", "Subtract this from each channel");
@@ -267,13 +271,13 @@ class Parser {
   }
 
   void AddSoundFlags(CLI::App& app) {
-    Recipe& recipe = options_.recipe;
+    Recipe& recipe = options_.pipeline.recipe;
     AddNumber(app, "--rate", recipe.rate, "HZ", "Resample sound to this rate");
     AddNumber(app, "--window", recipe.window, "N", "Samples in each inference (default: what the model fixes, or all)");
     AddNumber(app, "--hop", recipe.hop, "N", "Samples from one window to the next (default: the window)");
     AddRepeatable(app, "--state", recipe.state, "OUTPUT=INPUT", "Feed an output back, starting from zeros");
     AddParsed(app, "--raw", "FORMAT", "What a stream without a header holds, such as yuv420:640x480 or s16le:16000",
-              [this](const std::string& text) { options_.raw = ParseRawFormat(text); });
+              [this](const std::string& text) { options_.pipeline.raw = ParseRawFormat(text); });
     AddParsed(app, "--columns", "A,B,C", "A table's columns to use, by name, number or range (2-5)",
               [&recipe](const std::string& text) {
                 for (const std::string_view part : Split(text, ',')) recipe.columns.emplace_back(Trimmed(part));
@@ -282,8 +286,9 @@ class Parser {
 
   void AddAnswerFlags(CLI::App& app) {
     InGroup(app, "Answers");
-    Recipe& recipe = options_.recipe;
-    app.add_option("--labels", options_.labels, "Class names: lines, a synset list or JSON")->type_name("FILE");
+    Recipe& recipe = options_.pipeline.recipe;
+    app.add_option("--labels", options_.pipeline.labels_file, "Class names: lines, a synset list or JSON")
+        ->type_name("FILE");
     AddNumber(app, "--top", recipe.top, "K",
               "Show the K highest scores (default with --labels: 5), or at most K boxes");
     AddChoice(app, "--decode", recipe.decode, kDecodingNames,

@@ -4,8 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "media/raw_format.h"
-#include "media/recipe.h"
+#include "pipeline/options.h"
 #include "runtime/session.h"
 
 namespace edgeinfer {
@@ -18,17 +17,11 @@ inline constexpr int kExitUsage = 2;
 struct Options {
   int (*command)(const Options&) = nullptr;
   std::string model;
-  std::vector<std::string> inputs;
   std::vector<std::string> folders;
   SessionOptions session;
+  PipelineOptions pipeline;
   int64_t max_memory = 0;  // In bytes; 0 for what the machine has.
   double timeout = 0;      // In seconds, for each inference; 0 for none.
-
-  Recipe recipe;  // The labels are still in their file.
-  std::string labels;
-  bool use_recipe = true;
-  std::optional<RawFormat> raw;
-  int64_t batch = 0;
 
   std::string output;
   bool json = false;

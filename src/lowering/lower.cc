@@ -5,11 +5,11 @@
 #include <unordered_map>
 
 #include "graph/walk.h"
-#include "lowering/attention.h"
-#include "lowering/chain_kernel.h"
-#include "lowering/chain_operator.h"
-#include "lowering/kernel_choice.h"
-#include "lowering/rewrites.h"
+#include "lowering/fuse/attention.h"
+#include "lowering/fuse/chain_kernel.h"
+#include "lowering/fuse/chain_operator.h"
+#include "lowering/rewrites/rewrites.h"
+#include "lowering/select/kernel_choice.h"
 #include "ops/table.h"
 
 namespace edgeinfer {

@@ -1,8 +1,8 @@
 #include "media/raw_format.h"
 
-#include "media/parse_number.h"
-#include "media/pixels.h"
-#include "media/text_file.h"
+#include "media/picture/pixels.h"
+#include "media/text/parse_number.h"
+#include "media/text/text_file.h"
 
 namespace edgeinfer {
 namespace {

@@ -3,8 +3,8 @@
 #include <string_view>
 #include <variant>
 
-#include "media/sound.h"
-#include "media/video_frame.h"
+#include "media/picture/video_frame.h"
+#include "media/sound/sound.h"
 
 namespace edgeinfer {
 

@@ -1,8 +1,8 @@
 #include "ops/inference.h"
 
-#include "ops/control_flow.h"
-#include "ops/shape_values.h"
+#include "ops/control/control_flow.h"
 #include "ops/table.h"
+#include "ops/tensor/shape_values.h"
 
 namespace edgeinfer {
 namespace {

@@ -4,8 +4,8 @@
 #include <limits>
 #include <utility>
 
-#include "kernels/row_copy.h"
-#include "ops/control_flow.h"
+#include "kernels/nodes/row_copy.h"
+#include "ops/control/control_flow.h"
 
 namespace edgeinfer {
 namespace {

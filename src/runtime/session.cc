@@ -1,6 +1,6 @@
 #include "runtime/session.h"
 
-#include "kernels/cpu.h"
+#include "kernels/platform/cpu.h"
 #include "runtime/executor.h"
 
 namespace edgeinfer {

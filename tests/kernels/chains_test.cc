@@ -1,7 +1,7 @@
 // What lowering puts in a chain, and how a chain runs in bands.
 #include "guarded_run.h"
-#include "kernels/layers/bands.h"
-#include "kernels/layers/stages.h"
+#include "kernels/chains/bands.h"
+#include "kernels/chains/stages.h"
 
 namespace edgeinfer {
 namespace {

@@ -1,7 +1,7 @@
 // Every micro-kernel, at each size around its tile's, between guard pages.
 #include "guarded_run.h"
-#include "kernels/cpu.h"
-#include "kernels/loops/loops.h"
+#include "kernels/micro/loops/loops.h"
+#include "kernels/platform/cpu.h"
 
 namespace edgeinfer {
 namespace {

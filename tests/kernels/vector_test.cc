@@ -2,8 +2,8 @@
 #include <cmath>
 #include <cstdlib>
 
-#include "kernels/cpu.h"
-#include "kernels/loop_choice.h"
+#include "kernels/platform/cpu.h"
+#include "kernels/platform/loop_choice.h"
 #include "support/models.h"
 
 namespace edgeinfer {

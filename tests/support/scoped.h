@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "kernels/loop_choice.h"
+#include "kernels/platform/loop_choice.h"
 
 namespace edgeinfer {
 

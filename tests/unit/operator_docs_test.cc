@@ -6,7 +6,7 @@
 #include "graph/model.h"
 #include "ops/table.h"
 #include "support/models.h"
-#include "transforms/private_operators.h"
+#include "transforms/contrib/contrib_operators.h"
 
 namespace edgeinfer {
 namespace {

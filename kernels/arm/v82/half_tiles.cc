@@ -1,6 +1,6 @@
 // Float16 micro-kernels, for a 64-bit process on cores such as the Pi 5's.
 #include "kernels/arm/neon.h"
-#include "kernels/tiles/real_tiles.h"
+#include "kernels/micro/tiles/real_tiles.h"
 
 namespace edgeinfer::EI_INSTRUCTION_SET {
 

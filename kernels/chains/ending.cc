@@ -1,0 +1,81 @@
+#include "kernels/chains/ending.h"
+
+#include <array>
+#include <cstring>
+
+namespace edgeinfer {
+
+Tensor PadGroups(DType dtype, const Tensor& values, size_t groups, size_t padded) {
+  Tensor result = Tensor::Zeros(dtype, {static_cast<int64_t>(groups), static_cast<int64_t>(padded)});
+  const size_t bytes = values.defined() ? ToSize(values.byte_count()) / groups : 0;
+  for (size_t group = 0; bytes > 0 && group < groups; ++group)
+    std::memcpy(result.bytes() + group * padded * result.element_size(), values.bytes() + group * bytes, bytes);
+  return result;
+}
+
+Tensor InTypeOf(const Tiles& tiles, const Tensor& floats) {
+  if (tiles.from_float == nullptr) return floats;
+  Tensor halves(DType::kFloat16, floats.shape());
+  tiles.from_float(floats.data<float>(), halves.bytes(), ToSize(floats.count()));
+  return halves;
+}
+
+void Activate(const Loops& loops, const Tiles& tiles, const Activation& activation, const std::byte* x, size_t x_stride,
+              std::byte* y, size_t y_stride, size_t pixels, size_t channels) {
+  const bool dense = x_stride == channels && y_stride == channels;
+  const size_t length = dense ? pixels * channels : channels;
+  const size_t size = tiles.element_size;
+  for (size_t run = 0; run < (dense ? 1 : pixels); ++run, x += x_stride * size, y += y_stride * size) {
+    if (tiles.to_float == nullptr) {
+      loops.unary(activation.kind, reinterpret_cast<const float*>(x), reinterpret_cast<float*>(y), length, activation.a,
+                  activation.b);
+      continue;
+    }
+    std::array<float, 512> floats;
+    for (size_t first = 0; first < length; first += floats.size()) {
+      const size_t count = std::min(floats.size(), length - first);
+      tiles.to_float(x + first * size, floats.data(), count);
+      loops.unary(activation.kind, floats.data(), floats.data(), count, activation.a, activation.b);
+      tiles.from_float(floats.data(), y + first * size, count);
+    }
+  }
+}
+
+Ending::Ending(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending, size_t channels, size_t groups,
+               size_t lanes)
+    : tiles_(tiles), ending_(ending), padded_(RoundUp(channels / groups, lanes)) {
+  finish_.min = layer.clamp.min;
+  finish_.max = layer.clamp.max;
+  if (!layer.quantization) {
+    bias_ = InTypeOf(tiles, PadGroups(DType::kFloat32, layer.bias, groups, padded_));
+    return;
+  }
+  const LayerQuantization& q = *layer.quantization;
+  std::vector<float> scales = q.weight_scales;
+  for (float& scale : scales) scale = q.input.scale * scale / q.output.scale;
+  bias_ = PadGroups(DType::kInt32, layer.bias, groups, padded_);
+  scales_ = PadGroups(DType::kFloat32, Tensor::FromFloats(scales), groups, padded_);
+  finish_.zero_point = q.output.zero_point;
+  input_zero_point_ = q.input.zero_point;
+}
+
+Finish Ending::FinishFor(size_t group, size_t column) const {
+  Finish finish = finish_;
+  if (scales_.defined()) finish.scales = scales_.data<float>() + group * padded_ + column;
+  return finish;
+}
+
+double Ending::work_per_output() const { return (scales_.defined() ? 6 : 4) + (activates() ? 12 : 0); }
+
+void Ending::AbsorbZeroPoint(size_t group, size_t column, int32_t weight_sum) {
+  // The sums wrap around, and so come out right even if this does.
+  bias_.data<uint32_t>()[group * padded_ + column] -=
+      static_cast<uint32_t>(input_zero_point_) * static_cast<uint32_t>(weight_sum);
+}
+
+void Ending::Activate(std::byte* y, size_t stride, size_t pixels, size_t channels) const {
+  if (ending_.activation)
+    edgeinfer::Activate(loops_, tiles_, *ending_.activation, y, stride, y, stride, pixels, channels);
+}
+
+}  // namespace edgeinfer

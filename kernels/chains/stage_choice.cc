@@ -1,0 +1,116 @@
+// Which layers the stages take, and which stage takes a convolution.
+#include <cmath>
+#include <cstring>
+
+#include "kernels/chains/stages.h"
+
+namespace edgeinfer {
+namespace {
+
+// Small enough that no position on a window overflows a 32-bit word.
+constexpr int64_t kLargestWindowNumber = 4096;
+
+bool AllAre(std::span<const int64_t> list, int64_t value) {
+  return std::all_of(list.begin(), list.end(), [=](int64_t entry) { return entry == value; });
+}
+
+bool TakesNumbers(const Tiles* tiles, const Tensor& weights, const Clamp& clamp,
+                  const std::optional<LayerQuantization>& quantization) {
+  if (tiles == nullptr || weights.count() == 0 || !(clamp.min <= clamp.max)) return false;
+  if (!quantization) return true;
+  const auto is_usable = [&](float scale) {
+    return std::isfinite(quantization->input.scale * scale / quantization->output.scale);
+  };
+  return clamp.is_identity() &&
+         std::all_of(quantization->weight_scales.begin(), quantization->weight_scales.end(), is_usable);
+}
+
+bool TakesDepthwise(const Tiles& tiles, const Window& window) {
+  const int64_t taps = window.kernel.back();
+  const int64_t rows = window.rank() == 2 ? window.kernel[0] : 1;
+  return window.dilations.back() == 1 && rows <= static_cast<int64_t>(kMostWindowRows) &&
+         std::max(window.pads[window.rank() - 1], window.pads.back()) <= taps / 2 &&
+         tiles.depthwise(ToSize(taps), ToSize(window.strides.back())) != nullptr;
+}
+
+// Networks halve the picture as they double the channels, and most start from 224 pixels a side or more.
+Extent LikelyOutput(size_t channels) {
+  const size_t side = std::clamp<size_t>(3584 / channels, 7, 56);
+  return {1, side, side};
+}
+
+// 0 for the direct product.
+size_t ChooseWinogradSide(const Tiles& tiles, const ConvLayer& layer, const std::optional<Extent>& known_output) {
+  const Window& window = layer.window;
+  if (layer.quantization || layer.groups != 1 || window.rank() != 2 || !AllAre(window.kernel, 3) ||
+      !AllAre(window.strides, 1) || !AllAre(window.dilations, 1))
+    return 0;
+  const size_t outputs = ToSize(layer.weights.dim(0));
+  const size_t inputs = ToSize(layer.weights.dim(1));
+  if (std::min(inputs, outputs) < 8) return 0;
+  const Extent output = known_output.value_or(LikelyOutput(std::max(inputs, outputs)));
+  const double pixels =
+      static_cast<double>(output.batch) * static_cast<double>(output.height) * static_cast<double>(output.width);
+  // Larger weights also take memory, and time to load, so they must win clearly.
+  double best = 0.85 * static_cast<double>(layer.weights.count()) *
+                (pixels + kWorkPerMissedByte * static_cast<double>(tiles.element_size));
+  size_t best_side = 0;
+  for (const size_t side : {2, 4}) {
+    const double cost = WinogradCost(tiles, side, inputs, outputs, output);
+    if ((side == 4 && tiles.winograd_4x4.input == nullptr) || cost >= best) continue;
+    best = cost;
+    best_side = side;
+  }
+  return best_side;
+}
+
+}  // namespace
+
+bool StagesTakeWindow(const Window& window) {
+  const auto is_small = [](std::span<const int64_t> list) {
+    return std::all_of(list.begin(), list.end(), [](int64_t n) { return n >= 0 && n <= kLargestWindowNumber; });
+  };
+  return (window.rank() == 1 || window.rank() == 2) && is_small(window.kernel) && is_small(window.strides) &&
+         is_small(window.dilations) && is_small(window.pads);
+}
+
+bool IsPointwise(const Window& window) {
+  return AllAre(window.kernel, 1) && AllAre(window.strides, 1) && AllAre(window.pads, 0);
+}
+
+bool IsDepthwise(const ConvLayer& layer) {
+  return layer.groups > 1 && layer.weights.dim(0) == layer.groups && layer.weights.dim(1) == 1;
+}
+
+bool StagesTakeLayer(const Tiles* tiles, const ConvLayer& layer) {
+  if (layer.transposed || !StagesTakeWindow(layer.window) ||
+      !TakesNumbers(tiles, layer.weights, layer.clamp, layer.quantization))
+    return false;
+  // On some cores XNNPACK adds two products in 16 bits, which overflows with this weight.
+  if (layer.quantization && std::memchr(layer.weights.bytes(), INT8_MIN, ToSize(layer.weights.count())) != nullptr)
+    return true;
+  if (IsDepthwise(layer)) return TakesDepthwise(*tiles, layer.window);
+  // A group with fewer outputs would be mostly padding, or would not repay gathering its inputs.
+  return layer.groups == 1 || layer.weights.dim(0) / layer.groups >= (IsPointwise(layer.window) ? 4 : 24);
+}
+
+bool StagesTakeLayer(const Tiles* tiles, const DenseLayer& layer) {
+  return TakesNumbers(tiles, layer.weights, layer.clamp, layer.quantization);
+}
+
+bool StagesTakeMaxPool(const Window& window) {
+  if (!StagesTakeWindow(window) || !AllAre(window.dilations, 1)) return false;
+  for (size_t i = 0; i < window.pads.size(); ++i) {
+    if (window.pads[i] >= window.kernel[i % window.rank()]) return false;
+  }
+  return window.rank() == 1 || window.kernel[0] <= static_cast<int64_t>(kMostWindowRows);
+}
+
+StagePtr MakeConvStage(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending,
+                       const std::optional<Extent>& output, bool may_inflate_weights) {
+  if (IsDepthwise(layer) && TakesDepthwise(tiles, layer.window)) return MakeDepthwiseStage(tiles, layer, ending);
+  const size_t side = may_inflate_weights ? ChooseWinogradSide(tiles, layer, output) : 0;
+  return side > 0 ? MakeWinogradStage(tiles, layer, ending, side) : MakeGemmConvStage(tiles, layer, ending);
+}
+
+}  // namespace edgeinfer

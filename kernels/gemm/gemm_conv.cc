@@ -1,0 +1,154 @@
+// Convolutions and dense layers as matrix products, in blocks that fit the cache.
+#include <cmath>
+
+#include "base/memory.h"
+#include "kernels/chains/ending.h"
+#include "kernels/gemm/column_split.h"
+#include "kernels/gemm/packed_matrices.h"
+#include "kernels/gemm/patches.h"
+#include "kernels/platform/cpu.h"
+
+namespace edgeinfer {
+namespace {
+
+constexpr size_t kFirstLevelBytes = 24 << 10;
+constexpr size_t kFewestBlockRows = 48;
+constexpr size_t kActivatedColumns = 256;
+
+PackedMatrices Pack(const Tiles& tiles, const ConvLayer& layer, WeightSource source) {
+  const size_t groups = ToSize(layer.groups);
+  if (layer.may_overwrite_weights && groups == 1 && tiles.element_size == sizeof(float))
+    return {tiles, source, layer.weights};
+  PackedMatrices packed(tiles, groups, source.taps * source.channels, source.columns);
+  for (size_t group = 0; group < groups; ++group, source.data += ToSize(layer.weights.byte_count()) / groups)
+    packed.Pack(group, source);
+  packed.Seal();
+  return packed;
+}
+
+class GemmConv : public Stage {
+ public:
+  // `source` describes the first group.
+  GemmConv(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending, const WeightSource& source)
+      : tiles_(tiles),
+        groups_(ToSize(layer.groups)),
+        inputs_(source.channels),
+        outputs_(source.columns),
+        taps_(source.taps),
+        gathers_(!IsPointwise(layer.window)),
+        weights_(Pack(tiles, layer, source)),
+        ending_(tiles, layer, ending, groups_ * outputs_, groups_, tiles.lanes) {
+    for (size_t column = 0; layer.quantization && column < groups_ * outputs_; ++column)
+      ending_.AbsorbZeroPoint(column / outputs_, column % outputs_, ColumnSum(source, column));
+    const bool is_dense = layer.window.rank() == 0;
+    traits_.name = is_dense ? (layer.quantization ? "dense-int8" : "dense") : layer.quantization ? "conv-int8" : "conv";
+    traits_.channels = groups_ * outputs_;
+    traits_.element_size = tiles.element_size;
+    traits_.work_per_pixel =
+        static_cast<double>(traits_.channels) * (static_cast<double>(taps_ * inputs_) + ending_.work_per_output());
+    traits_.weight_bytes = weights_.byte_count();
+    if (gathers_) traits_.window = layer.window;
+    ChooseBlocks(layer);
+  }
+
+  size_t ScratchBytes(const StageShape& shape, size_t rows) const override {
+    if (!gathers_) return 0;
+    return std::min(block_rows_, rows * shape.out.width) * pass_taps_ * inputs_ * tiles_.element_size + kOverreadBytes;
+  }
+
+  void Run(const StageJob& job) const override {
+    const bool splits_columns = SplitsColumns(tiles_, job.pixels().size(), outputs_, job.parts, gathers_ ? 8 : 2);
+    const Interval columns =
+        splits_columns ? Interval{0, outputs_}.Share(job.part, job.parts, tiles_.panel) : Interval{0, outputs_};
+    if (columns.empty()) return;
+    ForEachRun(splits_columns ? job.pixels() : job.own_pixels(), {gathers_ ? &job.out : &job.in, &job.second, &job.out},
+               [&](size_t first, size_t count) {
+                 const size_t blocks = count <= block_rows_ ? 1 : CeilDiv(count, block_rows_);
+                 for (size_t block = 0; block < blocks; ++block) {
+                   const Interval pixels = Interval{first, first + count}.Share(block, blocks, tiles_.rows);
+                   for (size_t group = 0; group < groups_; ++group) RunBlock(job, pixels, group, columns);
+                 }
+               });
+  }
+
+ private:
+  // Weights that stay in the cache can be read again for each small block. Others come from memory once per block, so
+  // a block is then as large as the cache allows.
+  void ChooseBlocks(const ConvLayer& layer) {
+    const size_t row_taps = gathers_ ? ToSize(layer.window.kernel.back()) : 1;
+    pass_taps_ = layer.quantization ? taps_ : std::clamp<size_t>(kMostPassDepth / inputs_, 1, taps_);
+    if (pass_taps_ > row_taps) pass_taps_ -= pass_taps_ % row_taps;
+    const size_t depth = layer.quantization ? taps_ * inputs_ : std::min(pass_taps_ * inputs_, kMostPassDepth);
+    const size_t half_cache = NearCache().bytes / 2;
+    const bool weights_stay = weights_.byte_count() <= half_cache;
+    const size_t kept_outputs = weights_stay || depth < taps_ * inputs_ ? outputs_ : 0;
+    const size_t rows = (weights_stay ? kFirstLevelBytes : half_cache) / ((depth + kept_outputs) * tiles_.element_size);
+    block_rows_ = RoundUp(std::max(rows, kFewestBlockRows), tiles_.rows);
+    block_columns_ = weights_stay || !ending_.activates() ? outputs_ : kActivatedColumns;
+  }
+
+  void RunBlock(const StageJob& job, Interval pixels, size_t group, Interval columns) const {
+    GemmJob product{.y_stride = job.out.stride, .rows = pixels.size()};
+    for (size_t tap = 0; tap < taps_; tap += pass_taps_) {
+      const Patch patch = {{tap, std::min(tap + pass_taps_, taps_)},
+                           {group * inputs_, (group + 1) * inputs_},
+                           static_cast<std::byte>(ending_.input_zero_point())};
+      if (gathers_) GatherPatches(job, pixels, patch, job.scratch);
+      product.first = tap * inputs_;
+      product.depth = patch.taps.size() * inputs_;
+      product.a = gathers_ ? job.scratch : job.in.At(pixels.begin, patch.channels.begin);
+      product.a_stride = gathers_ ? product.depth : job.in.stride;
+      const bool is_last = patch.taps.end == taps_;
+      for (size_t column = columns.begin; column < columns.end; column += block_columns_) {
+        const size_t channel = group * outputs_ + column;
+        std::byte* y = job.out.At(pixels.begin, channel);
+        product.y = y;
+        product.columns = std::min(block_columns_, columns.end - column);
+        product.bias = tap == 0 ? ending_.Bias(group, column) : nullptr;
+        product.finish = is_last ? ending_.FinishFor(group, column) : Finish{.min = -HUGE_VALF, .max = HUGE_VALF};
+        if (is_last && ending_.adds_second()) {
+          product.finish.addend = job.second.At(pixels.begin, channel);
+          product.finish.addend_stride = job.second.stride;
+        }
+        weights_.Multiply(group, column, product);
+        if (is_last) ending_.Activate(y, job.out.stride, pixels.size(), product.columns);
+      }
+    }
+  }
+
+  const Tiles& tiles_;
+  size_t groups_;
+  size_t inputs_;  // Per group, as are the outputs.
+  size_t outputs_;
+  size_t taps_;
+  bool gathers_;  // Otherwise the input is the matrix as it is.
+  PackedMatrices weights_;
+  Ending ending_;
+  size_t pass_taps_ = 1;
+  size_t block_rows_ = 0;
+  size_t block_columns_ = 0;
+};
+
+}  // namespace
+
+StagePtr MakeGemmConvStage(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending) {
+  const Tensor& w = layer.weights;
+  return std::make_shared<GemmConv>(tiles, layer, ending,
+                                    WeightSource{w.bytes(), ToSize(w.dim(0) / layer.groups), ToSize(w.dim(1)),
+                                                 ToSize(w.count() / w.dim(0) / w.dim(1)), /*by_column=*/true});
+}
+
+StagePtr MakeDenseStage(const Tiles& tiles, const DenseLayer& layer, const LayerEnding& ending) {
+  const Tensor& w = layer.weights;
+  const size_t outputs = ToSize(w.dim(layer.weights_by_output ? 0 : 1));
+  const ConvLayer pointwise = {.weights = w,
+                               .bias = layer.bias,
+                               .clamp = layer.clamp,
+                               .quantization = layer.quantization,
+                               .may_overwrite_weights = layer.may_overwrite_weights};
+  return std::make_shared<GemmConv>(
+      tiles, pointwise, ending,
+      WeightSource{w.bytes(), outputs, ToSize(w.count()) / outputs, 1, layer.weights_by_output});
+}
+
+}  // namespace edgeinfer

@@ -1,0 +1,263 @@
+// 3x3 convolutions by Winograd's method: a square of 2x2 or 4x4 outputs takes 16 or 36 matrix products in place of 36
+// or 144, on weights that are 1.8 or 4 times as large.
+#include <array>
+#include <cmath>
+#include <cstring>
+
+#include "base/memory.h"
+#include "kernels/chains/ending.h"
+#include "kernels/gemm/column_split.h"
+#include "kernels/gemm/packed_matrices.h"
+#include "kernels/platform/cpu.h"
+
+namespace edgeinfer {
+namespace {
+
+using Quad = float __attribute__((vector_size(16)));
+
+// The polynomial of three weights at each interpolation point, divided by what the data transforms leave out.
+template <size_t kSide>
+__attribute__((always_inline)) inline std::array<Quad, kSide> AtPoints(Quad g0, Quad g1, Quad g2) {
+  if constexpr (kSide == 4) {
+    return {g0, (g0 + g2 + g1) * 0.5F, (g0 + g2 - g1) * 0.5F, g2};
+  } else {
+    const Quad near_even = g0 * (-2.0F / 3) + g2 * (-1.0F / 3);
+    const Quad near_odd = g1 * (kWinogradNear * -2 / 3);
+    const Quad far_even = g0 * (1.0F / 6) + g2 * (1.0F / 3);
+    const Quad far_odd = g1 * (kWinogradFar / 6);
+    return {g0, near_even + near_odd, near_even - near_odd, far_even + far_odd, far_even - far_odd, g2};
+  }
+}
+
+// From the 9 planes of `taps` to a plane per point, column by column. Each plane has `size` elements.
+template <size_t kSide>
+void TransformWeights(const float* taps, size_t size, float* points, size_t point_stride) {
+  // The planes of the result may all fall in one set of the cache, so each gets several whole lines at a time.
+  constexpr size_t kQuads = 32;
+  std::array<std::array<Quad, kQuads>, kSide * kSide> block;
+  for (size_t first = 0; first < size; first += 4 * kQuads) {
+    const size_t quads = std::min(kQuads, (size - first) / 4);
+    for (size_t q = 0; q < quads; ++q) {
+      const auto tap = [&](size_t t) { return *reinterpret_cast<const Quad*>(taps + t * size + first + 4 * q); };
+      const std::array rows = {AtPoints<kSide>(tap(0), tap(1), tap(2)), AtPoints<kSide>(tap(3), tap(4), tap(5)),
+                               AtPoints<kSide>(tap(6), tap(7), tap(8))};
+#pragma GCC unroll 6
+      for (size_t j = 0; j < kSide; ++j) {
+        const std::array column = AtPoints<kSide>(rows[0][j], rows[1][j], rows[2][j]);
+#pragma GCC unroll 6
+        for (size_t i = 0; i < kSide; ++i) block[j * kSide + i][q] = column[i];
+      }
+    }
+    for (size_t point = 0; point < block.size(); ++point)
+      std::memcpy(points + point * point_stride + first, block[point].data(), quads * sizeof(Quad));
+  }
+}
+
+// How many squares go through the three phases together.
+struct Blocking {
+  Blocking(const Tiles& tiles, size_t side, size_t inputs, size_t outputs) {
+    const auto point_bytes = static_cast<double>((side + 2) * (side + 2) * tiles.element_size);
+    weight_bytes = point_bytes * static_cast<double>(inputs) * static_cast<double>(outputs);
+    square_bytes = point_bytes * static_cast<double>(inputs + outputs);
+    const double room = (0.8 * static_cast<double>(NearCache().bytes) - weight_bytes) / square_bytes;
+    stays_in_cache = room >= static_cast<double>(2 * tiles.rows);
+    squares = (stays_in_cache ? static_cast<size_t>(std::min(room, 32.0)) : 72) / tiles.rows * tiles.rows;
+  }
+
+  double weight_bytes;
+  double square_bytes;
+  bool stays_in_cache;
+  size_t squares;
+};
+
+double WorkPerSquare(size_t side, size_t inputs, size_t outputs) {
+  const auto in = static_cast<double>(inputs);
+  const auto out = static_cast<double>(outputs);
+  return side == 4 ? 36 * (in + 3) * out + 320 * in + 240 * out : 16 * (in + 3) * out + 90 * in + 80 * out;
+}
+
+class Winograd : public Stage {
+ public:
+  Winograd(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending, size_t side)
+      : tiles_(tiles),
+        transforms_(side == 4 ? tiles.winograd_4x4 : tiles.winograd_2x2),
+        side_(side),
+        points_((side + 2) * (side + 2)),
+        inputs_(ToSize(layer.weights.dim(1))),
+        outputs_(ToSize(layer.weights.dim(0))),
+        input_stride_(RoundUp(inputs_, tiles.lanes)),
+        output_stride_(RoundUp(outputs_, tiles.lanes)),
+        block_(Blocking(tiles, side, inputs_, outputs_).squares),
+        weights_(tiles, points_, inputs_, outputs_),
+        ending_(tiles, layer, ending, outputs_, 1, tiles.lanes),
+        zeros_(Tensor::Zeros(DType::kFloat32, {static_cast<int64_t>(std::max(input_stride_, output_stride_))})) {
+    Tensor taps(DType::kFloat32, {9, static_cast<int64_t>(inputs_), static_cast<int64_t>(tiles.panel)});
+    for (size_t column = 0; column < outputs_; column += tiles.panel) {
+      const size_t width = weights_.PanelWidth(column);
+      CopyPanel({layer.weights.bytes(), outputs_, inputs_, 9, /*by_column=*/true}, column, width, taps.data<float>());
+      (side == 4 ? TransformWeights<6> : TransformWeights<4>)(taps.data<float>(), inputs_ * width,
+                                                              weights_.FloatPanel(0, column), weights_.matrix_size());
+    }
+    weights_.Seal();
+    traits_ = {.name = side == 4 ? "conv-winograd4" : "conv-winograd2",
+               .channels = outputs_,
+               .element_size = tiles.element_size,
+               .work_per_pixel = WorkPerSquare(side, inputs_, outputs_) / static_cast<double>(side * side),
+               .weight_bytes = weights_.byte_count(),
+               .window = layer.window,
+               .granule = side};
+  }
+
+  size_t ScratchBytes(const StageShape& shape, size_t rows) const override {
+    // A job's rows need not start at a square's, and each picture has squares of its own.
+    const size_t square_rows = rows % side_ == 0 && shape.out.batch == 1 ? rows / side_ + 1 : rows;
+    const size_t squares = std::min(block_, square_rows * CeilDiv(shape.out.width, side_));
+    return points_ * (PointStride(squares, input_stride_) + PointStride(squares, output_stride_)) * tiles_.element_size;
+  }
+
+  void Run(const StageJob& job) const override {
+    const Extent& out = job.shape.out;
+    const size_t across = CeilDiv(out.width, side_);
+    const auto square_row = [&](size_t row) {
+      return row / out.height * CeilDiv(out.height, side_) + row % out.height / side_;
+    };
+    Interval squares = {square_row(job.rows.begin) * across, (square_row(job.rows.end - 1) + 1) * across};
+    Interval columns = {0, outputs_};
+    if (SplitsColumns(tiles_, squares.size(), outputs_, job.parts, 12)) {
+      columns = columns.Share(job.part, job.parts, tiles_.panel);
+    } else {
+      squares = squares.Share(job.part, job.parts);
+    }
+    const size_t blocks = columns.empty() ? 0 : CeilDiv(squares.size(), block_);
+    for (size_t block = 0; block < blocks; ++block) RunBlock(job, squares.Share(block, blocks, tiles_.rows), columns);
+  }
+
+ private:
+  struct Corner {
+    size_t image;
+    size_t y;
+    size_t x;
+  };
+
+  // The extra line keeps the points of a square out of each other's cache set.
+  size_t PointStride(size_t squares, size_t stride) const {
+    return squares * stride + kAlignment / tiles_.element_size;
+  }
+
+  // Calls visit(its number in the block, its first output).
+  template <typename Visit>
+  void ForEachSquare(const Extent& out, Interval squares, const Visit& visit) const {
+    const size_t across = CeilDiv(out.width, side_);
+    const size_t down = CeilDiv(out.height, side_);
+    Corner corner = {squares.begin / across / down, squares.begin / across % down * side_,
+                     squares.begin % across * side_};
+    for (size_t i = 0; i < squares.size(); ++i) {
+      visit(i, corner, /*starts_row=*/i == 0 || corner.x == 0);
+      corner.x += side_;
+      if (corner.x >= out.width) corner = {corner.image, corner.y + side_, 0};
+      if (corner.y >= out.height) corner = {corner.image + 1, 0, 0};
+    }
+  }
+
+  void RunBlock(const StageJob& job, Interval squares, Interval columns) const {
+    const size_t size = tiles_.element_size;
+    const size_t product_stride = RoundUp(columns.size(), tiles_.lanes);
+    const size_t input_point = PointStride(squares.size(), input_stride_);
+    const size_t output_point = PointStride(squares.size(), product_stride);
+    std::byte* products = job.scratch + points_ * input_point * size;
+    TransformInputs(job, squares, input_point);
+    GemmJob product = {.a_stride = input_stride_,
+                       .depth = inputs_,
+                       .bias = zeros_.bytes(),
+                       .y_stride = product_stride,
+                       .rows = squares.size(),
+                       .columns = product_stride,
+                       .finish = {.min = -HUGE_VALF, .max = HUGE_VALF}};
+    for (size_t point = 0; point < points_; ++point) {
+      product.a = job.scratch + point * input_point * size;
+      product.y = products + point * output_point * size;
+      weights_.Multiply(point, columns.begin, product);
+    }
+    TransformOutputs(job, squares, columns, products, output_point);
+  }
+
+  void TransformInputs(const StageJob& job, Interval squares, size_t point_stride) const {
+    WinogradInput input{.channels = inputs_, .point_stride = point_stride};
+    std::array<const std::byte*, kMostWinogradSide> rows{};
+    const size_t pixel_bytes = job.in.byte_stride();
+    const size_t width = job.shape.in.width;
+    const size_t span = side_ + 2;
+    ForEachSquare(job.shape.out, squares, [&](size_t square, const Corner& corner, bool starts_row) {
+      for (size_t i = 0; starts_row && i < span; ++i)
+        rows[i] = job.InputRow(corner.image, job.shape.down.Source(corner.y + i));
+      const auto left = static_cast<size_t>(job.shape.across.Source(corner.x));  // Wraps around in the padding.
+      for (size_t i = 0; i < span; ++i) {
+        const size_t end = rows[i] != nullptr ? width : 0;
+        for (size_t j = 0; j < span; ++j)
+          input.pixels[i][j] = left + j < end ? rows[i] + (left + j) * pixel_bytes : zeros_.bytes();
+      }
+      input.points = job.scratch + square * input_stride_ * tiles_.element_size;
+      transforms_.input(input);
+    });
+  }
+
+  void TransformOutputs(const StageJob& job, Interval squares, Interval columns, const std::byte* products,
+                        size_t point_stride) const {
+    const Extent& out = job.shape.out;
+    WinogradOutput output{.point_stride = point_stride,
+                          .channels = columns.size(),
+                          .bias = ending_.Bias(0, columns.begin),
+                          .y_stride = job.out.stride,
+                          .finish = ending_.FinishFor(0, columns.begin)};
+    output.finish.addend = job.second.data;
+    output.finish.addend_stride = job.second.stride;
+    ForEachSquare(out, squares, [&](size_t square, const Corner& corner, bool /*starts_row*/) {
+      for (size_t i = 0; i < side_; ++i) {
+        const size_t row = corner.image * out.height + corner.y + i;
+        const bool wanted = corner.y + i < out.height && row >= job.rows.begin && row < job.rows.end;
+        output.rows[i] = wanted ? job.out.At(row * out.width + corner.x, columns.begin) : nullptr;
+        if (wanted && ending_.adds_second())
+          output.addend_rows[i] = job.second.At(row * out.width + corner.x, columns.begin);
+      }
+      output.points = products + square * RoundUp(columns.size(), tiles_.lanes) * tiles_.element_size;
+      output.columns = std::min(side_, out.width - corner.x);
+      transforms_.output(output);
+      for (size_t i = 0; ending_.activates() && i < side_; ++i) {
+        if (output.rows[i] != nullptr)
+          ending_.Activate(static_cast<std::byte*>(output.rows[i]), job.out.stride, output.columns, columns.size());
+      }
+    });
+  }
+
+  const Tiles& tiles_;
+  WinogradTransforms transforms_;
+  size_t side_;
+  size_t points_;
+  size_t inputs_;
+  size_t outputs_;
+  size_t input_stride_;
+  size_t output_stride_;
+  size_t block_;
+  PackedMatrices weights_;
+  Ending ending_;
+  Tensor zeros_;  // For pixels in the padding, and to start sums.
+};
+
+}  // namespace
+
+double WinogradCost(const Tiles& tiles, size_t side, size_t inputs, size_t outputs, const Extent& output) {
+  const Blocking blocking(tiles, side, inputs, outputs);
+  const double squares = static_cast<double>(output.batch) * static_cast<double>(CeilDiv(output.height, side)) *
+                         static_cast<double>(CeilDiv(output.width, side));
+  const double missed = blocking.stays_in_cache
+                            ? blocking.weight_bytes
+                            : std::ceil(squares / static_cast<double>(blocking.squares)) * blocking.weight_bytes +
+                                  2 * squares * blocking.square_bytes;
+  return squares * WorkPerSquare(side, inputs, outputs) + kWorkPerMissedByte * missed;
+}
+
+StagePtr MakeWinogradStage(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending, size_t side) {
+  return std::make_shared<Winograd>(tiles, layer, ending, side);
+}
+
+}  // namespace edgeinfer

@@ -1,0 +1,176 @@
+#include "kernels/micro/loops/parts.h"
+#include "kernels/micro/loops/scalar_math.h"
+
+namespace edgeinfer::EI_INSTRUCTION_SET {
+namespace {
+
+// Saturating first keeps the value small enough for the rounding trick. NaN becomes the zero point.
+__attribute__((always_inline)) inline int32_t RoundAndShift(float steps, float zero_point, float lowest) {
+  const float bounded = Clamped(steps == steps ? steps : 0, lowest - zero_point,
+                                lowest + 255 - zero_point);  // NOLINT(misc-redundant-expression)
+  return ToBits(bounded + kRoundingBias) - ToBits(kRoundingBias) + static_cast<int32_t>(zero_point);
+}
+
+void FindRange(const float* x, size_t count, float* low, float* high) {
+  constexpr size_t kLanes = 32;
+  float lows[kLanes] = {};
+  float highs[kLanes] = {};
+  const auto update = [&](size_t first, size_t length) {
+#pragma GCC unroll 1
+    for (size_t k = 0; k < length; ++k) {
+      lows[k] = AtMost(lows[k], x[first + k]);
+      highs[k] = AtLeast(highs[k], x[first + k]);
+    }
+  };
+  for (size_t i = 0; i + kLanes <= count; i += kLanes) update(i, kLanes);
+  update(count / kLanes * kLanes, count % kLanes);
+  *low = *high = 0;
+  for (size_t k = 0; k < kLanes; ++k) {
+    *low = AtMost(*low, lows[k]);
+    *high = AtLeast(*high, highs[k]);
+  }
+}
+
+void Quantize(const float* x, void* y, size_t count, float scale, int32_t zero_point, bool is_signed) {
+  const auto zero = static_cast<float>(zero_point);
+  const float lowest = is_signed ? -128 : 0;
+  EI_VECTORIZE
+  for (size_t i = 0; i < count; ++i)
+    static_cast<uint8_t*>(y)[i] = static_cast<uint8_t>(RoundAndShift(Divide(x[i], scale), zero, lowest));
+}
+
+// Flipping the top bit of an int8 gives the uint8 that is 128 more.
+void Dequantize(const void* x, float* y, size_t count, float scale, int32_t zero_point, bool is_signed) {
+  const uint8_t flip = is_signed ? 128 : 0;
+  EI_VECTORIZE
+  for (size_t i = 0; i < count; ++i)
+    y[i] = static_cast<float>((static_cast<const uint8_t*>(x)[i] ^ flip) - (zero_point + flip)) * scale;
+}
+
+void Widen(const void* x, int16_t* y, size_t count, int32_t zero_point, bool is_signed) {
+  const uint8_t flip = is_signed ? 128 : 0;
+  EI_VECTORIZE
+  for (size_t i = 0; i < count; ++i)
+    y[i] = static_cast<int16_t>((static_cast<const uint8_t*>(x)[i] ^ flip) - (zero_point + flip));
+}
+
+void FlipSign(const uint8_t* x, uint8_t* y, size_t count) {
+  EI_VECTORIZE
+  for (size_t i = 0; i < count; ++i) y[i] = x[i] ^ 128;
+}
+
+template <bool kMultiplies, size_t kStepA, size_t kStepB>
+void ArithmeticWithSteps(const RowBlock block, float sign) {
+  const float gain_a = (kMultiplies ? block.scales[0] * block.scales[1] : block.scales[0]) / block.scales[2];
+  const float gain_b = sign * block.scales[1] / block.scales[2];
+  for (size_t row = 0; row < block.rows; ++row) {
+    const int8_t* a = static_cast<const int8_t*>(block.in[0].data) + row * block.in[0].row_stride;
+    const int8_t* b = static_cast<const int8_t*>(block.in[1].data) + row * block.in[1].row_stride;
+    int8_t* y = static_cast<int8_t*>(block.out) + row * block.length;
+    const int8_t first_a = *a;
+    const int8_t first_b = *b;
+    EI_VECTORIZE
+    for (size_t i = 0; i < block.length; ++i) {
+      const float left = static_cast<float>(kStepA == 0 ? first_a : a[i]) - block.zero_points[0];
+      const float right = static_cast<float>(kStepB == 0 ? first_b : b[i]) - block.zero_points[1];
+      y[i] = static_cast<int8_t>(RoundAndShift(kMultiplies ? left * right * gain_a : left * gain_a + right * gain_b,
+                                               block.zero_points[2], -128));
+    }
+  }
+}
+
+template <bool kMultiplies, int kSign>
+void Arithmetic(const RowBlock& block) {
+  if (block.in[0].step == 0) return ArithmeticWithSteps<kMultiplies, 0, 1>(block, kSign);
+  (block.in[1].step == 0 ? ArithmeticWithSteps<kMultiplies, 1, 0> : ArithmeticWithSteps<kMultiplies, 1, 1>)(block,
+                                                                                                            kSign);
+}
+
+RowFunction FindArithmetic(BinaryLoop kind) {
+  if (kind == BinaryLoop::kMul) return Arithmetic<true, 1>;
+  return kind == BinaryLoop::kAdd ? Arithmetic<false, 1> : kind == BinaryLoop::kSub ? Arithmetic<false, -1> : nullptr;
+}
+
+void MaxInt8(const int8_t* x, int8_t* y, size_t count, size_t stride, size_t length) {
+  constexpr size_t kBlock = 8;  // A fixed size, for short rows that would otherwise be all remainder.
+  for (size_t k = 0; k < count; ++k, x += stride) {
+    const auto update = [=](size_t first, size_t size) {
+      EI_VECTORIZE
+      for (size_t i = 0; i < size; ++i) y[first + i] = x[first + i] > y[first + i] ? x[first + i] : y[first + i];
+    };
+    size_t done = length / 64 * 64;
+    update(0, done);
+    for (; done + kBlock <= length; done += kBlock) update(done, kBlock);
+    update(done, length - done);
+  }
+}
+
+void SumInt8(const int8_t* x, int32_t* y, size_t count, size_t stride, size_t length) {
+  for (size_t k = 0; k < count; ++k, x += stride) {
+    EI_VECTORIZE
+    for (size_t i = 0; i < length; ++i) y[i] += x[i];
+  }
+}
+
+void SubtractRowTerm(const int8_t* x, size_t depth, const uint32_t* factors, uint32_t* y, size_t count) {
+  uint32_t sum = 0;
+  for (size_t k = 0; k < depth; ++k) sum += static_cast<uint32_t>(x[k]);
+  EI_VECTORIZE
+  for (size_t i = 0; i < count; ++i) y[i] -= factors[i] * sum;
+}
+
+void Requantize(const int32_t* sums, int8_t* y, size_t count, int32_t offset, float scale, int32_t zero_point) {
+  EI_VECTORIZE
+  for (size_t i = 0; i < count; ++i)
+    y[i] = static_cast<int8_t>(
+        RoundAndShift(static_cast<float>(sums[i] + offset) * scale, static_cast<float>(zero_point), -128));
+}
+
+template <size_t kWidth>
+size_t DepthwiseBlocks(const int16_t* x, const size_t* offsets, const int16_t* weights, size_t taps, int32_t* y,
+                       size_t channels, size_t c) {
+  for (; c + kWidth <= channels; c += kWidth) {
+    int32_t sums[kWidth] = {};
+    for (size_t t = 0; t < taps; ++t) {
+      const int16_t* pixel = x + offsets[t] + c;
+      const int16_t* tap = weights + t * channels + c;
+#pragma GCC unroll 1
+      for (size_t i = 0; i < kWidth; ++i) sums[i] += pixel[i] * tap[i];
+    }
+    for (size_t i = 0; i < kWidth; ++i) y[c + i] = sums[i];
+  }
+  return c;
+}
+
+void Depthwise(const int16_t* x, const size_t* offsets, const int16_t* weights, size_t taps, int32_t* y,
+               size_t channels) {
+  size_t done = 0;
+#ifdef __AVX512F__
+  done = DepthwiseBlocks<32>(x, offsets, weights, taps, y, channels, done);
+#endif
+#ifdef __AVX2__
+  done = DepthwiseBlocks<16>(x, offsets, weights, taps, y, channels, done);
+#endif
+  done = DepthwiseBlocks<8>(x, offsets, weights, taps, y, channels, done);
+  // The last block overlaps the one before, and writes the same values again.
+  if (done < channels && channels >= 8) done = DepthwiseBlocks<8>(x, offsets, weights, taps, y, channels, channels - 8);
+  DepthwiseBlocks<1>(x, offsets, weights, taps, y, channels, done);
+}
+
+}  // namespace
+
+void AddQuantizedLoops(Loops& loops) {
+  loops.find_range = FindRange;
+  loops.quantize = Quantize;
+  loops.dequantize = Dequantize;
+  loops.widen = Widen;
+  loops.flip_sign = FlipSign;
+  loops.int8_arithmetic = FindArithmetic;
+  loops.max_int8 = MaxInt8;
+  loops.sum_int8 = SumInt8;
+  loops.subtract_row_term = SubtractRowTerm;
+  loops.requantize = Requantize;
+  loops.depthwise_int16 = Depthwise;
+}
+
+}  // namespace edgeinfer::EI_INSTRUCTION_SET

@@ -1,0 +1,113 @@
+// The tiles give the sum of x w. The zero points are taken away before and after:
+//   sum (x - zx) (w - zw) = sum x w - zx sum (w - zw) - zw sum x
+#include "kernels/nodes/byte_product.h"
+
+#include <algorithm>
+
+#include "base/memory.h"
+#include "kernels/gemm/column_split.h"
+#include "kernels/gemm/packed_matrices.h"
+#include "kernels/micro/loops/loops.h"
+#include "kernels/platform/cpu.h"
+
+namespace edgeinfer {
+namespace {
+
+// As that of the same data with its sign flipped to int8. Unsigned, as are the sums, which may wrap on their way.
+uint32_t SignedZeroPoint(DType dtype, const Tensor* zero_points, size_t i) {
+  const bool given = zero_points != nullptr && zero_points->defined();
+  const int64_t zero = given ? zero_points->Integer(zero_points->count() == 1 ? 0 : static_cast<int64_t>(i)) : 0;
+  return static_cast<uint32_t>(dtype == DType::kUint8 ? zero - 128 : zero);
+}
+
+class ByteProduct : public CopyableKernel<ByteProduct> {
+ public:
+  ByteProduct(const WeightSource& source, DType weight_type, const Tensor& zero_points)
+      : depth_(source.channels), columns_(source.columns), weights_(tiles_, 1, depth_, columns_) {
+    weights_.Pack(0, source);
+    for (size_t column = 0; column < columns_; ++column) {
+      zero_points_.push_back(SignedZeroPoint(weight_type, &zero_points, column));
+      weight_sums_.push_back(static_cast<uint32_t>(ColumnSum(source, column)) -
+                             zero_points_.back() * static_cast<uint32_t>(depth_));
+    }
+    if (std::all_of(zero_points_.begin(), zero_points_.end(), [](uint32_t zero) { return zero == 0; }))
+      zero_points_.clear();
+  }
+
+  std::string_view name() const override { return "tiles/matmul-int8"; }
+  bool Packs(size_t input) const override { return input == 1; }
+
+  std::optional<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& /*threads*/) override {
+    starts_.resize(RoundUp(columns_, tiles_.lanes));
+    return in[0].dtype() == DType::kUint8 ? in[0].count() + static_cast<int64_t>(kOverreadBytes) : 0;
+  }
+
+  void Run(Inputs in, Outputs out, Workspace workspace) override {
+    const auto* x = in[0].data<int8_t>();
+    if (in[0].dtype() == DType::kUint8) {
+      loops_.flip_sign(in[0].data<uint8_t>(), reinterpret_cast<uint8_t*>(workspace.scratch), ToSize(in[0].count()));
+      x = reinterpret_cast<const int8_t*>(workspace.scratch);
+    }
+    const uint32_t zero = SignedZeroPoint(in[0].dtype(), in.has(2) ? &in[2] : nullptr, 0);
+    for (size_t column = 0; column < columns_; ++column) starts_[column] = -zero * weight_sums_[column];
+    const size_t rows = ToSize(in[0].count()) / depth_;
+    const auto parts = static_cast<size_t>(workspace.threads.size());
+    const bool splits_columns = SplitsColumns(tiles_, rows, columns_, parts, 2);
+    const int64_t work = (out[0].count() / workspace.threads.size() + 1) * static_cast<int64_t>(depth_);
+    workspace.threads.ParallelFor(workspace.threads.size(), work, [&](int64_t begin, int64_t end) {
+      for (auto part = static_cast<size_t>(begin); part < static_cast<size_t>(end); ++part) {
+        Multiply(x, out[0].data<uint32_t>(),
+                 splits_columns ? Interval{0, rows} : Interval{0, rows}.Share(part, parts, tiles_.rows),
+                 splits_columns ? Interval{0, columns_}.Share(part, parts, tiles_.panel) : Interval{0, columns_});
+      }
+    });
+  }
+
+ private:
+  void Multiply(const int8_t* x, uint32_t* y, Interval rows, Interval columns) const {
+    for (size_t first = rows.begin; first < rows.end && !columns.empty(); first += block_rows_) {
+      const size_t count = std::min(block_rows_, rows.end - first);
+      weights_.Multiply(0, columns.begin,
+                        {.a = x + first * depth_,
+                         .a_stride = depth_,
+                         .bias = starts_.data() + columns.begin,
+                         .y = y + first * columns_ + columns.begin,
+                         .y_stride = columns_,
+                         .rows = count,
+                         .columns = columns.size()});
+      for (size_t row = first; !zero_points_.empty() && row < first + count; ++row) {
+        loops_.subtract_row_term(x + row * depth_, depth_, zero_points_.data() + columns.begin,
+                                 y + row * columns_ + columns.begin, columns.size());
+      }
+    }
+  }
+
+  const Loops& loops_ = BestLoops();
+  const Tiles& tiles_ = *loops_.int8_tiles;
+  size_t depth_;
+  size_t columns_;
+  size_t block_rows_ = RoundUp(NearCache().bytes / 8 / (depth_ + 256) + 1, tiles_.rows);
+  PackedMatrices weights_;
+  std::vector<uint32_t> zero_points_;  // Empty if all are zero.
+  std::vector<uint32_t> weight_sums_;
+  std::vector<uint32_t> starts_;
+};
+
+}  // namespace
+
+KernelPtr MakeByteProductKernel(const Tensor& weights, bool weights_by_output, const Tensor& zero_points) {
+  const Loops& loops = BestLoops();
+  if (loops.int8_tiles == nullptr || weights.count() == 0) return nullptr;
+  const size_t count = ToSize(weights.count());
+  Tensor signed_weights = weights;
+  if (weights.dtype() == DType::kUint8) {
+    signed_weights = Tensor(DType::kInt8, weights.shape());
+    loops.flip_sign(weights.data<uint8_t>(), signed_weights.data<uint8_t>(), count);
+  }
+  const size_t columns = ToSize(weights.dim(weights_by_output ? 0 : 1));
+  return std::make_unique<ByteProduct>(
+      WeightSource{signed_weights.bytes(), columns, count / columns, 1, weights_by_output}, weights.dtype(),
+      zero_points);
+}
+
+}  // namespace edgeinfer

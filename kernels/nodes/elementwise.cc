@@ -1,0 +1,169 @@
+#include "kernels/nodes/elementwise.h"
+
+#include <array>
+
+namespace edgeinfer {
+namespace {
+
+std::optional<LoopType> ToLoopType(DType dtype) {
+  switch (dtype) {
+    case DType::kFloat32:
+      return LoopType::kFloat32;
+    case DType::kInt32:
+      return LoopType::kInt32;
+    case DType::kInt64:
+      return LoopType::kInt64;
+    case DType::kUint8:
+      return LoopType::kUint8;
+    case DType::kInt8:
+      return LoopType::kInt8;
+    case DType::kBool:
+      return LoopType::kBool;
+    default:
+      return std::nullopt;
+  }
+}
+
+class UnaryKernel : public CopyableKernel<UnaryKernel> {
+ public:
+  UnaryKernel(UnaryLoop kind, float a, float b) : kind_(kind), a_(a), b_(b) {}
+  std::string_view name() const override { return "vector/unary"; }
+  bool works_in_place() const override { return true; }
+  std::optional<int64_t> Prepare(Inputs /*in*/, Outputs /*out*/, ThreadPool& /*threads*/) override { return 0; }
+
+  void Run(Inputs in, Outputs out, Workspace workspace) override {
+    workspace.threads.ForChunks(out[0].count(), [&](size_t first, size_t count) {
+      loops_.unary(kind_, in[0].data<float>() + first, out[0].data<float>() + first, count, a_, b_);
+    });
+  }
+
+ private:
+  const Loops& loops_ = BestLoops();
+  UnaryLoop kind_;
+  float a_;
+  float b_;
+};
+
+class CastKernel : public CopyableKernel<CastKernel> {
+ public:
+  explicit CastKernel(CastFunction cast) : cast_(cast) {}
+  std::string_view name() const override { return "vector/cast"; }
+  std::optional<int64_t> Prepare(Inputs /*in*/, Outputs /*out*/, ThreadPool& /*threads*/) override { return 0; }
+
+  void Run(Inputs in, Outputs out, Workspace workspace) override {
+    workspace.threads.ForChunks(out[0].count(), [&](size_t first, size_t count) {
+      cast_(in[0].bytes() + first * in[0].element_size(), out[0].bytes() + first * out[0].element_size(), count);
+    });
+  }
+
+ private:
+  CastFunction cast_;
+};
+
+// Merges the axes along which every operand is either dense or repeated, and hands the last two to a RowFunction.
+class BroadcastKernel : public CopyableKernel<BroadcastKernel> {
+ public:
+  BroadcastKernel(RowFunction rows, const RowBlock& parameters, std::string_view name = "vector/broadcast")
+      : rows_(rows), parameters_(parameters), name_(name) {}
+  std::string_view name() const override { return name_; }
+  bool works_in_place() const override { return true; }
+
+  std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& /*threads*/) override {
+    const Shape& shape = out[0].shape();
+    std::array<Shape, 3> full;
+    for (size_t i = 0; i < in.size(); ++i) full[i] = BroadcastStrides(in[i].shape(), shape.size());
+    sizes_ = {};
+    strides_ = {};
+    for (size_t axis = shape.size(); axis-- > 0;) {
+      if (shape[axis] == 1) continue;
+      bool merges = !sizes_.empty();
+      for (size_t i = 0; merges && i < in.size(); ++i) merges = full[i][axis] == strides_[i].back() * sizes_.back();
+      if (merges) {
+        sizes_.back() *= shape[axis];
+        continue;
+      }
+      sizes_.push_back(shape[axis]);
+      for (size_t i = 0; i < in.size(); ++i) strides_[i].push_back(full[i][axis]);
+    }
+    while (sizes_.size() < 2) {
+      sizes_.push_back(1);
+      for (size_t i = 0; i < in.size(); ++i) strides_[i].push_back(1);
+    }
+    return 0;
+  }
+
+  void Run(Inputs in, Outputs out, Workspace workspace) override {
+    const int64_t length = sizes_[0];
+    const int64_t rows = out[0].count() / length;
+    if (rows == 1) {
+      return workspace.threads.ForChunks(
+          length, [&](size_t first, size_t count) { RunBlock(in, out[0], 0, 1, static_cast<int64_t>(first), count); });
+    }
+    workspace.threads.ParallelFor(rows, length * kElementWork, [&](int64_t row, int64_t end) {
+      for (int64_t count = 0; row < end; row += count) {
+        count = std::min(end - row, sizes_[1] - row % sizes_[1]);
+        RunBlock(in, out[0], row, count, 0, static_cast<size_t>(length));
+      }
+    });
+  }
+
+ private:
+  void RunBlock(Inputs in, Tensor& y, int64_t row, int64_t rows, int64_t column, size_t length) const {
+    RowBlock block = parameters_;
+    block.out = y.bytes() + static_cast<size_t>(row * sizes_[0] + column) * y.element_size();
+    block.rows = static_cast<size_t>(rows);
+    block.length = length;
+    for (size_t i = 0; i < in.size(); ++i) {
+      const Shape& strides = strides_[i];
+      int64_t offset = column * strides[0];
+      int64_t rest = row;
+      for (size_t axis = 1; rest > 0; rest /= sizes_[axis++]) offset += rest % sizes_[axis] * strides[axis];
+      block.in[i] = {in[i].bytes() + static_cast<size_t>(offset) * in[i].element_size(),
+                     static_cast<size_t>(strides[0]), static_cast<size_t>(strides[1])};
+    }
+    rows_(block);
+  }
+
+  RowFunction rows_;
+  RowBlock parameters_;
+  std::string_view name_;
+  Shape sizes_;  // Innermost first.
+  std::array<Shape, 3> strides_;
+};
+
+}  // namespace
+
+KernelPtr MakeUnaryKernel(const Activation& activation) {
+  return std::make_unique<UnaryKernel>(activation.kind, activation.a, activation.b);
+}
+
+KernelPtr MakeBinaryKernel(BinaryLoop kind, DType dtype, Clamp clamp) {
+  EI_ASSERT(clamp.is_identity() || (kind == BinaryLoop::kAdd && dtype == DType::kFloat32));
+  const std::optional<LoopType> type = ToLoopType(dtype);
+  const RowFunction rows = type ? BestLoops().binary(kind, *type) : nullptr;
+  return rows != nullptr ? std::make_unique<BroadcastKernel>(rows, RowBlock{.min = clamp.min, .max = clamp.max})
+                         : nullptr;
+}
+
+KernelPtr MakeWhereKernel(DType dtype) {
+  const RowFunction rows = BestLoops().where(ElementSize(dtype));
+  return rows != nullptr ? std::make_unique<BroadcastKernel>(rows, RowBlock()) : nullptr;
+}
+
+KernelPtr MakeInt8ArithmeticKernel(BinaryLoop kind, std::span<const float> scales,
+                                   std::span<const int64_t> zero_points) {
+  RowBlock parameters{};
+  std::copy_n(scales.begin(), 3, parameters.scales);
+  std::copy_n(zero_points.begin(), 3, parameters.zero_points);
+  const RowFunction rows = BestLoops().int8_arithmetic(kind);
+  return rows != nullptr ? std::make_unique<BroadcastKernel>(rows, parameters, "vector/arithmetic-int8") : nullptr;
+}
+
+KernelPtr MakeCastKernel(DType from, DType to) {
+  const std::optional<LoopType> source = ToLoopType(from);
+  const std::optional<LoopType> target = ToLoopType(to);
+  const CastFunction cast = source && target ? BestLoops().cast(*source, *target) : nullptr;
+  return cast != nullptr ? std::make_unique<CastKernel>(cast) : nullptr;
+}
+
+}  // namespace edgeinfer

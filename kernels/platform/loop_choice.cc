@@ -1,0 +1,72 @@
+#include "kernels/platform/loop_choice.h"
+
+#include <cpuinfo.h>
+
+#include <atomic>
+
+#include "kernels/micro/tiles/tiles.h"
+#include "kernels/platform/cpu.h"
+
+namespace edgeinfer {
+
+#ifdef __x86_64__
+namespace sse2 {
+Loops MakeLoops();
+}
+namespace avx2 {
+Loops MakeLoops();
+}
+namespace avx512 {
+Loops MakeLoops();
+}
+#else
+namespace neon {
+Loops MakeLoops();
+}
+namespace neon_v82 {
+void UseDotProduct(Tiles& tiles);
+const Tiles* HalfTiles();
+}  // namespace neon_v82
+#endif
+
+namespace {
+
+std::atomic<const Loops*> override_for_tests = nullptr;
+
+std::vector<Loops> FindUsableLoops() {
+#ifdef __x86_64__
+  std::vector<Loops> tables = {sse2::MakeLoops()};
+  if (!CpuIsKnown() || !cpuinfo_has_x86_avx2() || !cpuinfo_has_x86_fma3()) return tables;
+  tables.push_back(avx2::MakeLoops());
+  if (cpuinfo_has_x86_avx512bw() && cpuinfo_has_x86_avx512dq() && cpuinfo_has_x86_avx512vl())
+    tables.push_back(avx512::MakeLoops());
+  return tables;
+#else
+  std::vector<Loops> tables = {neon::MakeLoops()};
+  if (!HasDotProduct() || !cpuinfo_has_arm_neon_fp16_arith()) return tables;
+  static Tiles dot_tiles = *tables[0].int8_tiles;
+  neon_v82::UseDotProduct(dot_tiles);
+  Loops newer = tables[0];
+  newer.instruction_set = "neon-v8.2";
+  newer.int8_tiles = &dot_tiles;
+  newer.half_tiles = neon_v82::HalfTiles();
+  tables.push_back(newer);
+  return tables;
+#endif
+}
+
+}  // namespace
+
+const std::vector<Loops>& UsableLoops() {
+  static const std::vector<Loops> tables = FindUsableLoops();
+  return tables;
+}
+
+void OverrideLoops(const Loops* loops) { override_for_tests = loops; }
+
+const Loops& BestLoops() {
+  const Loops* chosen = override_for_tests;
+  return chosen != nullptr ? *chosen : UsableLoops().back();
+}
+
+}  // namespace edgeinfer

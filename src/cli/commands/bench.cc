@@ -1,0 +1,93 @@
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/compare.h"
+#include "base/text.h"
+#include "cli/options.h"
+#include "cli/output/console.h"
+#include "cli/output/profile_report.h"
+#include "cli/system/interruption.h"
+#include "cli/system/machine.h"
+#include "pipeline/inputs/feed.h"
+
+namespace edgeinfer {
+namespace {
+
+// getrusage() also counts what the parent held before exec, so it is only the fallback.
+int64_t PeakResidentBytes() {
+  if (const std::optional<int64_t> peak = ReadKilobytesField("/proc/self/status", "VmHWM:")) return *peak;
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return int64_t{usage.ru_maxrss} * 1024;
+}
+
+// The largest difference from a float32 run, as a share of its output's largest value.
+double PrecisionError(std::span<const Tensor* const> results, const ModelSource& source, std::span<const Tensor> inputs,
+                      const Options& options) {
+  constexpr double kUnbounded = std::numeric_limits<double>::infinity();
+  SessionOptions exact = options.session;
+  exact.kernels.half_precision = false;
+  Session session(source, exact);
+  const std::span<const Tensor* const> expected = RunInterruptibly(session, inputs, options.timeout);
+  double worst = 0;
+  for (size_t k = 0; k < results.size(); ++k) {
+    const Tensor& got = *results[k];
+    const Tensor& want = *expected[k];
+    if (!IsFloat(want.dtype())) continue;
+    if (!got.SameTypeAndShape(want)) return kUnbounded;
+    const double scale = LargestMagnitude(want);
+    for (int64_t i = 0; i < want.count(); ++i) {
+      if (got.Real(i) == want.Real(i) || !std::isfinite(want.Real(i))) continue;
+      worst = std::isfinite(got.Real(i)) ? std::max(worst, std::abs(got.Real(i) - want.Real(i)) / scale) : kUnbounded;
+    }
+  }
+  return worst;
+}
+
+}  // namespace
+
+int BenchCommand(const Options& options) {
+  const Stopwatch loading;
+  Session session(ModelSource::FromFile(options.model), options.session);
+  const double load_ms = loading.Milliseconds();
+  const CtrlCScope ctrl_c;
+  const std::vector<Tensor> inputs = ReadInputs(session, options.pipeline);
+
+  for (int i = 0; i < options.warmup; ++i) RunInterruptibly(session, inputs, options.timeout);
+  if (options.profile) session.StartProfiling();
+  std::vector<double> times(static_cast<size_t>(options.runs));
+  std::span<const Tensor* const> results;
+  for (double& time : times) {
+    const Stopwatch running;
+    results = RunInterruptibly(session, inputs, options.timeout);
+    time = running.Milliseconds();
+  }
+  std::sort(times.begin(), times.end());
+  const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+  const double p99 = times[times.size() - 1 - times.size() / 100];
+  const int64_t peak = PeakResidentBytes();
+  std::optional<double> precision_error;
+  if (options.session.kernels.half_precision)
+    precision_error = PrecisionError(results, session.source(), inputs, options);
+
+  if (options.json) {
+    Json::Members members = {
+        {"load_ms", load_ms},     {"min_ms", times[0]},   {"median_ms", median},      {"p99_ms", p99},
+        {"peak_rss_bytes", peak}, {"runs", options.runs}, {"warmup", options.warmup}, {"threads", session.threads()}};
+    if (precision_error) members.emplace_back("precision_error", precision_error);
+    if (options.profile) members.emplace_back("profile", ProfileAsJson(session.Profile(), options.runs));
+    Print("{}", Json::Object(members).text());
+    return kExitSuccess;
+  }
+  if (options.profile) PrintToStdout(DescribeProfile(session.Profile(), options.runs) + "\n");
+  Print("{} runs on {} thread{}: min {:.3f} ms, median {:.3f} ms, p99 {:.3f} ms", options.runs, session.threads(),
+        session.threads() == 1 ? "" : "s", times[0], median, p99);
+  Print("load {:.1f} ms, peak memory {}", load_ms, FormatBytes(peak));
+  if (precision_error) Print("error against float32: {:.3g}% of an output's largest value", 100 * *precision_error);
+  return kExitSuccess;
+}
+
+}  // namespace edgeinfer

@@ -1,0 +1,168 @@
+#include <set>
+
+#include "base/text.h"
+#include "cli/commands/census.h"
+#include "cli/options.h"
+#include "cli/output/console.h"
+#include "media/text/json.h"
+#include "pipeline/inputs/input_shapes.h"
+#include "runtime/load.h"
+#include "transforms/free_dimensions.h"
+#include "transforms/transformer.h"
+
+namespace edgeinfer {
+namespace {
+
+struct Interface {
+  std::vector<ValueInfo> inputs;
+  std::vector<ValueInfo> defaults;  // Inputs that are also initializers.
+  std::vector<ValueInfo> outputs;
+  std::vector<std::string> free_dimensions;
+};
+
+// For the inputs' shapes with every free dimension set to 1.
+struct Needs {
+  std::optional<MultiplyAdds> multiply_adds;
+  std::optional<int64_t> working_bytes;
+  std::string unknown_because;
+};
+
+Interface InterfaceOf(const Graph& graph) {
+  Interface result{.outputs = graph.output_infos};
+  std::set<std::string> seen;
+  for (const Value* input : graph.inputs()) {
+    const ValueInfo& info = *input->declared;
+    (input->initializer() != nullptr ? result.defaults : result.inputs).push_back(info);
+    for (size_t axis = 0; info.shape && axis < info.shape->size(); ++axis) {
+      const DeclaredDim& dim = (*info.shape)[axis];
+      const std::string name = !dim.name.empty()         ? dim.name
+                               : !dim.denotation.empty() ? dim.denotation
+                                                         : fmt::format("{}[{}]", info.name, axis);
+      if (!dim.size && seen.insert(name).second) result.free_dimensions.push_back(name);
+    }
+  }
+  return result;
+}
+
+Needs EstimateNeeds(const ModelSource& source, const Options& options) {
+  Needs needs;
+  try {
+    Diagnosis diagnosis;
+    Model model = LoadForRun(source, diagnosis);
+    OverrideFreeDimensions(*model.graph, options.session.transform);
+    model.graph->FreezeInputs([](const Value& /*input*/) { return true; });
+    for (const Value* input : model.graph->inputs()) {
+      if (!input->declared->shape) continue;
+      for (DeclaredDim& dim : *input->declared->shape) dim.size = dim.size.value_or(1);
+    }
+    TransformForRun(model, TransformConfig());
+    needs.multiply_adds.emplace(*model.graph);
+    model = {};
+
+    Session session(source, {options.session.transform, /*threads=*/1});
+    std::vector<Tensor> layouts;
+    for (const InputInfo& input : session.inputs()) {
+      layouts.push_back(
+          input.has_default
+              ? Tensor()
+              : Tensor(input.dtype, ShapeWithFreeSizes(input, [](size_t, size_t) { return 1; }), nullptr));
+    }
+    int64_t bytes = session.PlannedBytes(layouts);
+    for (const Tensor& layout : layouts) bytes += layout.byte_count();
+    needs.working_bytes = bytes;
+  } catch (const Error& error) {
+    needs.unknown_because = error.what();
+  }
+  return needs;
+}
+
+Json ValuesAsJson(const std::vector<ValueInfo>& infos) {
+  return Json::Array(infos.size(), [&](size_t i) {
+    const ValueInfo& info = infos[i];
+    const auto dim_as_json = [&](size_t axis) {
+      const DeclaredDim& dim = (*info.shape)[axis];
+      return dim.size ? Json(*dim.size) : dim.name.empty() ? Json() : Json(dim.name);
+    };
+    return Json::Object({{"name", info.name},
+                         {"dtype", ToString(info.dtype)},
+                         {"shape", info.shape ? Json::Array(info.shape->size(), dim_as_json) : Json()}});
+  });
+}
+
+template <typename Map>
+Json MapAsJson(const Map& map) {
+  return Json::Object({map.begin(), map.end()});
+}
+
+void PrintValues(const char* heading, const std::vector<ValueInfo>& infos) {
+  std::vector<std::vector<std::string>> rows;
+  rows.reserve(infos.size());
+  for (const ValueInfo& info : infos) rows.push_back({"", info.name, ToString(info)});
+  PrintToStdout(fmt::format("{}:\n{}", heading, FormatTable(rows, "lll")));
+}
+
+void PrintText(const Model& model, const Interface& interface, const Census& census, const Needs& needs) {
+  std::vector<std::string> opsets;
+  for (const auto& [domain, version] : model.opsets)
+    opsets.push_back(fmt::format("{} {}", domain.empty() ? "opset" : domain, version));
+  Print("IR {}, {}{}", model.ir_version, Join(opsets, ", "), model.producer.empty() ? "" : ", from " + model.producer);
+  for (const auto& [key, value] : model.metadata)
+    Print("metadata {}: {}", OnOneLine(key), OnOneLine(value.size() > 200 ? value.substr(0, 200) + "..." : value));
+  PrintValues("inputs", interface.inputs);
+  if (!interface.defaults.empty()) Print("  and {} overridable initializer(s)", interface.defaults.size());
+  PrintValues("outputs", interface.outputs);
+  Print("free dimensions: {}", interface.free_dimensions.empty() ? "none" : Join(interface.free_dimensions, ", "));
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [type, count] : census.operators) rows.push_back({"", type, std::to_string(count)});
+  PrintToStdout(fmt::format("operators ({} nodes):\n{}", census.nodes, FormatTable(rows, "llr")));
+  Print("parameters: {} ({})", census.parameters, FormatBytes(census.parameter_bytes));
+  const char* assumption =
+      interface.free_dimensions.empty() ? "" : ", with free dimensions of 1 (set them with --dim or --input-shape)";
+  if (needs.multiply_adds)
+    Print("multiply-adds: {}{}{}", needs.multiply_adds->complete ? "" : "at least ", needs.multiply_adds->count,
+          assumption);
+  if (!needs.working_bytes) return Print("memory: unknown ({})", needs.unknown_because);
+  Print("memory for a run: about {} ({} of weights, {} of tensors){}",
+        FormatBytes(census.parameter_bytes + *needs.working_bytes), FormatBytes(census.parameter_bytes),
+        FormatBytes(*needs.working_bytes), assumption);
+}
+
+}  // namespace
+
+int InspectCommand(const Options& options) {
+  const ModelSource source = ModelSource::FromFile(options.model);
+  Model model = InContext([&] { return source.name(); },
+                          [&] {
+                            Model read = ReadWholeModel(source);
+                            OverrideFreeDimensions(*read.graph, options.session.transform);
+                            return read;
+                          });
+  const Interface interface = InterfaceOf(*model.graph);
+  const Census census(model);
+  model.graph.reset();  // Its weights are about to be loaded again.
+  const Needs needs = EstimateNeeds(source, options);
+  if (!options.json) {
+    PrintText(model, interface, census, needs);
+    return kExitSuccess;
+  }
+  const bool counted = needs.multiply_adds && needs.multiply_adds->complete;
+  Print("{}", Json::Object({{"ir_version", model.ir_version},
+                            {"opsets", MapAsJson(model.opsets)},
+                            {"producer", model.producer},
+                            {"metadata", MapAsJson(model.metadata)},
+                            {"inputs", ValuesAsJson(interface.inputs)},
+                            {"overridable_initializers", ValuesAsJson(interface.defaults)},
+                            {"outputs", ValuesAsJson(interface.outputs)},
+                            {"free_dimensions", Json::Array(interface.free_dimensions)},
+                            {"nodes", census.nodes},
+                            {"operators", MapAsJson(census.operators)},
+                            {"parameters", census.parameters},
+                            {"parameter_bytes", census.parameter_bytes},
+                            {"multiply_adds", counted ? Json(needs.multiply_adds->count) : Json()},
+                            {"memory_bytes",
+                             needs.working_bytes ? Json(census.parameter_bytes + *needs.working_bytes) : Json()}})
+                  .text());
+  return kExitSuccess;
+}
+
+}  // namespace edgeinfer

@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "base/compare.h"
+#include "cli/options.h"
+#include "cli/output/console.h"
+#include "cli/system/interruption.h"
+#include "media/text/json.h"
+#include "onnx/reader.h"
+#include "pipeline/inputs/arguments.h"
+
+namespace edgeinfer {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kModelFile = "model.onnx";
+constexpr std::string_view kDataSetPrefix = "test_data_set_";
+
+// By name, with test_data_set_2 before test_data_set_10.
+std::vector<fs::path> Subfolders(const fs::path& folder, std::string_view prefix) {
+  std::vector<fs::path> found;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
+    if (entry.is_directory() && entry.path().filename().string().starts_with(prefix)) found.push_back(entry.path());
+  }
+  const auto key = [&](const fs::path& path) {
+    return std::pair(prefix.empty() ? 0 : path.native().size(), path.native());
+  };
+  std::sort(found.begin(), found.end(), [&](const fs::path& a, const fs::path& b) { return key(a) < key(b); });
+  return found;
+}
+
+void FindCases(const fs::path& folder, int depth, std::vector<fs::path>& cases) {
+  constexpr int kDeepest = 4;
+  if (fs::exists(folder / kModelFile) || !Subfolders(folder, kDataSetPrefix).empty()) return cases.push_back(folder);
+  if (depth == kDeepest) return;
+  for (const fs::path& subfolder : Subfolders(folder, "")) FindCases(subfolder, depth + 1, cases);
+}
+
+// The default is that of ONNX's own tests.
+Tolerance ReadTolerance(const fs::path& path) {
+  Tolerance tolerance{.relative = 1e-3, .absolute = 1e-7};
+  if (!fs::exists(path)) return tolerance;
+  for (const auto& [key, value] :
+       InContext([&] { return path.string(); }, [&] { return ParseJsonNumbers(AsText(FileBytes(path).bytes())); })) {
+    if (key == "rtol") tolerance.relative = value;
+    if (key == "atol") tolerance.absolute = value;
+  }
+  return tolerance;
+}
+
+std::vector<NamedTensor> ReadNumbered(const fs::path& folder, const char* stem) {
+  std::vector<NamedTensor> tensors;
+  for (fs::path path; fs::exists(path = folder / fmt::format("{}_{}.pb", stem, tensors.size()));) {
+    const ModelSource file = ModelSource::FromFile(path);
+    tensors.push_back(InContext([&] { return path.filename().string(); }, [&] { return ReadTensorProto(file); }));
+  }
+  return tensors;
+}
+
+void RunDataSet(Session& session, const fs::path& folder, const Tolerance& tolerance, double timeout) {
+  const std::vector<Tensor> inputs = BindTensors(session.inputs(), ReadNumbered(folder, "input"));
+  const std::vector<NamedTensor> expected = ReadNumbered(folder, "output");
+  const std::span<const Tensor* const> results = RunInterruptibly(session, inputs, timeout);
+  Require(expected.size() == results.size(), "the model has {} outputs, but there are {} output_N.pb files",
+          results.size(), expected.size());
+  for (size_t k = 0; k < results.size(); ++k) {
+    if (const auto mismatch = FindMismatch(*results[k], expected[k].tensor, tolerance))
+      Fail("output '{}': {}", session.outputs()[k].name, *mismatch);
+  }
+}
+
+// The data sets run in order on one session, so that anything kept from one run meets the next one's shapes.
+void RunCase(const fs::path& folder, const Options& options) {
+  const Tolerance tolerance = ReadTolerance(folder / "data.json");
+  Session session(ModelSource::FromFile(folder / kModelFile), options.session);
+  const std::vector<fs::path> data_sets = Subfolders(folder, kDataSetPrefix);
+  Require(!data_sets.empty(), "it has no {}N folder", kDataSetPrefix);
+  for (const fs::path& data_set : data_sets) {
+    InContext([&] { return data_set.filename().string(); },
+              [&] { RunDataSet(session, data_set, tolerance, options.timeout); });
+  }
+}
+
+}  // namespace
+
+int TestCommand(const Options& options) {
+  std::vector<fs::path> cases;
+  for (const std::string& folder : options.folders) {
+    Require(fs::is_directory(folder), "{}: there is no such folder", folder);
+    const size_t before = cases.size();
+    FindCases(folder, 0, cases);
+    Require(cases.size() > before, "{}: it holds no test case; one is a folder with {} and {}0", folder, kModelFile,
+            kDataSetPrefix);
+  }
+  size_t failed = 0;
+  for (const fs::path& folder : cases) {
+    try {
+      RunCase(folder, options);
+      Print("PASS {}", folder.string());
+    } catch (const std::exception& error) {
+      Print("FAIL {}: {}", folder.string(), error.what());
+      ++failed;
+    }
+  }
+  Print("{} passed, {} failed", cases.size() - failed, failed);
+  return failed == 0 ? kExitSuccess : kExitFailure;
+}
+
+}  // namespace edgeinfer

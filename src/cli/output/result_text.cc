@@ -1,0 +1,131 @@
+#include "cli/output/result_text.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/text.h"
+#include "cli/output/console.h"
+#include "pipeline/answers/result_json.h"
+
+namespace edgeinfer {
+namespace {
+
+constexpr int64_t kShownValues = 10;
+
+using Rows = std::vector<std::vector<std::string>>;
+
+std::string FirstValues(const Tensor& tensor) {
+  std::vector<std::string> values;
+  for (int64_t i = 0; i < std::min(tensor.count(), kShownValues); ++i) {
+    values.push_back(IsFloat(tensor.dtype())            ? fmt::format("{:.5g}", tensor.Real(i))
+                     : tensor.dtype() == DType::kString ? fmt::format("\"{}\"", OnOneLine(tensor.Text(i)))
+                                                        : ElementAsJson(tensor, i).text());
+  }
+  return Join(values, ", ") + (tensor.count() > kShownValues ? ", ..." : "");
+}
+
+std::string Summary(const Tensor& tensor) {
+  std::string text = fmt::format("  [{}]\n", FirstValues(tensor));
+  if (tensor.count() < 2 || !kNumbers.contains(tensor.dtype())) return text;
+  double least = std::numeric_limits<double>::infinity();
+  double most = -least;
+  double sum = 0;
+  int64_t top = 0;
+  int64_t nans = 0;
+  for (int64_t i = 0; i < tensor.count(); ++i) {
+    const double value = tensor.Real(i);
+    nans += std::isnan(value) ? 1 : 0;
+    sum += std::isnan(value) ? 0 : value;
+    least = std::min(least, value);
+    if (value > most) top = i;
+    most = std::max(most, value);
+  }
+  return text + fmt::format("  min {:.5g}, mean {:.5g}, max {:.5g} at index {}{}\n", least,
+                            sum / static_cast<double>(tensor.count() - nans), most, top,
+                            nans > 0 ? fmt::format("; {} are NaN", nans) : "");
+}
+
+std::string DescribeRanked(const std::vector<Ranked>& list) {
+  Rows rows;
+  for (const Ranked& entry : list) rows.push_back({"", fmt::format("{:.4f}", entry.score), entry.label});
+  return FormatTable(rows, "lrl");
+}
+
+std::string DescribeBoxes(const std::vector<Box>& boxes, bool in_pixels) {
+  Rows rows;
+  for (const Box& box : boxes) {
+    const auto edge = [&](double value) {
+      return in_pixels ? fmt::format("{:.0f}", value) : fmt::format("{:.4g}", value);
+    };
+    rows.push_back({"", fmt::format("{:.4f}", box.score), box.label,
+                    fmt::format("({}, {}, {}, {})", edge(box.place.left), edge(box.place.top), edge(box.place.right),
+                                edge(box.place.bottom))});
+  }
+  return fmt::format("{} box{}\n", boxes.size(), boxes.size() == 1 ? "" : "es") + FormatTable(rows, "lrll");
+}
+
+std::string DescribeAnswer(const RunResults& results, size_t item) {
+  if (!results.texts.empty()) return OnOneLine(results.texts[item].text) + "\n";
+  if (!results.boxes.empty()) return DescribeBoxes(results.boxes[item], results.items[item].placement.has_value());
+  Rows rows;
+  for (const MaskPart& part : results.masks[item].parts)
+    rows.push_back({"", fmt::format("{:.1f}%", 100 * part.share), part.label});
+  return "mask\n" + FormatTable(rows, "lrl");
+}
+
+std::string Title(const Item& item, bool name_file) {
+  std::vector<std::string> parts;
+  if (name_file) parts.push_back(OnOneLine(item.file));
+  if (item.line) parts.push_back(fmt::format("line {}", *item.line));
+  if (item.frame) parts.push_back(fmt::format("frame {}", *item.frame));
+  if (item.start) parts.push_back(fmt::format("{:.3f} s", *item.start));
+  return Join(parts, ", ");
+}
+
+// The values on the title's line, and any ranking below it.
+std::string DescribeValues(const RunResults& results, size_t item) {
+  std::vector<std::string> values;
+  std::string rankings;
+  for (const NamedTensor& output : results.OutputsOfItem(item)) {
+    const auto lists = results.ranking.Rank(output, 1);
+    for (const std::vector<Ranked>& list : lists) rankings += DescribeRanked(list);
+    const std::string shown = lists.empty() ? FirstValues(output.tensor) : "";
+    if (lists.empty())
+      values.push_back(
+          fmt::format(" {} {}", OnOneLine(output.name), output.tensor.count() == 1 ? shown : "[" + shown + "]"));
+  }
+  return Join(values, ",") + "\n" + rankings;
+}
+
+}  // namespace
+
+std::string DescribeOutputs(const RunResults& results) {
+  std::string text;
+  if (results.is_decoded()) {
+    for (size_t item = 0; item < results.items.size(); ++item)
+      text += (results.items.size() > 1 ? fmt::format("item {}: ", item) : "") + DescribeAnswer(results, item);
+    return text;
+  }
+  for (const NamedTensor& output : results.outputs) {
+    text += fmt::format("{}: {}\n", OnOneLine(output.name), output.tensor);
+    const auto lists = results.ranking.Rank(output, results.item_count());
+    for (size_t item = 0; item < lists.size(); ++item)
+      text += (lists.size() > 1 ? fmt::format(" item {}\n", item) : "") + DescribeRanked(lists[item]);
+    if (!lists.empty()) continue;
+    if (const std::vector<std::string>* keys = results.ranking.Keys(output.name))
+      text += fmt::format("  columns: {}\n", OnOneLine(Join(*keys, ", ")));
+    text += Summary(output.tensor);
+  }
+  return text;
+}
+
+std::string DescribeItems(const RunResults& results, bool name_files) {
+  std::string text;
+  for (size_t item = 0; item < results.items.size(); ++item)
+    text += Title(results.items[item], name_files) + ":" +
+            (results.is_decoded() ? " " + DescribeAnswer(results, item) : DescribeValues(results, item));
+  return text;
+}
+
+}  // namespace edgeinfer

@@ -1,0 +1,16 @@
+// What `run` prints for a person to read.
+#pragma once
+
+#include <string>
+
+#include "pipeline/answers/results.h"
+
+namespace edgeinfer {
+
+// For the only inference of a command: each output with its type and range, or the decoded answer.
+std::string DescribeOutputs(const RunResults& results);
+
+// For one of many: a line or a few for each item, which say what it was.
+std::string DescribeItems(const RunResults& results, bool name_files);
+
+}  // namespace edgeinfer

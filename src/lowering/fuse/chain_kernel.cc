@@ -1,0 +1,209 @@
+#include "lowering/fuse/chain_kernel.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "kernels/chains/chain.h"
+#include "kernels/chains/stages.h"
+#include "lowering/fuse/chain_operator.h"
+#include "lowering/select/layers.h"
+#include "ops/math/binary.h"
+#include "ops/nn/pooling.h"
+
+namespace edgeinfer {
+namespace {
+
+using Port = Chain::Port;
+
+const Tiles& TilesFor(const Value& output, const KernelOptions& options) {
+  const Loops& loops = BestLoops();
+  if (output.type.dtype == DType::kInt8) return *loops.int8_tiles;
+  return options.half_precision && loops.half_tiles != nullptr ? *loops.half_tiles : *loops.float_tiles;
+}
+
+// An unknown batch counts as 1.
+std::optional<Extent> KnownExtent(const Value& picture) {
+  if (picture.type.rank() != 4U) return std::nullopt;
+  const Dims& shape = *picture.type.shape;
+  if (!shape[1].is_number() || !shape[2].is_number()) return std::nullopt;
+  const auto size = [](const Dim& dim) {
+    return static_cast<size_t>(dim.is_number() ? std::clamp<int64_t>(dim.number(), 1, 1 << 15) : 1);
+  };
+  return Extent{size(shape[0]), size(shape[1]), size(shape[2])};
+}
+
+class ChainBuilder {
+ public:
+  ChainBuilder(const std::vector<ChainMember>& members, const KernelOptions& options)
+      : members_(members),
+        inputs_(ChainInputs(members)),
+        options_(options),
+        tiles_(TilesFor(*members.back().node->output(), options)),
+        outer_size_(tiles_.to_float != nullptr ? sizeof(float) : tiles_.element_size) {
+    chain_.packs.resize(inputs_.size());
+  }
+
+  Chain Build() && {
+    while (next_ < members_.size()) Add(members_[next_++]);
+    const Port result = ports_.at(members_.back().node->output());
+    if (chain_.buffers[result.buffer].element_size != outer_size_)
+      AddLink(MakeConversionStage(tiles_, /*to_float=*/true, chain_.buffers[result.buffer].channels), result);
+    return std::move(chain_);
+  }
+
+ private:
+  size_t AddBuffer(const Chain::Buffer& buffer) {
+    chain_.buffers.push_back(buffer);
+    return chain_.buffers.size() - 1;
+  }
+
+  Port AddLink(StagePtr stage, Port in, std::optional<Port> second = std::nullopt) {
+    const Port out = {AddBuffer({stage->traits().channels, stage->traits().element_size})};
+    chain_.links.push_back({std::move(stage), in, second, out});
+    return out;
+  }
+
+  size_t InputNumber(const Node& node, size_t i) const {
+    const auto matches = [&](const Use& use) { return use.node == &node && use.index == i; };
+    return static_cast<size_t>(std::find_if(inputs_.begin(), inputs_.end(), matches) - inputs_.begin());
+  }
+
+  // An input of a node, in the type of the tiles.
+  Port Read(const Node& node, size_t i, size_t channels) {
+    const auto [entry, is_new] = ports_.try_emplace(node.input(i));
+    Port& port = entry->second;
+    if (is_new) port = {AddBuffer({channels, outer_size_, InputNumber(node, i)})};
+    if (chain_.buffers[port.buffer].element_size != tiles_.element_size)
+      port = AddLink(MakeConversionStage(tiles_, /*to_float=*/false, channels), port);
+    return port;
+  }
+  Port Read(const Node& node, size_t i) { return Read(node, i, ChannelsOf(*node.input(i))); }
+
+  // The next member, if it has this role and is the only reader of `value`.
+  const ChainMember* Follower(const Value& value, ChainMember::Role role) const {
+    const bool follows = next_ < members_.size() && members_[next_].role == role && value.uses().size() == 1 &&
+                         value.uses()[0].node == members_[next_].node;
+    return follows ? &members_[next_] : nullptr;
+  }
+
+  void AddLayer(const ChainMember& member) {
+    const Node& node = *member.node;
+    std::optional<ConvLayer> conv = ConvLayerOf(node, *member.op);
+    std::optional<DenseLayer> dense = DenseLayerOf(node, *member.op);
+    const int64_t inputs =
+        conv ? conv->weights.dim(1) * conv->groups : dense->weights.dim(dense->weights_by_output ? 1 : 0);
+    const Port in = Read(node, 0, ToSize(inputs));
+    for (size_t i = 1; i < node.input_count(); ++i) chain_.packs[InputNumber(node, i)] = true;
+
+    LayerEnding ending;
+    std::optional<Port> addend;
+    const Value* y = node.output();
+    const ChainMember* sum = Follower(*y, ChainMember::kCombine);
+    if (sum != nullptr && sum->op->as<Binary>().kind == Binary::kAdd && sum->other == ChainMember::kSameShape &&
+        node.clamp.is_identity() && !(conv && IsDepthwise(*conv))) {
+      addend = Read(*sum->node, 1 - y->uses()[0].index);
+      ending.adds_second = true;
+      (conv ? conv->clamp : dense->clamp) = sum->node->clamp;
+      y = members_[next_++].node->output();
+    }
+    if (const ChainMember* function = Follower(*y, ChainMember::kActivation)) {
+      ending.activation = ActivationOf(*function->node, *function->op);
+      y = members_[next_++].node->output();
+    }
+    ports_[y] = AddLink(conv ? MakeConvStage(tiles_, *conv, ending, KnownExtent(*y), !options_.low_memory)
+                             : MakeDenseStage(tiles_, *dense, ending),
+                        in, addend);
+  }
+
+  Port AddCombination(const ChainMember& member, size_t channels) {
+    const Node& node = *member.node;
+    const Binary::Kind kind = member.op->as<Binary>().kind;
+    const size_t other = 1 - member.main_input;
+    const bool is_constant = member.other == ChainMember::kPerChannelConstant;
+    const Port in = Read(node, member.main_input);
+    const std::optional<Port> second = is_constant ? std::nullopt : std::optional(Read(node, other));
+    return AddLink(MakeCombineStage(tiles_,
+                                    kind == Binary::kAdd   ? Combination::kAdd
+                                    : kind == Binary::kMul ? Combination::kMul
+                                                           : Combination::kPRelu,
+                                    node.clamp, channels, member.other == ChainMember::kGate,
+                                    is_constant ? *node.constant_input(other) : Tensor()),
+                   in, second);
+  }
+
+  // Whether the links that compute `value` can write it straight into a wider picture.
+  bool CanRedirect(const Value& value, const Port& port) const {
+    const auto is_writer = [&](const Chain::Link& link) {
+      return link.out.buffer == port.buffer && !link.stage->traits().reads_planes;
+    };
+    const auto shares_buffer = [&](const auto& entry) {
+      return entry.first != &value && entry.second.buffer == port.buffer;
+    };
+    return value.uses().size() == 1 && std::any_of(chain_.links.begin(), chain_.links.end(), is_writer) &&
+           std::none_of(ports_.begin(), ports_.end(), shares_buffer);
+  }
+
+  Port AddConcat(const Node& node, size_t channels) {
+    Port part = {AddBuffer({channels, tiles_.element_size})};
+    for (size_t i = 0; i < node.input_count(); ++i) {
+      const Value& input = *node.input(i);
+      Port from = Read(node, i);
+      if (!CanRedirect(input, from)) from = AddLink(MakeCopyStage(tiles_.element_size, ChannelsOf(input)), from);
+      for (Chain::Link& link : chain_.links) {
+        if (link.out.buffer == from.buffer) link.out = {part.buffer, part.first_channel + link.out.first_channel};
+      }
+      part.first_channel += ChannelsOf(input);
+    }
+    return {part.buffer};
+  }
+
+  Port AddStage(const ChainMember& member) {
+    const Node& node = *member.node;
+    const size_t channels = ChannelsOf(*node.output());
+    NodeView attributes(node);
+    switch (member.role) {
+      case ChainMember::kMaxPool:
+        return AddLink(MakeMaxPoolStage(tiles_, member.op->as<Pool>().window, channels), Read(node, 0, channels));
+      case ChainMember::kActivation:
+        return AddLink(MakeActivationStage(tiles_, ActivationOf(node, *member.op).value(), channels), Read(node, 0));
+      case ChainMember::kInt8Sum:
+        return AddLink(MakeInt8SumStage(attributes.Floats("scales"), attributes.Ints("zero_points"), channels),
+                       Read(node, 0), Read(node, 1));
+      case ChainMember::kShuffle:
+        return AddLink(MakeShuffleStage(tiles_.element_size, channels, ToSize(attributes.Int("groups"))),
+                       Read(node, 0));
+      case ChainMember::kFromPlanes:
+        return AddLink(MakeFromPlanesStage(outer_size_, channels),
+                       {AddBuffer({channels, outer_size_, InputNumber(node, 0)})});
+      case ChainMember::kConcat:
+        return AddConcat(node, channels);
+      default:
+        return AddCombination(member, channels);
+    }
+  }
+
+  void Add(const ChainMember& member) {
+    if (member.has_weights()) return AddLayer(member);
+    const Port port = member.role == ChainMember::kChannels ? Read(*member.node, 0) : AddStage(member);
+    if (member.role != ChainMember::kChannels) ports_[member.node->output()] = port;
+    for (size_t k = 0; k < member.first_channels.size(); ++k)
+      ports_[member.node->output(k)] = {port.buffer, port.first_channel + member.first_channels[k]};
+  }
+
+  const std::vector<ChainMember>& members_;
+  std::vector<Use> inputs_;
+  const KernelOptions& options_;
+  const Tiles& tiles_;
+  size_t outer_size_;  // Of an element of the tensors that enter and leave.
+  size_t next_ = 0;
+  std::unordered_map<const Value*, Port> ports_;
+  Chain chain_;
+};
+
+}  // namespace
+
+KernelPtr BuildChainKernel(const std::vector<ChainMember>& members, const KernelOptions& options) {
+  return MakeChainKernel(ChainBuilder(members, options).Build());
+}
+
+}  // namespace edgeinfer

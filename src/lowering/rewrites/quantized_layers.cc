@@ -1,0 +1,210 @@
+// Puts quantized convolutions and matrix products on integer kernels. QLinearConv and QLinearMatMul are first spelled
+// out in QDQ form, so that one set of rules serves both forms.
+#include <algorithm>
+#include <cmath>
+
+#include "lowering/rewrites/quantized_patterns.h"
+#include "lowering/rewrites/rewrites.h"
+#include "ops/math/matmul.h"
+#include "ops/quantized/quantization.h"
+
+namespace edgeinfer {
+namespace {
+
+Outcome SpellOut(Rewrite& r) {
+  const Node& node = r.root();
+  const bool is_conv = node.Is("QLinearConv");
+  for (const size_t i : {1, 2, 4, 5, 6, 7}) {
+    const Tensor* parameter = node.constant_input(i);
+    const bool per_channel = i == 4 || i == 5;
+    if (parameter == nullptr || parameter->dtype() == DType::kFloat16 || parameter->dtype() == DType::kBfloat16 ||
+        (parameter->count() != 1 && !per_channel))
+      return NothingToDo();
+  }
+  const Tensor& scales = *node.constant_input(4);
+  const Tensor& zero_points = *node.constant_input(5);
+  const int64_t count = std::max(scales.count(), zero_points.count());
+  const auto listed = [&](const Tensor& values, double factor) {
+    Tensor list(values.dtype(), {count});
+    for (int64_t i = 0; i < count; ++i) list.SetReal(i, factor * values.Real(values.count() == 1 ? 0 : i));
+    return &r.AddConstant(list);
+  };
+  const auto dequantize = [&](const std::vector<Value*>& inputs, int64_t axis) {
+    return &r.Add("DequantizeLinear", inputs, {{"axis", axis}});
+  };
+  std::vector<Value*> inputs = {
+      dequantize({node.input(0), node.input(1), node.input(2)}, 0),
+      dequantize({node.input(3), listed(scales, 1), listed(zero_points, 1)}, is_conv ? 0 : -1)};
+  if (node.input(8) != nullptr)
+    inputs.push_back(dequantize({node.input(8), listed(scales, node.constant_input(1)->Real(0))}, 0));
+  return Replace(r.Add("QuantizeLinear",
+                       {&r.Add(is_conv ? "Conv" : "MatMul", inputs, node.attributes), node.input(6), node.input(7)}));
+}
+
+// A Conv, Gemm or MatMul of two dequantized 8-bit tensors, with one scale for the first, and one for the second or
+// for each of its output channels.
+struct QuantizedLayer {
+  const Node& node;
+  const Node& input;
+  const Node& weights;
+  Scaling input_scaling;
+  bool transposed;
+  std::vector<float> scales;
+  Tensor zero_points;
+
+  static std::optional<QuantizedLayer> Find(Rewrite& r, const Node& node) {
+    const Node& weights = *node.input(1)->producer();
+    const std::optional<Scaling> input_scaling = ScalingOf(*node.input(0)->producer());
+    const TensorType& type = weights.input(0)->type;
+    const Tensor* scales = weights.constant_input(1);
+    const Gemm* gemm = node.Is("Gemm") ? &r.op<Gemm>(node) : nullptr;
+    if (!input_scaling || !kBytes.contains(type.dtype) || scales == nullptr || scales->dtype() != DType::kFloat32 ||
+        type.rank().value_or(0) < 2)
+      return std::nullopt;
+    if (weights.input(2) != nullptr && weights.constant_input(2) == nullptr) return std::nullopt;
+    if (gemm != nullptr && (gemm->alpha != 1 || gemm->beta != 1 || gemm->transpose_a)) return std::nullopt;
+    const bool transposed = gemm != nullptr && gemm->transpose_b;
+    const auto& op = r.op<DequantizeLinear>(weights);
+    const size_t rank = type.shape->size();
+    if (scales->count() != 1 &&
+        (op.block_size != 0 || NormalizeAxis(op.axis, rank) != (node.Is("Conv") || transposed ? 0 : rank - 1)))
+      return std::nullopt;
+    return QuantizedLayer{node,
+                          *node.input(0)->producer(),
+                          weights,
+                          *input_scaling,
+                          transposed,
+                          {scales->data<float>(), scales->data<float>() + scales->count()},
+                          weights.input(2) != nullptr ? *weights.constant_input(2) : Tensor::Zeros(type.dtype, {})};
+  }
+
+  bool is_symmetric() const {
+    for (int64_t i = 0; i < zero_points.count(); ++i) {
+      if (zero_points.Integer(i) != (zero_points.dtype() == DType::kUint8 ? 128 : 0)) return false;
+    }
+    return true;
+  }
+
+  // With the inner axis of a matrix first.
+  Value* AddWeights(Rewrite& r) const {
+    return transposed ? &r.Add("Transpose", {weights.input(0)}, {{"perm", std::vector<int64_t>{1, 0}}})
+                      : weights.input(0);
+  }
+
+  std::vector<Attribute> attributes() const { return node.Is("Conv") ? node.attributes : std::vector<Attribute>(); }
+  // The size of one step of the integer sums.
+  float SumScale(size_t channel) const { return input_scaling.scale * scales[channel % scales.size()]; }
+};
+
+// In units of the integer sums; undefined if it is not one constant per channel that int32 holds.
+Tensor IntegerBias(const QuantizedLayer& layer, int64_t channels) {
+  Tensor result = Tensor::Zeros(DType::kInt32, {channels});
+  const Value* bias = layer.node.input(2);
+  if (bias == nullptr) return result;
+  const Node* source = bias->producer();
+  const bool dequantized = source != nullptr && source->inferred && source->Is("DequantizeLinear");
+  const Tensor* values = dequantized ? source->constant_input(0) : bias->constant();
+  const Tensor* scales = dequantized ? source->constant_input(1) : nullptr;
+  const Tensor* zero_points = dequantized ? source->constant_input(2) : nullptr;
+  if (values == nullptr || values->rank() == 0 || values->count() != channels || values->shape().back() != channels)
+    return {};
+  if (dequantized && (scales == nullptr || (scales->count() != 1 && scales->count() != channels) ||
+                      (source->input(2) != nullptr && zero_points == nullptr)))
+    return {};
+  const auto entry = [](const Tensor* list, int64_t c, double fallback) {
+    return list != nullptr ? list->Real(c % list->count()) : fallback;
+  };
+  for (int64_t c = 0; c < channels; ++c) {
+    const double steps = std::nearbyint((values->Real(c) - entry(zero_points, c, 0)) * entry(scales, c, 1) /
+                                        layer.SumScale(static_cast<size_t>(c)));
+    if (!(std::abs(steps) < 0x1p31)) return {};
+    result.SetReal(c, steps);
+  }
+  return result;
+}
+
+// XNNPACK's conditions. Outside them the layer goes to the int16 kernels instead.
+bool HasUsableScales(const QuantizedLayer& layer, const Scaling& output) {
+  return std::all_of(layer.scales.begin(), layer.scales.end(), [&](float scale) {
+    return scale > 0 && std::isnormal(scale) && layer.input_scaling.scale * scale / output.scale < 256;
+  });
+}
+
+// int8 in and out, in one kernel. Quantizing keeps order, so a Relu or Clip before it can follow it instead.
+Outcome FuseInt8Layer(Rewrite& r) {
+  const Node& node = r.node("layer");
+  const std::optional<QuantizedLayer> layer = QuantizedLayer::Find(r, node);
+  const std::optional<Scaling> output = ScalingOf(r.root());
+  const std::optional<Clamp> clamp = r.has("clamped") ? ClampOf(r.node("clamped")) : Clamp();
+  if (!layer || !output || !clamp || node.output()->uses().size() > 1 || r.root().input(0)->uses().size() > 1)
+    return NothingToDo();
+  const Tensor* weights = layer->weights.constant_input(0);
+  const bool is_conv = node.Is("Conv");
+  if (weights == nullptr || (!is_conv && weights->rank() != 2) || !layer->is_symmetric() ||
+      !HasUsableScales(*layer, *output))
+    return NothingToDo();
+  const Tensor bias = IntegerBias(*layer, weights->dim(is_conv || layer->transposed ? 0 : 1));
+  if (!bias.defined()) return NothingToDo();
+
+  Value* signed_weights = layer->AddWeights(r);
+  if (weights->dtype() == DType::kUint8) signed_weights = &r.Add("edgeinfer.FlipSign", {signed_weights});
+  const auto zero_point = [&](const Scaling& scaling) {
+    return &r.AddScalar(DType::kInt8, static_cast<double>(scaling.signed_zero_point()));
+  };
+  Value* result = &r.Add(is_conv ? "edgeinfer.Int8Conv" : "edgeinfer.Int8Dense",
+                         {&SignedInput(r, layer->input), &r.AddScalar(DType::kFloat32, layer->input_scaling.scale),
+                          zero_point(layer->input_scaling), signed_weights,
+                          &r.AddConstant(Tensor::FromFloats(layer->scales)), &r.AddScalar(DType::kInt8, 0),
+                          &r.AddScalar(DType::kFloat32, output->scale), zero_point(*output), &r.AddConstant(bias)},
+                         layer->attributes());
+  result->producer()->name = node.name;
+  const int64_t low = Quantize(clamp->min / output->scale, output->signed_zero_point(), DType::kInt8);
+  const int64_t high = Quantize(clamp->max / output->scale, output->signed_zero_point(), DType::kInt8);
+  if (low > INT8_MIN || high < INT8_MAX) {
+    Tensor table(DType::kInt8, {256});
+    for (int64_t i = 0; i < 256; ++i) table.SetInteger(i, std::min(std::max(i - 128, low), high));
+    result = &r.Add("edgeinfer.Int8Lookup", {result}, {{"table", table}});
+  }
+  return ReplaceBySigned(r, *result);
+}
+
+// Exact integer sums, then scale and bias in float32: for asymmetric or computed weights, and for float outputs.
+Outcome UseIntegerSums(Rewrite& r) {
+  const Node& node = r.root();
+  const std::optional<QuantizedLayer> layer = QuantizedLayer::Find(r, node);
+  if (!layer) return NothingToDo();
+  const bool is_conv = node.Is("Conv");
+  const size_t spatial_axes = is_conv ? node.input(1)->type.rank().value_or(2) - 2 : 0;
+  Shape per_channel(spatial_axes + 1, 1);
+  per_channel[0] = std::ssize(layer->scales);
+  Tensor scales(DType::kFloat32, per_channel[0] == 1 ? Shape() : per_channel);
+  for (size_t c = 0; c < layer->scales.size(); ++c) scales.data<float>()[c] = layer->SumScale(c);
+
+  Value* input_zero = &r.AddScalar(layer->input_scaling.dtype, static_cast<double>(layer->input_scaling.zero_point));
+  Value& sums = r.Add(is_conv ? "ConvInteger" : "MatMulInteger",
+                      {layer->input.input(0), layer->AddWeights(r), input_zero, &r.AddConstant(layer->zero_points)},
+                      layer->attributes());
+  Value& scaled = r.Add(
+      "Mul", {&r.Add("Cast", {&sums}, {{"to", int64_t{static_cast<int>(DType::kFloat32)}}}), &r.AddConstant(scales)});
+  if (node.input(2) == nullptr) return Replace(scaled);
+  per_channel[0] = -1;
+  return Replace(
+      r.Add("Add", {&scaled, is_conv ? &r.Add("Reshape", {node.input(2), &r.AddInts(per_channel)}) : node.input(2)}));
+}
+
+Pattern LayerPattern() { return Op("Conv|Gemm|MatMul", {Op("DequantizeLinear"), Op("DequantizeLinear")}); }
+
+std::vector<Rule> Int8Rules() {
+  const Pattern layer = LayerPattern().As("layer");
+  return {{Op("QLinearConv|QLinearMatMul"), SpellOut},
+          {Op("QuantizeLinear", {Either({layer, Op("Relu|Clip", {layer}).As("clamped")})}), FuseInt8Layer, true}};
+}
+
+}  // namespace
+
+const Pass kInt8Layers = {.name = "int8-layers", .rules = Int8Rules};
+const Pass kIntegerSums = {.name = "integer-sums", .rules = [] {
+                             return std::vector<Rule>{{LayerPattern(), UseIntegerSums, true}};
+                           }};
+
+}  // namespace edgeinfer

@@ -1,0 +1,47 @@
+// No Pi before the 5 has half-precision arithmetic. So each float16 operator gets casts around it, and a cast back to
+// float32 skips the one that this pass put before it. Casts that the model itself asks for still round.
+#include <algorithm>
+
+#include "lowering/rewrites/rewrites.h"
+
+namespace edgeinfer {
+namespace {
+
+constexpr std::string_view kAddedCast = "__widened";  // An attribute, which operators ignore by its name.
+
+bool IsHalf(const Value* value) { return value != nullptr && value->type.dtype == DType::kFloat16; }
+
+Value& AddCast(Rewrite& r, Value& x, DType to) { return r.Add("Cast", {&x}, {{"to", int64_t{static_cast<int>(to)}}}); }
+
+Outcome Widen(Rewrite& r) {
+  const Node& node = r.root();
+  if (std::none_of(node.inputs().begin(), node.inputs().end(), IsHalf)) return NothingToDo();
+  const std::vector<Value*> outputs = node.outputs();
+  const auto is_sequence = [](const Value* value) { return value != nullptr && value->type.dtype == DType::kSequence; };
+  // For these the type is the point: it decides the result's type, its rounding, or what a body or sequence holds.
+  if (node.op_type.find("Cast") != std::string::npos || node.op_type.ends_with("Like") ||
+      node.op_type.ends_with("uantizeLinear") || node.Is("Bernoulli") || !node.subgraphs().empty() ||
+      std::any_of(outputs.begin(), outputs.end(), is_sequence)) {
+    return NothingToDo();
+  }
+  std::vector<Value*> inputs = node.inputs();
+  for (Value*& input : inputs) {
+    if (!IsHalf(input)) continue;
+    const Node* producer = input->producer();
+    const bool was_wide = producer != nullptr && producer->FindAttribute(kAddedCast) != nullptr && producer->Is("Cast");
+    input = was_wide ? producer->input(0) : &AddCast(r, *input, DType::kFloat32);
+  }
+  Outcome outcome{r.AddCopy(node, inputs).outputs(), ""};
+  for (size_t k = 0; k < outputs.size(); ++k) {
+    if (!IsHalf(outputs[k])) continue;
+    outcome.replacements[k] = &AddCast(r, *outcome.replacements[k], DType::kFloat16);
+    outcome.replacements[k]->producer()->SetAttribute(kAddedCast, int64_t{1});
+  }
+  return outcome;
+}
+
+}  // namespace
+
+const Pass kWidenFloat16 = {.name = "widen-float16", .rules = [] { return std::vector<Rule>{{Op("*"), Widen}}; }};
+
+}  // namespace edgeinfer

@@ -1,0 +1,141 @@
+#include "ops/nn/pooling.h"
+
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "ops/element_walk.h"
+#include "ops/table.h"
+
+namespace edgeinfer {
+namespace {
+
+// Calls visit(start of the input plane, window position, position in the output).
+template <typename Visit>
+void ForEachWindow(const Image& x, const Image& y, const Visit& visit) {
+  for (int64_t n = 0; n < y.batch; ++n) {
+    for (int64_t c = 0; c < y.channels; ++c) {
+      ForEachIndex(y.sizes, [&](const Shape& position, int64_t /*flat*/) {
+        visit(x.Offset(n, c), position, y.Offset(n, c) + OffsetOf(position, y.strides));
+      });
+    }
+  }
+}
+
+// The taps on the input or its padding; those that overhang the padding never count.
+int64_t PaddedTapCount(const WindowWalk& walk, const Shape& position) {
+  int64_t count = 1;
+  for (size_t i = 0; i < position.size(); ++i) {
+    const WindowAxis& a = walk.axis(i);
+    const int64_t room = a.input + a.pad_end - a.Source(position[i], 0);
+    count *= std::min(a.kernel, (room - 1) / a.dilation + 1);
+  }
+  return count;
+}
+
+int64_t ToColumnMajor(int64_t offset, const Image& x) {
+  int64_t result = 0;
+  for (size_t axis = x.sizes.size(); axis-- > 0;)
+    result = result * x.sizes[axis] + offset / x.strides[axis] % x.sizes[axis];
+  return result;
+}
+
+struct MaxUnpool : Operator {
+  explicit MaxUnpool(NodeView& node) : window(ReadWindow(node)) { window = window.WithKernel(window.kernel); }
+
+  Dims NaturalShape(const Dims& input) const {
+    return WindowedShape(*this, window, input, input.size() > 1 ? input[1] : Dim(), /*transposed=*/true);
+  }
+
+  void Infer(const Operands& in, Results out) const override {
+    in.RequireShape(1, "indices", in[0].shape());
+    const Dims natural = NaturalShape(in[0].shape());
+    in.RequireShape(2, "output_shape", {std::ssize(natural)});
+    out[0].shape = in.has(2) ? in[2].Elements() : natural;
+  }
+
+  // The indices address the natural shape; a larger output_shape only adds zeros at the ends.
+  void Run(Inputs in, Outputs out) const override {
+    Shape natural = in[0].shape();
+    for (size_t axis = 2; axis < natural.size(); ++axis)
+      natural[axis] = window.ResolveTransposed(axis - 2, natural[axis]).output;
+    const Shape from_strides = DenseStrides(natural);
+    const Shape to_strides = DenseStrides(out[0].shape());
+    std::memset(out[0].bytes(), 0, out[0].byte_span().size());
+    for (int64_t k = 0; k < in[0].count(); ++k) {
+      const int64_t flat = CheckedIndex(in[1].Integer(k), ElementCount(natural));
+      int64_t position = 0;
+      for (size_t axis = 0; axis < natural.size(); ++axis) {
+        position += CheckedIndex(flat / from_strides[axis] % natural[axis], out[0].dim(axis)) * to_strides[axis];
+      }
+      out[0].SetElement(position, in[0], k);
+    }
+  }
+
+  Window window;
+};
+
+constexpr OpSpec kPoolingRows[] = {
+    {"AveragePool", 1, "T>T", kFloats, Parse<Pool, Pool::kAverage>, kMapsAxes | kAnyRank},
+    {"LpPool", 2, "T>T", kFloats, Parse<Pool, Pool::kLp>, kMapsAxes | kAnyRank},
+    {"MaxPool", 1, "T>Tl", kFloats | DTypeSet{DType::kInt8, DType::kUint8}, Parse<Pool, Pool::kMax>,
+     kMapsAxes | kAnyRank},
+    {"MaxUnpool", 9, "TLl>T", kFloats, Parse<MaxUnpool>},
+};
+
+}  // namespace
+
+Pool::Pool(NodeView& node, Kind pooling) : kind(pooling), window(ReadWindow(node)) {
+  Require(window.rank() > 0, "the required attribute 'kernel_shape' is missing");
+  window.ceil_mode = node.Flag("ceil_mode");
+  window = window.WithKernel(window.kernel);
+  if (kind == kMax) column_major_indices = node.Flag("storage_order");
+  if (kind == kAverage) count_padding = node.Flag("count_include_pad");
+  if (kind == kLp) power = static_cast<double>(node.Positive("p", 2));
+}
+
+void Pool::Infer(const Operands& in, Results out) const {
+  const size_t rank = window.rank() + 2;
+  in.RequireRank(0, "the input", rank, rank);
+  const Dims input = in[0].type.shape.value_or(Dims(rank));
+  for (TensorType& output : out) output.shape = WindowedShape(*this, window, input, input[Axis(1, rank)]);
+}
+
+void Pool::RunMax(const Tensor& x, Outputs out) const {
+  const Image input(*this, x.shape());
+  const WindowWalk walk(window, input);
+  const Reals values(x);
+  const double lowest = x.dtype() == DType::kInt8    ? -128
+                        : x.dtype() == DType::kUint8 ? 0
+                                                     : -std::numeric_limits<double>::infinity();
+  ForEachWindow(input, Image(*this, out[0].shape()), [&](int64_t plane, const Shape& position, int64_t i) {
+    int64_t best = -1;
+    walk.ForEachTap(position, [&](int64_t /*tap*/, int64_t offset) {
+      if (best < 0 || values[plane + offset] > values[plane + best]) best = offset;
+    });
+    out[0].SetReal(i, best < 0 ? lowest : values[plane + best]);
+    if (out.has(1))
+      out[1].SetInteger(i, best < 0 ? -1 : plane + (column_major_indices ? ToColumnMajor(best, input) : best));
+  });
+}
+
+void Pool::Run(Inputs in, Outputs out) const {
+  if (kind == kMax) return RunMax(in[0], out);
+  const Image input(*this, in[0].shape());
+  const WindowWalk walk(window, input);
+  const Reals x(in[0]);
+  ForEachWindow(input, Image(*this, out[0].shape()), [&](int64_t plane, const Shape& position, int64_t i) {
+    double sum = 0;
+    int64_t count = 0;
+    walk.ForEachTap(position, [&](int64_t /*tap*/, int64_t offset) {
+      sum += kind == kLp ? std::pow(std::abs(x[plane + offset]), power) : x[plane + offset];
+      ++count;
+    });
+    if (count_padding) count = PaddedTapCount(walk, position);
+    out[0].SetReal(i, kind == kLp ? std::pow(sum, 1 / power) : sum / static_cast<double>(std::max<int64_t>(count, 1)));
+  });
+}
+
+OpGroup PoolingOps() { return kPoolingRows; }
+
+}  // namespace edgeinfer

@@ -1,0 +1,232 @@
+// Reading and writing elements at positions that come as data. Every index is checked.
+#include "ops/tensor/indexing.h"
+
+#include <cstring>
+#include <utility>
+
+#include "ops/element_walk.h"
+#include "ops/table.h"
+
+namespace edgeinfer {
+namespace {
+
+ScatterReduction ReadReduction(NodeView& node) {
+  return node.Choice<ScatterReduction>("reduction", {"none", "add", "mul", "max", "min"});
+}
+
+void Scatter(ScatterReduction reduction, Tensor& y, int64_t i, const Tensor& updates, int64_t k) {
+  using enum ScatterReduction;
+  if (reduction == kAdd || reduction == kMul) {
+    if (IsFloat(y.dtype()))
+      return y.SetReal(i, reduction == kAdd ? y.Real(i) + updates.Real(k) : y.Real(i) * updates.Real(k));
+    return y.SetInteger(i, (reduction == kAdd ? WrappingAdd : WrappingMul)(y.Integer(i), updates.Integer(k)));
+  }
+  if (reduction == kNone || (reduction == kMax ? IsLess(y, i, updates, k) : IsLess(updates, k, y, i))) {
+    y.SetElement(i, updates, k);
+  }
+}
+
+// GatherElements and ScatterElements: each index replaces one coordinate of its own position.
+struct ElementIndexing : Operator {
+  explicit ElementIndexing(NodeView& node) : axis(node.Int("axis", 0)) {
+    if (node.has_input(2)) reduction = ReadReduction(node);
+  }
+
+  void Infer(const Operands& in, Results out) const override {
+    const size_t rank = in[0].rank();
+    in.RequireRank(1, "indices", rank, rank);
+    in.RequireShape(2, "updates", in[1].shape());
+    for (size_t a = 0; a < rank; ++a) {
+      Require(a == NormalizeAxis(axis, rank) || !(in[1].dim(a) - in[0].dim(a)).IsAtLeast(1),
+              "indices {} reach outside the data {}", in[1].shape(), in[0].shape());
+    }
+    out[0].shape = in[in.has(2) ? 0 : 1].shape();
+  }
+
+  void Run(Inputs in, Outputs out) const override {
+    const size_t indexed = NormalizeAxis(axis, in[0].rank());
+    Shape strides = DenseStrides(in[0].shape());
+    const int64_t indexed_stride = std::exchange(strides[indexed], 0);
+    Shape rows = in[1].shape();
+    const int64_t length = std::exchange(rows.back(), 1);
+    if (in.has(2)) out[0].CopyFrom(in[0]);
+    ForEachIndex(rows, [&](const Shape& index, int64_t row) {
+      int64_t base = OffsetOf(index, strides);
+      for (int64_t k = row * length; k < (row + 1) * length; ++k, base += strides.back()) {
+        const int64_t position = base + CheckedIndex(in[1].Integer(k), in[0].dim(indexed)) * indexed_stride;
+        in.has(2) ? Scatter(reduction, out[0], position, in[2], k) : out[0].SetElement(k, in[0], position);
+      }
+    });
+  }
+
+  int64_t axis;
+  ScatterReduction reduction = ScatterReduction::kNone;
+};
+
+// The shape of the slices that `indices` pick, one after another; nullopt until the index length is known.
+std::optional<Dims> PickedShape(const Operands& in, size_t batch_dims) {
+  in.RequireRank(1, "indices", batch_dims + 1, kMaxRank);
+  Dims shape = in[1].shape();
+  if (!shape.back().is_number()) return std::nullopt;
+  const int64_t used = static_cast<int64_t>(batch_dims) + std::min<int64_t>(shape.back().number(), kMaxRank + 1);
+  Require(used <= std::ssize(in[0].shape()), "indices {} have more coordinates than the data {}", shape, in[0].shape());
+  shape.pop_back();
+  shape.insert(shape.end(), in[0].shape().begin() + static_cast<ptrdiff_t>(used), in[0].shape().end());
+  return shape;
+}
+
+// Calls visit(position in the data, position among the picked elements).
+template <typename Visit>
+void ForEachPicked(const Tensor& data, const Tensor& indices, size_t batch_dims, const Visit& visit) {
+  const auto length = static_cast<size_t>(indices.shape().back());
+  const AxisSplit split = SplitAround(data.shape(), batch_dims, batch_dims + length);
+  const int64_t per_batch = SplitAround(indices.shape(), batch_dims, indices.rank() - 1).extent;
+  int64_t next_index = 0;
+  for (int64_t slice = 0; slice < split.outer * per_batch; ++slice) {
+    int64_t row = slice / per_batch;
+    for (size_t a = batch_dims; a < batch_dims + length; ++a) {
+      row = row * data.dim(a) + CheckedIndex(indices.Integer(next_index++), data.dim(a));
+    }
+    for (int64_t k = 0; k < split.inner; ++k) visit(row * split.inner + k, slice * split.inner + k);
+  }
+}
+
+struct GatherND : Operator {
+  explicit GatherND(NodeView& node) : batch_dims(NormalizeAxis(node.Int("batch_dims", 0), kMaxRank)) {}
+
+  void Infer(const Operands& in, Results out) const override {
+    out[0].shape = PickedShape(in, batch_dims);
+    for (size_t a = 0; out[0].shape && a < batch_dims; ++a) {
+      Require(!in[0].dim(a).DiffersFrom(in[1].dim(a)), "the batch sizes of {} and {} differ", in[0].shape(),
+              in[1].shape());
+    }
+  }
+  void Run(Inputs in, Outputs out) const override {
+    ForEachPicked(in[0], in[1], batch_dims, [&](int64_t from, int64_t to) { out[0].SetElement(to, in[0], from); });
+  }
+
+  size_t batch_dims;
+};
+
+struct Trilu : Operator {
+  explicit Trilu(NodeView& node) : upper(node.Flag("upper", true)) {}
+
+  void Infer(const Operands& in, Results out) const override {
+    in.RequireRank(0, "the input", 2, kMaxRank);
+    in.RequireScalar(1, "k");
+    out[0].shape = in[0].shape();
+  }
+
+  void Run(Inputs in, Outputs out) const override {
+    const int64_t k = in.has(1) ? in[1].Integer(0) : 0;
+    std::memset(out[0].bytes(), 0, out[0].byte_span().size());
+    ForEachIndex(in[0].shape(), [&](const Shape& index, int64_t i) {
+      const int64_t diagonal = index.back() - index[index.size() - 2];
+      if (upper ? diagonal >= k : diagonal <= k) out[0].SetElement(i, in[0], i);
+    });
+  }
+
+  bool upper;
+};
+
+struct ReverseSequence : Operator {
+  explicit ReverseSequence(NodeView& node) : time_axis(NormalizeAxis(node.Int("time_axis", 0), 2)) {
+    Require(NormalizeAxis(node.Int("batch_axis", 1), 2) != time_axis, "batch_axis and time_axis are the same");
+  }
+
+  void Infer(const Operands& in, Results out) const override {
+    in.RequireRank(0, "the input", 2, kMaxRank);
+    in.RequireShape(1, "sequence_lens", {in[0].dim(1 - time_axis)});
+    out[0].shape = in[0].shape();
+  }
+
+  void Run(Inputs in, Outputs out) const override {
+    const Shape strides = DenseStrides(in[0].shape());
+    ForEachIndex(in[0].shape(), [&](Shape index, int64_t i) {
+      const int64_t length = in[1].Integer(index[1 - time_axis]);
+      Require(length >= 0 && length <= in[0].dim(time_axis), "sequence length {} is out of range", length);
+      if (index[time_axis] < length) index[time_axis] = length - 1 - index[time_axis];
+      out[0].SetElement(i, in[0], OffsetOf(index, strides));
+    });
+  }
+
+  size_t time_axis;
+};
+
+struct TensorScatter : Operator {
+  explicit TensorScatter(NodeView& node)
+      : axis(node.Int("axis", -2)), circular(node.Choice<bool>("mode", {"linear", "circular"})) {}
+
+  void Infer(const Operands& in, Results out) const override {
+    Dims update = in[0].shape();
+    const size_t sequence = NormalizeAxis(axis, update.size());
+    Require(sequence != 0, "the axis cannot be the batch axis");
+    update[sequence] = Dim();
+    in.RequireShape(1, "update", update);
+    in.RequireShape(2, "write_indices", {update[0]});
+    out[0].shape = in[0].shape();
+  }
+
+  void Run(Inputs in, Outputs out) const override {
+    const size_t sequence = NormalizeAxis(axis, in[0].rank());
+    const int64_t capacity = in[0].dim(sequence);
+    const Shape strides = DenseStrides(in[0].shape());
+    out[0].CopyFrom(in[0]);
+    ForEachIndex(in[1].shape(), [&](Shape index, int64_t k) {
+      const int64_t position = WrappingAdd(index[sequence], in.has(2) ? in[2].Integer(index[0]) : 0);
+      index[sequence] = CheckedIndex(circular ? position % capacity : position, capacity);
+      out[0].SetElement(OffsetOf(index, strides), in[1], k);
+    });
+  }
+
+  int64_t axis;
+  bool circular;
+};
+
+constexpr OpSpec kIndexingRows[] = {
+    {"Gather", 1, "TI>T", kAnyType, Parse<Gather>},
+    {"GatherElements", 11, "TI>T", kAnyType, Parse<ElementIndexing>},
+    {"GatherND", 11, "TI>T", kAnyType, Parse<GatherND>},
+    {"ReverseSequence", 10, "TL>T", kAnyType, Parse<ReverseSequence>},
+    {"Scatter", 9, "TIT>T", kAnyType, Parse<ElementIndexing>},
+    {"ScatterElements", 11, "TIT>T", kAnyType, Parse<ElementIndexing>},
+    {"ScatterND", 11, "TIT>T", kAnyType, Parse<ScatterND>},
+    {"TensorScatter", 24, "TTl>T", kAnyType, Parse<TensorScatter>},
+    {"Trilu", 14, "Tl>T", kAnyType, Parse<Trilu>},
+};
+
+}  // namespace
+
+void Gather::Infer(const Operands& in, Results out) const {
+  Dims& shape = out[0].shape.emplace(in[0].shape());
+  const auto position = shape.erase(shape.begin() + static_cast<ptrdiff_t>(NormalizeAxis(axis, shape.size())));
+  shape.insert(position, in[1].shape().begin(), in[1].shape().end());
+}
+
+void Gather::Run(Inputs in, Outputs out) const {
+  const size_t indexed = NormalizeAxis(axis, in[0].rank());
+  const AxisSplit split = SplitAround(in[0].shape(), indexed, indexed + 1);
+  int64_t next = 0;
+  for (int64_t outer = 0; outer < split.outer; ++outer) {
+    for (int64_t i = 0; i < in[1].count(); ++i) {
+      const int64_t row = outer * split.extent + CheckedIndex(in[1].Integer(i), split.extent);
+      for (int64_t k = 0; k < split.inner; ++k) out[0].SetElement(next++, in[0], row * split.inner + k);
+    }
+  }
+}
+
+ScatterND::ScatterND(NodeView& node) : reduction(ReadReduction(node)) {}
+
+void ScatterND::Infer(const Operands& in, Results out) const {
+  if (const std::optional<Dims> picked = PickedShape(in, 0)) in.RequireShape(2, "updates", *picked);
+  out[0].shape = in[0].shape();
+}
+
+void ScatterND::Run(Inputs in, Outputs out) const {
+  out[0].CopyFrom(in[0]);
+  ForEachPicked(in[0], in[1], 0, [&](int64_t to, int64_t from) { Scatter(reduction, out[0], to, in[2], from); });
+}
+
+OpGroup IndexingOps() { return kIndexingRows; }
+
+}  // namespace edgeinfer

@@ -1,0 +1,95 @@
+#include "pipeline/answers/result_json.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/checked.h"
+
+namespace edgeinfer {
+namespace {
+
+template <typename Entry, typename Convert>
+Json ListOf(const std::vector<Entry>& entries, const Convert& convert) {
+  return Json::Array(entries.size(), [&](size_t i) { return convert(entries[i]); });
+}
+
+Json RankedAsJson(const std::vector<Ranked>& list) {
+  return ListOf(list, [](const Ranked& entry) {
+    return Json::Object({{"index", entry.index}, {"label", entry.label}, {"score", entry.score}});
+  });
+}
+
+Json BoxesAsJson(const std::vector<Box>& boxes) {
+  return ListOf(boxes, [](const Box& box) {
+    const std::vector<double> edges = {box.place.left, box.place.top, box.place.right, box.place.bottom};
+    return Json::Object({{"index", box.index},
+                         {"label", box.label},
+                         {"score", box.score},
+                         {"box", ListOf(edges, [](double edge) { return static_cast<float>(edge); })}});
+  });
+}
+
+Json ReadingAsJson(const Reading& reading) { return Json::Object({{"text", reading.text}, {"score", reading.score}}); }
+
+Json MaskAsJson(const Mask& mask) {
+  return ListOf(mask.parts, [](const MaskPart& part) {
+    return Json::Object({{"index", part.index}, {"label", part.label}, {"share", part.share}});
+  });
+}
+
+Json OutputAsJson(const NamedTensor& output, const RunResults& results) {
+  const auto& [name, tensor] = output;
+  Json::Members members = {{"name", name}, {"dtype", ToString(tensor.dtype())}, {"shape", Json::Array(tensor.shape())}};
+  const bool is_state = std::none_of(results.outputs.begin(), results.outputs.end(),
+                                     [&](const NamedTensor& other) { return other.name == output.name; });
+  if (is_state || results.is_decoded()) return Json::Object(members);
+  members.emplace_back("values", Json::Array(ToSize(tensor.count()), [&](size_t i) {
+                         return ElementAsJson(output.tensor, static_cast<int64_t>(i));
+                       }));
+  if (const std::vector<std::string>* keys = results.ranking.Keys(name))
+    members.emplace_back("keys", Json::Array(*keys));
+  if (const auto lists = results.ranking.Rank(output, results.item_count()); !lists.empty())
+    members.emplace_back("top", ListOf(lists, RankedAsJson));
+  return Json::Object(members);
+}
+
+Json::Members OriginOf(const Item& item, bool name_file) {
+  Json::Members members;
+  if (name_file) members.emplace_back("file", item.file);
+  if (item.line) members.emplace_back("line", item.line);
+  if (item.frame) members.emplace_back("frame", item.frame);
+  if (item.start) members.insert(members.end(), {{"start", item.start}, {"end", item.end}});
+  return members;
+}
+
+}  // namespace
+
+Json::Members ResultsAsJson(const RunResults& results, bool name_files) {
+  Json::Members members;
+  if (!OriginOf(results.items[0], name_files).empty())
+    members.emplace_back(
+        "items", ListOf(results.items, [&](const Item& item) { return Json::Object(OriginOf(item, name_files)); }));
+  members.emplace_back("outputs", ListOf(results.outputs_and_state,
+                                         [&](const NamedTensor& output) { return OutputAsJson(output, results); }));
+  if (!results.boxes.empty()) members.emplace_back("boxes", ListOf(results.boxes, BoxesAsJson));
+  if (!results.texts.empty()) members.emplace_back("texts", ListOf(results.texts, ReadingAsJson));
+  if (!results.masks.empty()) members.emplace_back("masks", ListOf(results.masks, MaskAsJson));
+  return members;
+}
+
+Json ElementAsJson(const Tensor& tensor, int64_t i) {
+  switch (tensor.dtype()) {
+    case DType::kString:
+      return tensor.Text(i);
+    case DType::kBool:
+      return tensor.Integer(i) != 0;
+    case DType::kUint64:
+      return tensor.data<uint64_t>()[i];
+    case DType::kFloat64:
+      return tensor.Real(i);
+    default:
+      return IsFloat(tensor.dtype()) ? Json(static_cast<float>(tensor.Real(i))) : Json(tensor.Integer(i));
+  }
+}
+
+}  // namespace edgeinfer

@@ -1,0 +1,221 @@
+#include "pipeline/inputs/arguments.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/text.h"
+#include "media/array/npz.h"
+#include "media/text/parse_number.h"
+#include "onnx/reader.h"
+#include "pipeline/inputs/folder.h"
+#include "pipeline/inputs/input_shapes.h"
+#include "pipeline/inputs/reader.h"
+
+namespace edgeinfer {
+namespace {
+
+// A tensor, or files that are yet to be opened.
+struct Argument {
+  std::string origin;
+  std::string name;
+  Tensor tensor;
+  FileArgument file;
+};
+
+std::string ListInputs(std::span<const InputInfo> inputs) {
+  std::vector<std::string> names;
+  for (const InputInfo& input : inputs) {
+    if (!input.has_default) names.push_back(fmt::format("'{}' ({})", input.name, input));
+  }
+  return names.empty() ? "the model takes no inputs" : "the model takes " + Join(names, ", ");
+}
+
+// inputs.size() if there is none.
+size_t FindInput(std::span<const InputInfo> inputs, std::string_view name) {
+  return static_cast<size_t>(
+      std::find_if(inputs.begin(), inputs.end(), [&](const InputInfo& input) { return input.name == name; }) -
+      inputs.begin());
+}
+
+// The inputs that need a value and that none of `names` names, in graph order.
+std::vector<size_t> OpenInputs(std::span<const InputInfo> inputs, const std::vector<std::string>& names,
+                               const std::vector<bool>& optional) {
+  std::vector<bool> taken(inputs.size());
+  for (const std::string& name : names) {
+    const size_t input = FindInput(inputs, name);
+    if (input == inputs.size()) continue;
+    Require(!taken[input], "input '{}' is given twice", name);
+    taken[input] = true;
+  }
+  std::vector<size_t> open;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!taken[i] && !inputs[i].has_default && !optional[i]) open.push_back(i);
+  }
+  return open;
+}
+
+// For each of `names`, the index of its input.
+std::vector<size_t> AssignInputs(std::span<const InputInfo> inputs, const std::vector<std::string>& names,
+                                 std::span<const size_t> open) {
+  std::vector<size_t> targets;
+  for (const std::string& name : names) {
+    if (targets.emplace_back(FindInput(inputs, name)) < inputs.size()) continue;
+    if (open.empty()) Fail("too many inputs are given: {}", ListInputs(inputs));
+    targets.back() = open.front();
+    open = open.subspan(1);
+  }
+  return targets;
+}
+
+std::vector<std::string> NamesOf(const std::vector<Argument>& arguments) {
+  std::vector<std::string> names;
+  names.reserve(arguments.size());
+  for (const Argument& argument : arguments) names.push_back(argument.name);
+  return names;
+}
+
+Tensor ParseScalar(std::string_view text) {
+  if (text == "true" || text == "false") return Tensor::Scalar(DType::kInt64, text == "true" ? 1 : 0);
+  if (const std::optional<int64_t> integer = ParseNumber<int64_t>(text)) return Tensor::FromInts(Shape{*integer});
+  if (const std::optional<double> real = ParseNumber<double>(text)) return Tensor::Scalar(DType::kFloat64, *real);
+  return {};
+}
+
+Tensor Filled(const Tensor& number, const InputInfo& input) {
+  Require(kArithmetic.contains(TypeOf(input)), "it does not take numbers");
+  const Tensor element = number.ConvertedTo(TypeOf(input));
+  Require(IsFloat(element.dtype()) || element.Real(0) == number.Real(0), "{} cannot hold that number", element.dtype());
+  Tensor tensor(element.dtype(), ShapeWithFreeSizes(input, [](size_t, size_t) { return 1; }));
+  for (int64_t i = 0; i < tensor.count(); ++i) tensor.SetElement(i, element, 0);
+  return tensor;
+}
+
+std::vector<Argument> ReadFile(const std::string& path, const PipelineOptions& options) {
+  std::error_code error;
+  if (path != kStandardInput && std::filesystem::is_directory(path, error))
+    return {{path, "", {}, {{}, ListFolder(path, options), /*is_series=*/true}}};
+  if (!path.ends_with(".pb") && !path.ends_with(".npz")) return {{path, "", {}, {{}, {path}}}};
+  const ModelSource file = ModelSource::FromFile(path);
+  std::vector<Argument> entries;
+  InContext(
+      [&] { return path; },
+      [&] {
+        for (NamedTensor& entry : path.ends_with(".pb") ? std::vector{ReadTensorProto(file)} : DecodeNpz(file.bytes()))
+          entries.push_back({path, std::move(entry.name), std::move(entry.tensor)});
+        Require(!entries.empty(), "it holds no arrays");
+      });
+  return entries;
+}
+
+// Both names and paths may hold '=', so the longest input name that fits decides.
+std::vector<Argument> ReadArgument(const std::string& text, std::span<const InputInfo> inputs,
+                                   const PipelineOptions& options) {
+  const InputInfo* named = nullptr;
+  for (const InputInfo& input : inputs) {
+    if (text.starts_with(input.name + "=") && (named == nullptr || input.name.size() > named->name.size()))
+      named = &input;
+  }
+  if (named == nullptr) {
+    const size_t equals = text.find('=');
+    std::error_code error;
+    if (equals != std::string::npos && !std::filesystem::exists(text, error))
+      Fail("{}: there is no input '{}'; {}", text, text.substr(0, equals), ListInputs(inputs));
+    return ReadFile(text, options);
+  }
+  const std::string value = text.substr(named->name.size() + 1);
+  if (const Tensor number = ParseScalar(value); number.defined()) {
+    const auto place = [&] { return fmt::format("{}: for input '{}' ({})", text, named->name, *named); };
+    return {{text, named->name, InContext(place, [&] { return Filled(number, *named); })}};
+  }
+  std::vector<Argument> arguments = ReadFile(value, options);
+  if (arguments.size() > 1) std::erase_if(arguments, [&](const Argument& entry) { return entry.name != named->name; });
+  Require(arguments.size() == 1, "{}: it holds several arrays, and none is called '{}'", value, named->name);
+  arguments[0].name = named->name;
+  return arguments;
+}
+
+// With one input open, every file without a name is for it. With several, one table may fill them all.
+void ShareOutUnnamedFiles(std::vector<Argument>& arguments, std::span<const InputInfo> inputs,
+                          const std::vector<size_t>& open) {
+  const auto is_named = [&](const Argument& argument) { return FindInput(inputs, argument.name) < inputs.size(); };
+  const auto unnamed = std::stable_partition(arguments.begin(), arguments.end(), is_named);
+  if (unnamed == arguments.end() ||
+      std::any_of(unnamed, arguments.end(), [](const Argument& argument) { return argument.tensor.defined(); }))
+    return;
+  FileArgument& first = unnamed->file;
+  if (open.size() > 1 && unnamed + 1 == arguments.end() && HasTableEnding(first.paths[0])) first.inputs = open;
+  if (open.size() != 1) return;
+  for (auto other = unnamed + 1; other != arguments.end(); ++other) {
+    first.paths.insert(first.paths.end(), other->file.paths.begin(), other->file.paths.end());
+    first.is_series = true;
+  }
+  arguments.erase(unnamed + 1, arguments.end());
+}
+
+}  // namespace
+
+Arguments BindArguments(const Session& session, const PipelineOptions& options,
+                        std::span<const std::string> stored_numbers, const std::vector<bool>& optional) {
+  const std::span<const InputInfo> inputs = session.inputs();
+  const auto model = [&] { return session.source().name(); };
+  std::vector<Argument> arguments;
+  for (const std::string& text : options.inputs) {
+    for (Argument& argument : ReadArgument(text, inputs, options)) arguments.push_back(std::move(argument));
+  }
+  Arguments bound{
+      InContext([&] { return model() + ": its recipe"; }, [&] { return NumberInputs(inputs, stored_numbers); })};
+  std::vector<bool> filled = optional;
+  for (size_t i = 0; i < inputs.size(); ++i) filled[i] = filled[i] || bound.tensors[i].defined();
+  const std::vector<size_t> open = InContext(model, [&] { return OpenInputs(inputs, NamesOf(arguments), filled); });
+  ShareOutUnnamedFiles(arguments, inputs, open);
+  const std::vector<size_t> targets = InContext(model, [&] { return AssignInputs(inputs, NamesOf(arguments), open); });
+  for (size_t k = 0; k < arguments.size(); ++k) {
+    Argument& argument = arguments[k];
+    if (argument.file.inputs.empty()) argument.file.inputs = {targets[k]};
+    for (const size_t i : argument.file.inputs) filled[i] = true;
+    Tensor& tensor = bound.tensors[targets[k]] =
+        NarrowedFor(inputs[targets[k]], argument.tensor, argument.origin, options);
+    if (tensor.defined()) {
+      InContext([&] { return fmt::format("{}: {}", model(), argument.origin); },
+                [&] { CheckInput(inputs[targets[k]], tensor); });
+    } else {
+      bound.files.push_back(std::move(argument.file));
+    }
+  }
+  for (const size_t i : open)
+    Require(filled[i], "{0}: input '{1}' ({2}) is missing; give it as '{1}=FILE', or feed it with --state", model(),
+            inputs[i].name, inputs[i]);
+  return bound;
+}
+
+bool IsNumberArgument(const std::string& text) {
+  const size_t equals = text.rfind('=');
+  return equals != std::string::npos && ParseScalar(std::string_view(text).substr(equals + 1)).defined();
+}
+
+// It never opens a file, since the texts may come from a model.
+std::vector<Tensor> NumberInputs(std::span<const InputInfo> inputs, std::span<const std::string> texts) {
+  std::vector<Tensor> tensors(inputs.size());
+  for (const std::string& text : texts) {
+    Require(IsNumberArgument(text), "'{}' is not NAME=NUMBER", text);
+    const size_t equals = text.rfind('=');
+    const size_t i = FindInput(inputs, std::string_view(text).substr(0, equals));
+    if (i == inputs.size()) Fail("{}: there is no input '{}'; {}", text, text.substr(0, equals), ListInputs(inputs));
+    tensors[i] =
+        InContext([&] { return text; }, [&] { return Filled(ParseScalar(text.substr(equals + 1)), inputs[i]); });
+  }
+  return tensors;
+}
+
+std::vector<Tensor> BindTensors(std::span<const InputInfo> inputs, const std::vector<NamedTensor>& tensors) {
+  std::vector<std::string> names;
+  names.reserve(tensors.size());
+  for (const NamedTensor& tensor : tensors) names.push_back(tensor.name);
+  const std::vector<size_t> targets =
+      AssignInputs(inputs, names, OpenInputs(inputs, names, std::vector<bool>(inputs.size())));
+  std::vector<Tensor> bound(inputs.size());
+  for (size_t i = 0; i < tensors.size(); ++i) bound[targets[i]] = tensors[i].tensor;
+  return bound;
+}
+
+}  // namespace edgeinfer

@@ -1,0 +1,38 @@
+// Which of the command line's INPUT arguments goes to which input of a model.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "pipeline/options.h"
+#include "runtime/session.h"
+
+namespace edgeinfer {
+
+struct FileArgument {
+  std::vector<size_t> inputs;  // Several take the columns of a table.
+  std::vector<std::string> paths;
+  bool is_series = false;  // Several files, or a folder's, which take turns.
+};
+
+struct Arguments {
+  std::vector<Tensor> tensors;  // Per input: from a number, or a .npz or .pb file.
+  std::vector<FileArgument> files;
+};
+
+// `stored_numbers` are NAME=NUMBER, for the inputs that `texts` do not name. Inputs that are `optional` are filled only
+// by name. Fails if another is left without a value.
+Arguments BindArguments(const Session& session, const PipelineOptions& options,
+                        std::span<const std::string> stored_numbers, const std::vector<bool>& optional);
+
+// Whether it has the form NAME=NUMBER.
+bool IsNumberArgument(const std::string& text);
+
+// Per input: what the NAME=NUMBER among `texts` give it.
+std::vector<Tensor> NumberInputs(std::span<const InputInfo> inputs, std::span<const std::string> texts);
+
+// Binds each tensor whose name is an input's by that name, and the rest in graph order.
+std::vector<Tensor> BindTensors(std::span<const InputInfo> inputs, const std::vector<NamedTensor>& tensors);
+
+}  // namespace edgeinfer

@@ -1,0 +1,65 @@
+// From the command line's INPUT arguments to the inputs of one inference after another.
+#pragma once
+
+#include "pipeline/inputs/arguments.h"
+#include "pipeline/inputs/reader.h"
+#include "pipeline/inputs/state.h"
+#include "pipeline/options.h"
+
+namespace edgeinfer {
+
+struct Inference {
+  std::vector<Tensor> inputs;  // Per input of the model. One that keeps its default is undefined.
+  std::vector<Item> items;
+  int64_t batch_size = 1;  // More than there are items, where the model fixes it.
+  bool restarts = false;
+};
+
+// One argument, the leading one, gives the items. The others are the same for every inference.
+class Feed {
+ public:
+  // With no INPUT at all, the inputs are random, and stderr says so.
+  Feed(const Session& session, const PipelineOptions& options, Recipe recipe);
+
+  // Empty at the end. In a series, a file that cannot be read is reported, counted and passed over.
+  std::optional<Inference> Next();
+
+  State& state() { return state_; }
+  const State& state() const { return state_; }
+  // Several files, or a folder.
+  bool is_series() const { return leading_.is_series; }
+  // Each answer must say what it is for.
+  bool has_many_items() const { return is_series() || kind_ >= Reader::kTable; }
+  bool is_live() const { return live_; }
+  const std::vector<std::string>& files() const { return leading_.paths; }
+  size_t files_opened() const { return next_file_; }
+  size_t files_failed() const { return failed_; }
+
+ private:
+  void OpenFiles(std::vector<FileArgument> files);
+  std::unique_ptr<Reader> Open(const FileArgument& argument, const std::string& path) const;
+  void TakeAsFixed(const FileArgument& argument, Reader& reader);
+  int64_t ChooseCapacity() const;
+  std::optional<Batch> NextPiece(int64_t most_items);
+  Inference Assemble(std::vector<Batch> pieces);
+
+  const Session& session_;
+  const PipelineOptions& options_;
+  Recipe recipe_;
+  State state_;
+  std::vector<Tensor> fixed_;
+
+  FileArgument leading_;
+  Reader::Kind kind_ = Reader::kArray;
+  bool live_ = false;
+  int64_t capacity_ = 0;  // 0 leaves it to the reader.
+  std::unique_ptr<Reader> reader_;
+  size_t next_file_ = 0;
+  size_t failed_ = 0;
+  std::optional<Batch> held_;  // It did not fit the last batch.
+};
+
+// The inputs of the first inference.
+std::vector<Tensor> ReadInputs(const Session& session, const PipelineOptions& options);
+
+}  // namespace edgeinfer

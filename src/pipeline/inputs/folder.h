@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "pipeline/options.h"
+
+namespace edgeinfer {
+
+// The pictures and sounds directly in a folder, or if it has none its arrays and tables, with 2.jpg before 10.jpg.
+// Notes what it passed over, and fails if nothing is left.
+std::vector<std::string> ListFolder(const std::string& folder, const PipelineOptions& options);
+
+}  // namespace edgeinfer

@@ -1,0 +1,80 @@
+// One file, as tensors for a model's input.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "media/byte_stream.h"
+#include "pipeline/options.h"
+#include "runtime/session.h"
+
+namespace edgeinfer {
+
+// Where one entry of a batch came from.
+struct Item {
+  std::string file;
+  std::optional<int64_t> line;   // Of a table.
+  std::optional<int64_t> frame;  // Of a video, from 0.
+  std::optional<double> start;   // In seconds: the sound that is new in this window.
+  std::optional<double> end;
+  std::optional<Placement> placement;
+  std::function<Tensor()> pixels;  // At full size, to draw on.
+};
+
+struct Batch {
+  std::vector<Tensor> tensors;
+  std::vector<Item> items;
+  bool stackable = false;  // The first axis counts the items.
+  bool restarts = false;   // A new recording begins, so any state starts again.
+};
+
+class Reader {
+ public:
+  // Of several files, the one of the highest kind says what the answers are about.
+  enum Kind { kArray, kPicture, kTable, kSteps };
+
+  virtual ~Reader() = default;
+  virtual Kind kind() const = 0;
+  virtual bool is_live() const { return false; }
+  // Up to `most_items`, or for 0 as many as belong together. Empty at the end.
+  virtual std::optional<Batch> Next(int64_t most_items) = 0;
+};
+
+struct ReadRequest {
+  std::string path;
+  std::vector<const InputInfo*> inputs;  // Only a table can fill several, by its columns' names.
+  const Recipe& recipe;
+  const PipelineOptions& options;
+  bool quiet = false;  // An earlier file has said how they are prepared.
+
+  const InputInfo& input() const { return *inputs[0]; }
+  DType dtype() const;
+  // With -1 for a free size, or `otherwise` if the model declares none.
+  Shape WantedShape(const Shape& otherwise) const;
+  // A note on how the file was read.
+  void Tell(const std::string& what) const;
+  // The context for an error in fitting the file to the input.
+  std::string ForInput() const;
+};
+
+// Recognizes the file by its content. Errors do not name it; callers do.
+std::unique_ptr<Reader> OpenReader(const ReadRequest& request);
+
+bool HasTableEnding(const std::string& path);
+
+// Rounds float64, which NumPy makes unless it is told otherwise, to the input's float type.
+Tensor NarrowedFor(const InputInfo& input, const Tensor& tensor, const std::string& origin,
+                   const PipelineOptions& options);
+
+// The kinds that OpenReader() chooses from.
+std::unique_ptr<Reader> OpenPicture(const ReadRequest& request, std::string file);
+std::unique_ptr<Reader> OpenFrames(const ReadRequest& request, std::unique_ptr<ByteStream> stream,
+                                   const FrameFormat& format);
+// Without a `format`, the stream starts with a WAV header.
+std::unique_ptr<Reader> OpenSound(const ReadRequest& request, std::unique_ptr<ByteStream> stream,
+                                  std::optional<SoundFormat> format);
+std::unique_ptr<Reader> OpenTable(const ReadRequest& request, ByteSpan bytes);
+std::unique_ptr<Reader> ReaderOfOne(Reader::Kind kind, Batch batch);
+
+}  // namespace edgeinfer

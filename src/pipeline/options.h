@@ -1,0 +1,33 @@
+// What a caller asks of the pipeline. Each member is a flag of `edgeinfer run`, and errors name that flag.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "media/raw_format.h"
+#include "pipeline/recipe/recipe.h"
+
+namespace edgeinfer {
+
+struct PipelineOptions {
+  std::vector<std::string> inputs;  // FILE, NAME=FILE or NAME=NUMBER.
+  Recipe recipe;
+  std::string labels_file;
+  bool use_stored_recipe = true;
+  std::optional<RawFormat> raw;
+  int64_t batch = 0;
+
+  // The pipeline prints nothing. It says here how it read an input, and which file of a series it passed over.
+  std::function<void(const std::string&)> on_note;
+  // Asked while a read waits for a pipe. If it returns true, the read throws StreamStopped.
+  std::function<bool()> should_stop;
+
+  template <typename... Args>
+  void Note(fmt::format_string<Args...> format, Args&&... args) const {
+    if (on_note) on_note(fmt::vformat(format, fmt::make_format_args(args...)));
+  }
+};
+
+}  // namespace edgeinfer

@@ -1,0 +1,89 @@
+#include "transforms/contrib/contrib_operators.h"
+
+#include <algorithm>
+
+#include "transforms/contrib/expansions.h"
+
+namespace edgeinfer {
+namespace {
+
+struct Expansion {
+  std::string_view name;
+  unsigned required_inputs;  // A bit per input.
+  Outcome (*expand)(Rewrite&);
+};
+
+constexpr Expansion kExpansions[] = {
+    {"LayerNormalization", 0b11, ExpandLayerNormalization},
+    {"SimplifiedLayerNormalization", 0b11, ExpandLayerNormalization},
+    {"com.microsoft.BiasGelu", 0b11, ExpandGelu},
+    {"com.microsoft.DequantizeLinear", 0b11, ExpandQuantization},
+    {"com.microsoft.DynamicQuantizeMatMul", 0b111, ExpandIntegerMatMul},
+    {"com.microsoft.FastGelu", 0b1, ExpandGelu},
+    {"com.microsoft.FusedConv", 0b11, ExpandFusedActivation},
+    {"com.microsoft.FusedGemm", 0b11, ExpandFusedActivation},
+    {"com.microsoft.FusedMatMul", 0b11, ExpandFusedMatMul},
+    {"com.microsoft.Gelu", 0b1, ExpandGelu},
+    {"com.microsoft.MatMulIntegerToFloat", 0b1111, ExpandIntegerMatMul},
+    {"com.microsoft.MatMulNBits", 0b111, ExpandMatMulNBits},
+    {"com.microsoft.QGemm", 0b11011, ExpandQGemm},
+    {"com.microsoft.QLinearAdd", 0b1, ExpandQLinear},
+    {"com.microsoft.QLinearAveragePool", 0b1, ExpandQLinear},
+    {"com.microsoft.QLinearConcat", 0b1101, ExpandQLinear},
+    {"com.microsoft.QLinearGlobalAveragePool", 0b1, ExpandQLinear},
+    {"com.microsoft.QLinearLeakyRelu", 0b1, ExpandQLinear},
+    {"com.microsoft.QLinearMul", 0b1, ExpandQLinear},
+    {"com.microsoft.QLinearSigmoid", 0b1, ExpandQLinear},
+    {"com.microsoft.QLinearSoftmax", 0b1, ExpandQLinear},
+    {"com.microsoft.QuantizeLinear", 0b11, ExpandQuantization},
+    {"com.microsoft.QuickGelu", 0b1, ExpandQuickGelu},
+    {"com.microsoft.SkipLayerNormalization", 0b111, ExpandSkipLayerNormalization},
+    {"com.microsoft.SkipSimplifiedLayerNormalization", 0b111, ExpandSkipLayerNormalization},
+    {"com.microsoft.TransposeMatMul", 0b11, ExpandFusedMatMul},
+};
+
+Outcome Standardize(Rewrite& r) {
+  const Node& node = r.root();
+  if (!MayBePrivate(node)) return NothingToDo();
+  const std::string name = QualifiedType(node);
+  const auto* entry =
+      std::find_if(std::begin(kExpansions), std::end(kExpansions), [&](const Expansion& e) { return e.name == name; });
+  if (entry == std::end(kExpansions)) return NothingToDo();
+  return InContext([&] { return ToString(node); },
+                   [&] {
+                     for (size_t i = 0; entry->required_inputs >> i != 0; ++i) {
+                       Require((entry->required_inputs >> i & 1) == 0 || node.input(i) != nullptr,
+                               "required input {} is missing", i);
+                     }
+                     const size_t most_outputs = name.find("Skip") != std::string::npos ? 4
+                                                 : name.ends_with("Normalization")      ? 3
+                                                                                        : 1;
+                     Require(node.output() != nullptr && node.output_count() <= most_outputs,
+                             "it has the wrong number of outputs");
+                     return entry->expand(r);
+                   });
+}
+
+}  // namespace
+
+const Pass kStandardizeOperators = {
+    .name = "standardize-operators",
+    .description = "Writes ONNX Runtime's private operators as standard ones",
+    .rules =
+        [] {
+          return std::vector<Rule>{{.pattern = Op("*"), .rewrite = Standardize, .matches_unknown_operators = true}};
+        },
+};
+
+bool MayBePrivate(const Node& node) {
+  return node.domain == "com.microsoft" || node.Is("SimplifiedLayerNormalization") ||
+         (node.Is("LayerNormalization") && node.opset < 17);
+}
+
+std::vector<std::string_view> PrivateOperators() {
+  std::vector<std::string_view> names;
+  for (const Expansion& expansion : kExpansions) names.push_back(expansion.name);
+  return names;
+}
+
+}  // namespace edgeinfer

@@ -9,7 +9,6 @@
 namespace edgeinfer {
 namespace {
 
-using enum Reduce::Kind;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // The input elements that make one output element.
@@ -32,19 +31,19 @@ struct Group {
 double ReduceReals(Reduce::Kind kind, double power, const Group& group) {
   const auto same = [](double x) { return x; };
   switch (kind) {
-    case kMean:
+    case Reduce::Kind::kMean:
       return group.Sum(same) / static_cast<double>(group.count());
-    case kProd:
+    case Reduce::Kind::kProd:
       return group.Fold(1.0, [&](double product, int64_t i) { return product * group.x.Real(i); });
-    case kL1:
+    case Reduce::Kind::kL1:
       return group.Sum([](double x) { return std::abs(x); });
-    case kLp:
+    case Reduce::Kind::kLp:
       return std::pow(group.Sum([&](double x) { return std::pow(std::abs(x), power); }), 1 / power);
-    case kSumSquare:
+    case Reduce::Kind::kSumSquare:
       return group.Sum([](double x) { return x * x; });
-    case kLogSum:
+    case Reduce::Kind::kLogSum:
       return std::log(group.Sum(same));
-    case kLogSumExp: {
+    case Reduce::Kind::kLogSumExp: {
       const double top =
           group.Fold(-kInfinity, [&](double best, int64_t i) { return std::max(best, group.x.Real(i)); });
       const double shift = std::isinf(top) ? 0 : top;
@@ -56,12 +55,14 @@ double ReduceReals(Reduce::Kind kind, double power, const Group& group) {
 }
 
 int64_t ReduceIntegers(Reduce::Kind kind, const Group& group) {
-  const int64_t total = group.Fold(int64_t{kind == kProd ? 1 : 0}, [&](int64_t result, int64_t i) {
+  const int64_t total = group.Fold(int64_t{kind == Reduce::Kind::kProd ? 1 : 0}, [&](int64_t result, int64_t i) {
     const int64_t x = group.x.Integer(i);
-    if (kind == kProd) return WrappingMul(result, x);
-    return WrappingAdd(result, WrappingMul(x, kind == kSumSquare ? x : kind == kL1 && x < 0 ? -1 : 1));
+    if (kind == Reduce::Kind::kProd) return WrappingMul(result, x);
+    return WrappingAdd(result, WrappingMul(x, kind == Reduce::Kind::kSumSquare     ? x
+                                              : kind == Reduce::Kind::kL1 && x < 0 ? -1
+                                                                                   : 1));
   });
-  return kind == kMean && group.count() > 0 ? total / group.count() : total;
+  return kind == Reduce::Kind::kMean && group.count() > 0 ? total / group.count() : total;
 }
 
 bool IsNanAt(const Tensor& x, int64_t i) { return IsFloat(x.dtype()) && std::isnan(x.Real(i)); }
@@ -175,10 +176,10 @@ Reduce::Reduce(NodeView& node, Kind reduction, bool global_pool)
     : kind(reduction),
       spatial(global_pool),
       axes(node, "axes", 1,
-           global_pool         ? 0
-           : reduction == kSum ? 13
-                               : 18) {
-  if (spatial && kind == kLp) power = static_cast<double>(node.Positive("p", 2));
+           global_pool                       ? 0
+           : reduction == Reduce::Kind::kSum ? 13
+                                             : 18) {
+  if (spatial && kind == Reduce::Kind::kLp) power = static_cast<double>(node.Positive("p", 2));
   if (spatial) return;
   keep_dims = node.Flag("keepdims", true);
   none_if_no_axes = node.Flag("noop_with_empty_axes");
@@ -216,10 +217,12 @@ void Reduce::Run(Inputs in, Outputs out) const {
     group.view.AddAxis(x.dim(axis), strides[axis]);
     kept[axis] = 1;
   }
-  const bool exact = !IsFloat(x.dtype()) && kind != kLp && kind != kLogSum && kind != kLogSumExp;
+  const bool exact = !IsFloat(x.dtype()) && kind != Reduce::Kind::kLp && kind != Reduce::Kind::kLogSum &&
+                     kind != Reduce::Kind::kLogSumExp;
   ForEachIndex(kept, [&](const Shape& index, int64_t i) {
     group.view.offset = OffsetOf(index, strides);
-    if (kind == kMax || kind == kMin) return StoreExtreme(kind == kMax, group, out[0], i);
+    if (kind == Reduce::Kind::kMax || kind == Reduce::Kind::kMin)
+      return StoreExtreme(kind == Reduce::Kind::kMax, group, out[0], i);
     exact ? out[0].SetInteger(i, ReduceIntegers(kind, group)) : out[0].SetReal(i, ReduceReals(kind, power, group));
   });
 }

@@ -1,4 +1,5 @@
-# Imports the pinned dependencies as deps::<name>, building them first unless the cache has them for this compiler.
+# Imports the pinned dependencies as deps::<name>, and builds those that the cache lacks. Each has a folder of its own
+# there, named after all that it depends on, so a change to one leaves the others and their include paths alone.
 
 if(DEFINED ENV{EDGEINFER_CACHE})
   set(EDGEINFER_CACHE "$ENV{EDGEINFER_CACHE}")
@@ -19,37 +20,78 @@ else()
   set(EDGEINFER_DOWNLOADS "${EDGEINFER_CACHE}/downloads")
 endif()
 
-# Sets `result` to the prefix that holds what the CMake project in `folder` installs.
-function(build_dependencies_if_missing folder result)
-  set(project "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${folder}")
+set(recipes "${CMAKE_CURRENT_LIST_DIR}/dependencies")
+include("${recipes}/pins.cmake")
+
+# Hashes the compiler, the toolchain file, the dependency's recipe, and the pins that the recipe fetches.
+function(dependency_key name result)
   set(fingerprint "${EDGEINFER_DEPENDENCY_COMPILER}")
-  foreach(input IN ITEMS "${project}/CMakeLists.txt" "${project}/pins.cmake" ${CMAKE_TOOLCHAIN_FILE})
+  foreach(input IN ITEMS "${recipes}/CMakeLists.txt" "${recipes}/${name}.cmake" ${CMAKE_TOOLCHAIN_FILE})
     file(SHA256 "${input}" hash)
     string(APPEND fingerprint " ${hash}")
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${input}")
   endforeach()
+  file(STRINGS "${recipes}/${name}.cmake" fetch_line REGEX "^fetch\\(")
+  string(REGEX REPLACE "^fetch\\((.*)\\)" "\\1" pins "${fetch_line}")
+  separate_arguments(pins)
+  foreach(pinned IN LISTS pins)
+    string(APPEND fingerprint " ${${pinned}_PIN}")
+  endforeach()
   string(SHA256 key "${fingerprint}")
   string(SUBSTRING "${key}" 0 12 key)
-  set(prefix "${EDGEINFER_CACHE}/built/${CMAKE_SYSTEM_PROCESSOR}-${key}")
-  set(${result} "${prefix}" PARENT_SCOPE)
+  set(${result} "${key}" PARENT_SCOPE)
+endfunction()
 
-  # The work folder's name has no key, so that ccache recognizes the objects when one pin changes.
+# import_dependency(NAME [ARCHIVES ...] [NEEDS ...] [DEFINES ...]) defines deps::NAME and NAME_PREFIX, and adds NAME
+# to EDGEINFER_DEPENDENCIES.
+function(import_dependency name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "ARCHIVES;NEEDS;DEFINES")
+  dependency_key(${name} key)
+  set(prefix "${EDGEINFER_CACHE}/built/${CMAKE_SYSTEM_PROCESSOR}/${name}-${key}")
+  list(TRANSFORM arg_ARCHIVES REPLACE "(.+)" "${prefix}/lib/lib\\1.a")
+  add_library(deps::${name} INTERFACE IMPORTED)
+  target_include_directories(deps::${name} INTERFACE "${prefix}/include")
+  target_link_libraries(deps::${name} INTERFACE ${arg_ARCHIVES} ${arg_NEEDS})
+  target_compile_definitions(deps::${name} INTERFACE ${arg_DEFINES})
+  set(${name}_PREFIX "${prefix}" PARENT_SCOPE)
+  set(EDGEINFER_DEPENDENCIES ${EDGEINFER_DEPENDENCIES} ${name} PARENT_SCOPE)
+endfunction()
+
+function(list_missing_dependencies result)
+  set(missing "")
+  foreach(name IN LISTS EDGEINFER_DEPENDENCIES)
+    if(NOT EXISTS "${${name}_PREFIX}/complete")
+      list(APPEND missing ${name})
+    endif()
+  endforeach()
+  set(${result} "${missing}" PARENT_SCOPE)
+endfunction()
+
+# One build makes all that are missing, so that every core has work.
+function(build_missing_dependencies)
+  # The work folder's name has no key, so that ccache recognizes the objects when a recipe changes.
   set(work "${EDGEINFER_CACHE}/built/${CMAKE_SYSTEM_PROCESSOR}-work")
-  if(NOT EXISTS "${prefix}/complete")
+  list_missing_dependencies(missing)
+  if(missing)
     file(LOCK "${work}.lock" GUARD FUNCTION)
+    list_missing_dependencies(missing) # The lock's last holder may have built them.
   endif()
-  if(EXISTS "${prefix}/complete")
+  if(NOT missing)
     return()
   endif()
-  message(STATUS "Building the dependencies into ${prefix}; this takes a few minutes, once")
+  list(JOIN missing ", " names)
+  message(STATUS "Building the dependencies, once, into ${EDGEINFER_CACHE}: ${names}")
   file(REMOVE_RECURSE "${work}")
   if(CCACHE)
     set(launcher "${CCACHE}")
   endif()
+  foreach(name IN LISTS missing)
+    list(APPEND prefixes "-D${name}_PREFIX=${${name}_PREFIX}")
+  endforeach()
   execute_process(
-    COMMAND "${CMAKE_COMMAND}" -S "${project}" -B "${work}" -G "${CMAKE_GENERATOR}" -Wno-deprecated --no-warn-unused-cli --log-level=WARNING
-            -DCMAKE_BUILD_TYPE=Release "-DCMAKE_INSTALL_PREFIX=${prefix}" -DCMAKE_INSTALL_MESSAGE=NEVER
-            "-DCMAKE_TOOLCHAIN_FILE=${CMAKE_TOOLCHAIN_FILE}"
+    COMMAND "${CMAKE_COMMAND}" -S "${recipes}" -B "${work}" -G "${CMAKE_GENERATOR}" -Wno-deprecated --no-warn-unused-cli
+            --log-level=WARNING -DCMAKE_BUILD_TYPE=Release -DCMAKE_INSTALL_MESSAGE=NEVER
+            "-DDEPENDENCIES=${missing}" ${prefixes} "-DCMAKE_TOOLCHAIN_FILE=${CMAKE_TOOLCHAIN_FILE}"
             "-DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}" "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}"
             "-DCMAKE_C_COMPILER_LAUNCHER=${launcher}" "-DCMAKE_CXX_COMPILER_LAUNCHER=${launcher}"
             "-DEDGEINFER_CACHE=${EDGEINFER_CACHE}" "-DEDGEINFER_DOWNLOADS=${EDGEINFER_DOWNLOADS}"
@@ -60,32 +102,27 @@ function(build_dependencies_if_missing folder result)
     message(FATAL_ERROR "${log}")
   endif()
   file(REMOVE_RECURSE "${work}")
-  file(TOUCH "${prefix}/complete")
+  foreach(name IN LISTS missing)
+    file(TOUCH "${${name}_PREFIX}/complete")
+  endforeach()
 endfunction()
 
-function(import_dependency name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PREFIX" "ARCHIVES;NEEDS")
-  if(NOT arg_PREFIX)
-    set(arg_PREFIX "${EDGEINFER_DEPENDENCIES}")
-  endif()
-  list(TRANSFORM arg_ARCHIVES REPLACE "(.+)" "${arg_PREFIX}/lib/lib\\1.a")
-  add_library(deps::${name} INTERFACE IMPORTED)
-  target_include_directories(deps::${name} INTERFACE "${arg_PREFIX}/include/${name}")
-  target_link_libraries(deps::${name} INTERFACE ${arg_ARCHIVES} ${arg_NEEDS})
-endfunction()
-
-build_dependencies_if_missing(dependencies EDGEINFER_DEPENDENCIES)
-build_dependencies_if_missing(dependencies/jpeg EDGEINFER_JPEG)
 find_package(Threads REQUIRED)
-import_dependency(cpuinfo ARCHIVES cpuinfo NEEDS Threads::Threads)
-import_dependency(pthreadpool ARCHIVES pthreadpool NEEDS Threads::Threads)
-import_dependency(xnnpack ARCHIVES XNNPACK microkernels-prod NEEDS deps::cpuinfo deps::pthreadpool)
+import_dependency(xnnpack ARCHIVES XNNPACK microkernels-prod cpuinfo pthreadpool NEEDS Threads::Threads)
 import_dependency(onnx ARCHIVES onnx_proto protobuf-lite NEEDS Threads::Threads)
 import_dependency(fmt ARCHIVES fmt)
-import_dependency(cli11 ARCHIVES CLI11)
-target_compile_definitions(deps::cli11 INTERFACE CLI11_COMPILE)
+import_dependency(cli11 ARCHIVES CLI11 DEFINES CLI11_COMPILE)
 import_dependency(json)
-import_dependency(zlib ARCHIVES z)
+import_dependency(zlib ARCHIVES minizip z)
 import_dependency(png ARCHIVES png NEEDS deps::zlib)
-import_dependency(jpeg PREFIX "${EDGEINFER_JPEG}" ARCHIVES jpeg)
-import_dependency(gtest ARCHIVES gmock gtest NEEDS Threads::Threads)
+import_dependency(jpeg ARCHIVES jpeg)
+import_dependency(webp ARCHIVES webp)
+import_dependency(yuv ARCHIVES yuv)
+import_dependency(stb)
+import_dependency(utf8)
+import_dependency(miniaudio ARCHIVES miniaudio)
+import_dependency(speexdsp ARCHIVES speexdsp DEFINES OUTSIDE_SPEEX RANDOM_PREFIX=edgeinfer)
+if(EDGEINFER_BUILD_TESTS)
+  import_dependency(gtest NEEDS Threads::Threads)
+endif()
+build_missing_dependencies()

@@ -18,7 +18,12 @@ install(FILES "${PROJECT_BINARY_DIR}/edgeinfer.1" DESTINATION share/man/man1)
 install(DIRECTORY examples/fashion DESTINATION share/edgeinfer/examples PATTERN __pycache__ EXCLUDE)
 install(FILES LICENSE DESTINATION ${doc} RENAME copyright)
 install(FILES README.md packaging/NOTICE DESTINATION ${doc})
-install(DIRECTORY docs "${EDGEINFER_DEPENDENCIES}/licences" "${EDGEINFER_JPEG}/licences" DESTINATION ${doc})
+install(DIRECTORY docs DESTINATION ${doc})
+foreach(name IN LISTS EDGEINFER_DEPENDENCIES)
+  if(NOT name STREQUAL "gtest")
+    install(DIRECTORY "${${name}_PREFIX}/licences" DESTINATION ${doc})
+  endif()
+endforeach()
 
 # Of the C and C++ libraries, which the ARM programs link statically.
 string(REGEX MATCH "^[0-9]+" compiler_major "${CMAKE_CXX_COMPILER_VERSION}")

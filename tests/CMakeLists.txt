@@ -1,10 +1,15 @@
+add_library(gtest STATIC "${gtest_PREFIX}/src/gtest-all.cc" "${gtest_PREFIX}/src/gmock-all.cc")
+target_include_directories(gtest PRIVATE "${gtest_PREFIX}")
+target_link_libraries(gtest PUBLIC deps::gtest)
+target_compile_options(gtest PRIVATE -O0 $<$<CONFIG:Sanitize>:-fno-sanitize=undefined>)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc *.c)
 list(FILTER sources EXCLUDE REGEX "/tests/abi/[a-z_]+\\.cc?$") # Programs of their own.
 list(FILTER sources EXCLUDE REGEX "/fuzz/main\\.cc$")
 add_executable(edgeinfer_tests ${sources})
 set_target_properties(edgeinfer_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 target_include_directories(edgeinfer_tests PRIVATE .)
-target_link_libraries(edgeinfer_tests PRIVATE cli capi warnings deps::gtest)
+target_link_libraries(edgeinfer_tests PRIVATE cli capi warnings gtest)
 # The tests only call the code under test, so optimizing them would just slow the build.
 target_compile_options(edgeinfer_tests PRIVATE -O0)
 # Except this one, which draws every random weight.

@@ -1,4 +1,4 @@
-# Defines pin(), which unpacks one pinned source under ${EDGEINFER_CACHE}/sources and sets <NAME>_SOURCE.
+# Defines fetch(NAME...), which unpacks each pinned source under ${EDGEINFER_CACHE}/sources and sets <NAME>_SOURCE.
 # It tries ${EDGEINFER_DOWNLOADS}, then apt's mirrors, then the upstream commit.
 
 function(download_from_apt_mirrors pool_path destination)
@@ -42,7 +42,7 @@ function(check_out repository commit destination archive)
   file(RENAME "${destination}.part" "${destination}")
 endfunction()
 
-function(pin name pool_path sha256 repository commit)
+function(fetch_pin name pool_path sha256 repository commit)
   string(SUBSTRING "${sha256}" 0 12 key)
   set(source "${EDGEINFER_CACHE}/sources/${name}-${key}")
   set(${name}_SOURCE "${source}" PARENT_SCOPE)
@@ -64,3 +64,9 @@ function(pin name pool_path sha256 repository commit)
   endif()
   file(REMOVE_RECURSE "${source}.part")
 endfunction()
+
+macro(fetch)
+  foreach(pinned ${ARGN})
+    fetch_pin(${pinned} ${${pinned}_PIN})
+  endforeach()
+endmacro()

@@ -1,4 +1,8 @@
 # pin(NAME, file under pool/main/ of a Debian mirror, its SHA-256, upstream repository, upstream commit)
+macro(pin name)
+  set(${name}_PIN ${ARGN})
+endmacro()
+
 pin(xnnpack x/xnnpack/xnnpack_0.0~git20241108.4ea82e5.orig.tar.xz
     90bde2caef0f880f627bab0dc805a86c4b8070cd98e3243db3046ab3f3be1a99
     https://github.com/google/XNNPACK 4ea82e595b36106653175dcb04b2aa532660d0d8)
@@ -35,3 +39,24 @@ pin(libpng libp/libpng1.6/libpng1.6_1.6.48.orig.tar.gz
 pin(googletest g/googletest/googletest_1.16.0.orig.tar.gz
     2f54382b5d13d6cd0be2afc524f1e510d37f8ba78c2d439c5bea64ef37e30d01
     https://github.com/google/googletest 6910c9d9165801d8827d628cb72eb7ea9dd538c5)
+pin(libjpeg-turbo libj/libjpeg-turbo/libjpeg-turbo_2.1.5.orig.tar.gz
+    254f3642b04e309fee775123133c6464181addc150499561020312ec61c1bf7c
+    https://github.com/libjpeg-turbo/libjpeg-turbo 3b19db4e6e7493a748369974819b4c5fa84c7614)
+pin(libwebp libw/libwebp/libwebp_1.5.0.orig.tar.gz
+    7d6fab70cf844bf6769077bd5d7a74893f8ffd4dfb42861745750c63c2a5c92c
+    https://github.com/webmproject/libwebp a4d7a715337ded4451fec90ff8ce79728e04126c)
+pin(libyuv liby/libyuv/libyuv_0.0.1904.20250204.orig.tar.xz
+    958aeeefcae957a7503202fd7f210678b81f68286e7cc915c8b97feaf1e2d3ab
+    https://chromium.googlesource.com/libyuv/libyuv d32d19ccf2711d8bdf43a68dc5f8daedb7965c62)
+pin(stb libs/libstb/libstb_0.0~git20241109.5c20573+ds.orig.tar.xz
+    a3a5820445a7dd063516bb542a5cd54ced8efc9c5a30bfbaae1bab6dec2c1a74
+    https://github.com/nothings/stb 5c205738c191bcb0abc65c4febfa9bd25ff35234)
+pin(utfcpp u/utfcpp/utfcpp_4.0.5.orig.tar.gz
+    ffc668a310e77607d393f3c18b32715f223da1eac4c4d6e0579a11df8e6b59cf
+    https://github.com/nemtrif/utfcpp 6be08bbea14ffa0a5c594257fb6285a054395cd7)
+pin(miniaudio m/miniaudio/miniaudio_0.11.22+dfsg.orig.tar.gz
+    c16866ce5071744f60874f9b0e0c2dbee2dfea96ac2c43a06a02cd1df23a019c
+    https://github.com/mackron/miniaudio 350784a9467a79d0fa65802132668e5afbcf3777)
+pin(speexdsp s/speexdsp/speexdsp_1.2.1.orig.tar.gz
+    8c777343e4a6399569c72abc38a95b24db56882c83dbdb6c6424a5f4aeb54d3d
+    https://github.com/xiph/speexdsp 1b28a0f61bc31162979e1f26f3981fc3637095c8)

@@ -1,12 +1,7 @@
-# Builds libjpeg-turbo as ../CMakeLists.txt builds the rest. It stands apart because its CMake file must be the top one,
-# and so that a new pin, which a decoder needs more often than the rest, rebuilds nothing else.
-cmake_minimum_required(VERSION 3.25)
-project(edgeinfer_jpeg C)
+# libjpeg-turbo's CMake file must be the top one, so it is built as a project of its own.
+fetch(libjpeg-turbo)
 
 include(ExternalProject)
-include(../fetch.cmake)
-include(pins.cmake)
-
 set(source "${libjpeg-turbo_SOURCE}")
 set(binary "${CMAKE_BINARY_DIR}/libjpeg-turbo")
 # The x86 vector code needs NASM, and that target is only for development.
@@ -27,7 +22,6 @@ ExternalProject_Add(jpeg
   BUILD_COMMAND "${CMAKE_COMMAND}" --build . --target jpeg-static
   INSTALL_COMMAND "")
 
-install(FILES "${binary}/libjpeg.a" DESTINATION lib)
-install(FILES "${binary}/jconfig.h" "${source}/jpeglib.h" "${source}/jmorecfg.h" "${source}/jerror.h"
-        DESTINATION include/jpeg)
-install(FILES "${source}/LICENSE.md" "${source}/README.ijg" DESTINATION licences/libjpeg-turbo)
+install(FILES "${binary}/libjpeg.a" DESTINATION "${PREFIX}/lib")
+provide_headers(FILES "${binary}/jconfig.h" "${source}/jpeglib.h" "${source}/jmorecfg.h" "${source}/jerror.h")
+provide_licences(libjpeg-turbo)

@@ -1,0 +1,4 @@
+fetch(json)
+
+provide_headers(DIRECTORY "${json_SOURCE}/include/")
+provide_licences(json)

@@ -1,0 +1,43 @@
+fetch(xnnpack cpuinfo pthreadpool fxdiv)
+
+set(XNNPACK_LIBRARY_TYPE static)
+set(CPUINFO_SOURCE_DIR "${cpuinfo_SOURCE}")
+set(CPUINFO_LOG_LEVEL none)
+set(PTHREADPOOL_SOURCE_DIR "${pthreadpool_SOURCE}")
+set(FXDIV_SOURCE_DIR "${fxdiv_SOURCE}")
+foreach(part TESTS BENCHMARKS ALL_MICROKERNELS)
+  set(XNNPACK_BUILD_${part} OFF)
+endforeach()
+foreach(feature KLEIDIAI SPARSE ARM_I8MM ARM_BF16 ARM_SME ARM_SME2 AVXVNNIINT8 AVX256SKX AVX256VNNI
+                AVX256VNNIGFNI AVX512VBMI AVX512VNNIGFNI AVX512AMX AVX512FP16)
+  set(XNNPACK_ENABLE_${feature} OFF)
+endforeach()
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
+  # Without these GCC spills the FMA3 GEMM's accumulators, and networks take over twice as long.
+  add_compile_options(-fschedule-insns -fsched-pressure)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^arm|aarch64")
+  # The pinned NEON kernels mix pointer types, which GCC 14 makes an error.
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-Wno-error=incompatible-pointer-types>)
+endif()
+add_subdirectory("${xnnpack_SOURCE}" xnnpack EXCLUDE_FROM_ALL)
+
+# kernels/xnnpack reaches under a third of XNNPACK, and the linker would discard the rest, so that is not compiled.
+# A call into what is left out here fails to link.
+string(JOIN "|" unused
+       "src/(qd8|qp8|f32-qc[48]w)-" "src/(qu8|f16)-(i?gemm|dwconv|f32acc)" "src/qs8-dwconv/" "src/subgraph/"
+       "x16-packw" "packw-x64c4" "pool" "bilinear" "spmm" "chw" "-zip/" "-r(d?sum|max|minmax|addstore)" "binary"
+       "-v(add|mul)c?/" "vcmul" "copysign" "softmax" "attention" "reduce" "rope")
+foreach(part microkernels-prod operators reference-ukernels subgraph XNNPACK)
+  get_target_property(sources ${part} SOURCES)
+  list(FILTER sources INCLUDE REGEX "^src/")
+  list(FILTER sources EXCLUDE REGEX "${unused}")
+  set_property(TARGET ${part} PROPERTY SOURCES ${sources})
+endforeach()
+# Linked, but never run: the one element-wise operator in use, the cast, has vector kernels on every target.
+set_source_files_properties("${xnnpack_SOURCE}/src/reference/unary-elementwise.cc" TARGET_DIRECTORY reference-ukernels
+                            PROPERTIES COMPILE_OPTIONS -Os)
+
+provide_archives(XNNPACK microkernels-prod cpuinfo pthreadpool)
+provide_headers(FILES "${xnnpack_SOURCE}/include/xnnpack.h" "${cpuinfo_SOURCE}/include/cpuinfo.h"
+                      "${pthreadpool_SOURCE}/include/pthreadpool.h")
+provide_licences(xnnpack cpuinfo pthreadpool fxdiv)

@@ -1,4 +1,4 @@
-# Compiler settings, and add_layer(), which makes a wrong dependency between layers fail to compile.
+# Compiler settings, and add_component(), which makes a wrong dependency between components fail to compile.
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -22,7 +22,7 @@ if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
 endif()
 
 # Sources are compiled, and linted, a dozen at a time: most of one file's time would go into its headers. So two files of
-# a layer cannot give a private name different meanings.
+# a component cannot give a private name different meanings.
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 
@@ -31,17 +31,17 @@ add_library(warnings INTERFACE)
 target_compile_options(warnings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
                                           $<$<BOOL:${EDGEINFER_WERROR}>:-Werror>)
 
-# add_layer(NAME FOLDER [SMALL] [PUBLIC ...] [PRIVATE ...]) builds FOLDER's sources as a static library.
+# add_component(NAME FOLDER [SMALL] [PUBLIC ...] [PRIVATE ...]) builds FOLDER's sources as a static library.
 # Its include path is a folder that holds only a link to FOLDER, so "graph/dim.h" is found only by targets that
-# link the graph layer. SMALL optimizes for size, for code that runs once per model.
-function(add_layer name folder)
+# link the graph component. SMALL optimizes for size, for code that runs once per model.
+function(add_component name folder)
   cmake_parse_arguments(PARSE_ARGV 2 arg "SMALL" "" "PUBLIC;PRIVATE")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cc")
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/kernels/(micro/loops|arm|arm/v82|x86)/[a-z0-9_]+\\.cc$")
   add_library(${name} STATIC ${sources})
 
   cmake_path(GET folder FILENAME prefix)
-  set(include_root "${PROJECT_BINARY_DIR}/layers/${name}")
+  set(include_root "${PROJECT_BINARY_DIR}/components/${name}")
   file(MAKE_DIRECTORY "${include_root}")
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${include_root}/${prefix}" SYMBOLIC)
   target_include_directories(${name} PUBLIC "${include_root}")
@@ -59,7 +59,7 @@ function(add_loops name folders)
   list(TRANSFORM folders REPLACE "(.+)" "kernels/\\1/*.cc")
   file(GLOB sources CONFIGURE_DEPENDS ${folders})
   add_library(loops_${name} OBJECT ${sources})
-  target_include_directories(loops_${name} PRIVATE "${PROJECT_BINARY_DIR}/layers/kernels")
+  target_include_directories(loops_${name} PRIVATE "${PROJECT_BINARY_DIR}/components/kernels")
   set_target_properties(loops_${name} PROPERTIES UNITY_BUILD OFF) # Inlining must not depend on a file's neighbours.
   target_compile_definitions(loops_${name} PRIVATE EI_INSTRUCTION_SET=${name})
   target_compile_options(loops_${name} PRIVATE -O3 -fno-trapping-math -ffp-contract=fast ${ARGN})

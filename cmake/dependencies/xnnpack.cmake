@@ -33,6 +33,16 @@ foreach(part microkernels-prod operators reference-ukernels subgraph XNNPACK)
   list(FILTER sources EXCLUDE REGEX "${unused}")
   set_property(TARGET ${part} PROPERTY SOURCES ${sources})
 endforeach()
+# An SSE minimum or maximum of NaN is its second operand. These kernels put the bound there, and so clamp NaN to a
+# number; swapped, they pass it on as the AVX and NEON kernels do.
+file(WRITE "${CMAKE_BINARY_DIR}/keep_nan.h" "#include <immintrin.h>
+#define _mm_min_ps(sum, bound) _mm_min_ps(bound, sum)
+#define _mm_max_ps(sum, bound) _mm_max_ps(bound, sum)\n")
+get_target_property(clamping microkernels-prod SOURCES)
+list(FILTER clamping INCLUDE REGEX "^src/f32-(i?gemm|dwconv|vmulcaddc)/.*-minmax-sse")
+list(TRANSFORM clamping PREPEND "${xnnpack_SOURCE}/")
+set_property(SOURCE ${clamping} TARGET_DIRECTORY microkernels-prod
+             APPEND PROPERTY COMPILE_OPTIONS -include "${CMAKE_BINARY_DIR}/keep_nan.h")
 # Linked, but never run: the one element-wise operator in use, the cast, has vector kernels on every target.
 set_source_files_properties("${xnnpack_SOURCE}/src/reference/unary-elementwise.cc" TARGET_DIRECTORY reference-ukernels
                             PROPERTIES COMPILE_OPTIONS -Os)

@@ -14,15 +14,15 @@ cd "$ROOT"
 
 # The tests' own models and files, and ONNX's.
 make_seeds() {
-  local python written=$work/written
+  local python program written=$work/written
   python=$(need_python "$ROOT/tests/requirements.txt")/bin/python
   scripts/build.sh host edgeinfer edgeinfer_tests
   say "gathering seeds from the tests"
   rm -rf "$written"
   mkdir -p "$written/cpp"
-  EDGEINFER_KEEP_MODELS=$written/cpp build/host/edgeinfer_tests --gtest_brief=1 >&2
+  for program in build/host/tests/*_tests; do EDGEINFER_KEEP_MODELS=$written/cpp "$program" --gtest_brief=1 >&2; done
   "$python" -m pytest tests/cli/test_{exporters,optimize}.py --basetemp "$written/cli" -k 'not standard_right' >&2
-  "$python" scripts/fuzz_seeds.py "$work/seeds" "$written" examples "$EDGEINFER_SHARED/cases"
+  "$python" scripts/fuzz_seeds.py "$work/seeds" "$written" examples tests/cases
   rm -rf "$written"
 }
 

@@ -10,6 +10,6 @@ def edgeinfer():
 
 @pytest.fixture
 def shared():
-    if not (SHARED / "cases").is_dir():
+    if not (SHARED / "models").is_dir():
         pytest.skip(f"{SHARED} is not there")
     return SHARED

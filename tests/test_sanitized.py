@@ -1,13 +1,11 @@
 """The C++ tests and the cases, under AddressSanitizer and UndefinedBehaviorSanitizer."""
 
-import re
-
 import pytest
-from test_backend_suite import DATA
 
-from support.program import EXAMPLE, Program, shared_cases
+from support.cases import ONNX_CASES
+from support.gtest import FOLDERS, passed_tests, written_tests
+from support.program import CASES, EXAMPLE, Program, real_models
 
-SHARDS = 2
 LEVELS = ["none", "all"]
 
 
@@ -18,12 +16,9 @@ def own_status_for_findings(monkeypatch):
     monkeypatch.setenv("UBSAN_OPTIONS", "exitcode=99:print_stacktrace=1")
 
 
-@pytest.mark.parametrize("shard", range(SHARDS))
-def test_cpp(shard, monkeypatch):
-    monkeypatch.setenv("GTEST_TOTAL_SHARDS", str(SHARDS))
-    monkeypatch.setenv("GTEST_SHARD_INDEX", str(shard))
-    done = Program("sanitize", "edgeinfer_tests")("--gtest_brief=1")
-    assert int(re.search(r"PASSED  \] (\d+)", done.stdout)[1]) > 20
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_cpp(folder):
+    assert passed_tests("sanitize", folder) == written_tests(folder)
 
 
 def test_bundled_picture_and_saving(tmp_path):
@@ -32,12 +27,12 @@ def test_bundled_picture_and_saving(tmp_path):
 
 
 @pytest.mark.parametrize("level", LEVELS)
-def test_seeds_and_regressions(level, shared):
-    Program("sanitize")("test", shared / "cases/seeds", shared / "cases/regressions", "--opt", level)
+def test_cases(level):
+    Program("sanitize")("test", CASES / "seeds", CASES / "regressions", CASES / "reports", "--opt", level)
 
 
-def test_invalid_models(shared):
-    models = list((shared / "cases/invalid").glob("*.onnx"))
+def test_invalid_models():
+    models = list((CASES / "invalid").glob("*.onnx"))
     assert models
     for model in models:
         assert str(model) in Program("sanitize").error("run", model)
@@ -46,11 +41,11 @@ def test_invalid_models(shared):
 @pytest.mark.parametrize("level", LEVELS)
 def test_onnx_operator_cases(level):
     """test_backend_suite.py says which may fail. Here the unsupported ones, too, must only be refused."""
-    report = Program("sanitize")("test", DATA / "node", "--opt", level, status=1).stdout
+    report = Program("sanitize")("test", ONNX_CASES / "node", "--opt", level, status=1).stdout
     assert report.count("PASS ") > 1400
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("case", shared_cases("models"))
+@pytest.mark.parametrize("case", real_models())
 def test_models(case):
     Program("sanitize")("test", case)

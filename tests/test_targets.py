@@ -1,30 +1,40 @@
-"""The C++ tests and the shared cases, on the host and on each Pi's core."""
+"""The C++ tests and the cases, on the host and on each Pi's core."""
 
 import re
 import shutil
+from fnmatch import fnmatch
 
 import pytest
 
+from support.gtest import FOLDERS, passed_tests, written_tests
 from support.program import (
     ARM_ONLY_WHEN_FULL,
+    CASES,
     EXAMPLE,
     ONE_PER_TARGET,
     TARGET_OF,
     Program,
     cap_memory,
+    cases,
+    real_models,
     run,
-    shared_cases,
 )
 
 CORES = {"pi2": "Cortex-A7", "pi3": "Cortex-A53", "pi4": "Cortex-A72", "pi5": "Cortex-A76", "pi5-32": "Cortex-A76"}
 KERNEL_TESTS = "Cpu.*:*Kernel*:Int8*:Layout.*:Float16.Runs*"
 
 
-@pytest.mark.parametrize("board", TARGET_OF)
-def test_cpp(board):
-    selection = "*" if board in ONE_PER_TARGET else KERNEL_TESTS
-    done = Program(board, "edgeinfer_tests")("--gtest_brief=1", f"--gtest_filter={selection}")
-    assert int(re.search(r"PASSED  \] (\d+)", done.stdout)[1]) > 20
+@pytest.mark.parametrize("board", ONE_PER_TARGET)
+@pytest.mark.parametrize("folder", FOLDERS)
+def test_cpp(board, folder):
+    assert passed_tests(board, folder) == written_tests(folder)
+
+
+@pytest.mark.parametrize("board", [board for board in TARGET_OF if board not in ONE_PER_TARGET])
+def test_kernels_on_the_other_cores(board):
+    patterns = KERNEL_TESTS.split(":")
+    wanted = {test for test in written_tests("kernels") if any(fnmatch(".".join(test), glob) for glob in patterns)}
+    assert wanted and passed_tests(board, "kernels", KERNEL_TESTS) >= wanted
 
 
 @pytest.mark.parametrize("board", CORES)
@@ -49,19 +59,19 @@ def test_real_models_on_each_core(board, shared):
 
 @pytest.mark.parametrize("board", ONE_PER_TARGET)
 @pytest.mark.parametrize("level", ["none", "basic", "all"])
-def test_seeds_and_regressions(board, level, shared):
-    Program(board)("test", shared / "cases/seeds", shared / "cases/regressions", "--opt", level)
+def test_cases(board, level):
+    Program(board)("test", CASES / "seeds", CASES / "regressions", CASES / "reports", "--opt", level)
 
 
 @pytest.mark.parametrize("board", ARM_ONLY_WHEN_FULL)
 @pytest.mark.parametrize("level", ["none", "all"])
-@pytest.mark.parametrize("case", shared_cases("models"))
+@pytest.mark.parametrize("case", real_models())
 def test_models(board, level, case):
     Program(board)("test", case, "--opt", level)
 
 
 @pytest.mark.parametrize("board", ARM_ONLY_WHEN_FULL)
-@pytest.mark.parametrize("case", shared_cases("cases/seeds", "cases/regressions", "models"))
+@pytest.mark.parametrize("case", cases("seeds", "regressions") + real_models())
 def test_saved_and_reloaded(board, case, tmp_path):
     shutil.copytree(case, tmp_path / "case", ignore=shutil.ignore_patterns("*.onnx*", "*.bin"))
     (tmp_path / "case").chmod(0o755)
@@ -74,8 +84,8 @@ def test_saved_and_reloaded(board, case, tmp_path):
 
 
 @pytest.mark.parametrize("board", ONE_PER_TARGET)
-def test_invalid_models_are_refused(board, shared):
-    folder = shared / "cases/invalid"
+def test_invalid_models_are_refused(board):
+    folder = CASES / "invalid"
     for line in (folder / "expected.tsv").read_text().splitlines()[1:]:
         name, words, _ = line.split("\t")
         # An emulator reserves more address space than the cap allows.

@@ -3,7 +3,7 @@
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 export EDGEINFER_CACHE=${EDGEINFER_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/edgeinfer}
-# Optional: more cases and real models. Tests that need them are skipped without.
+# Optional: published models, under models/. Tests that need them are skipped without.
 export EDGEINFER_SHARED=${EDGEINFER_SHARED:-$(dirname "$ROOT")/shared}
 
 say() { printf '==> %s\n' "$*" >&2; }
@@ -95,13 +95,7 @@ foreign_apt() {
 stage_board_files() {
   mkdir -p "$1/cases"
   cp "$ROOT/scripts/board/checks.sh" "$1"
-  cp -r "$ROOT/examples/fashion" "$1/cases"
-  if [ -d "$EDGEINFER_SHARED/cases" ]; then
-    cp -r "$EDGEINFER_SHARED"/cases/{seeds/*,regressions/misaligned_raw_data} "$1/cases"
-    chmod -R u+w "$1"
-  else
-    say "skipping the seed cases: $EDGEINFER_SHARED is not there"
-  fi
+  cp -r "$ROOT"/{examples/fashion,tests/cases/seeds/*,tests/cases/regressions/misaligned_raw_data} "$1/cases"
 }
 
 write_checksums() {

@@ -12,7 +12,7 @@ import pytest
 import onnx
 from onnx import numpy_helper
 from support.onnx_models import judge, outputs_of, random_floats, save_model
-from support.program import EXAMPLE, shared_cases
+from support.program import EXAMPLE, cases, real_models
 
 MODEL = EXAMPLE / "model.onnx"
 
@@ -55,7 +55,7 @@ def operators(path):
     return [node.op_type for node in onnx.load(path).graph.node]
 
 
-@pytest.mark.parametrize("case", shared_cases("cases/seeds", "cases/regressions", "models"))
+@pytest.mark.parametrize("case", cases("seeds", "regressions") + real_models())
 def test_saved_model_is_standard_right_and_no_larger(edgeinfer, case, tmp_path):
     original, saved = case / "model.onnx", tmp_path / "model.onnx"
     edgeinfer("optimize", original, "-o", saved, "--no-verify")

@@ -1,5 +1,5 @@
 // docs/operators.md is made from the operator table. To update it, from the top folder:
-//   EDGEINFER_UPDATE_DOCS=1 build/host/edgeinfer_tests --gtest_filter='OperatorDocs.*'
+//   EDGEINFER_UPDATE_DOCS=1 build/host/tests/ops_tests --gtest_filter='OperatorDocs.*'
 #include <cstdlib>
 
 #include "base/text.h"
@@ -12,7 +12,7 @@ namespace edgeinfer {
 namespace {
 
 constexpr const char* kPath = "docs/operators.md";
-constexpr std::string_view kMarker = "<!-- Generated from here on, by tests/unit/operator_docs_test.cc. -->\n";
+constexpr std::string_view kMarker = "<!-- Generated from here on, by tests/ops/operator_docs_test.cc. -->\n";
 
 std::string DescribeTypes(DTypeSet types) {
   std::string text = ToString(types);

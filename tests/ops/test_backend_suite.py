@@ -6,9 +6,9 @@ import pytest
 
 import onnx
 from onnx import TensorProto
+from support.cases import ONNX_CASES
 from support.program import ARM_ONLY_WHEN_FULL, Program
 
-DATA = Path(onnx.__file__).parent / "backend/test/data"
 PLAIN = {
     getattr(TensorProto, name)
     for name in [
@@ -30,12 +30,14 @@ def is_plain(path):
 @pytest.mark.parametrize("board", ARM_ONLY_WHEN_FULL)
 @pytest.mark.parametrize("level", ["none", "all"])
 def test_only_the_listed_cases_fail(board, level):
-    cases = [str(path.parent.relative_to(DATA)) for path in sorted(DATA.glob("*/*/model.onnx")) if is_plain(path)]
+    cases = [
+        str(path.parent.relative_to(ONNX_CASES)) for path in sorted(ONNX_CASES.glob("*/*/model.onnx")) if is_plain(path)
+    ]
     assert len(cases) == 1574
     lines = Path(__file__).with_name("backend_failures.txt").read_text().splitlines()
     reasons = dict(line.split(" ", 1) for line in lines if not line.startswith("#"))
 
-    report = Program(board)("test", "--opt", level, *cases, cwd=DATA, status=1).stdout.splitlines()
+    report = Program(board)("test", "--opt", level, *cases, cwd=ONNX_CASES, status=1).stdout.splitlines()
     passed = {line.removeprefix("PASS ") for line in report if line.startswith("PASS ")}
     assert [line for line in report if line.startswith("FAIL ") and line[5:].split(":")[0] not in reasons] == []
     assert [case for case, reason in reasons.items() if case in passed and not reason.startswith("random")] == []

@@ -1,6 +1,6 @@
 """Saving over a model with external weights, on a real full disk, in a read-only folder, and when killed.
 
-tests/unit/saving_test.cc stops a save at each of its system calls.
+tests/onnx/saving_test.cc stops a save at each of its system calls.
 """
 
 import contextlib

@@ -8,10 +8,11 @@ import edgeinfer as ort
 import onnx
 from edgeinfer import optimize, simplify
 from support.cases import assert_passes, data_sets
+from support.program import CASES
 
 
-def test_saving_an_optimized_model_with_a_provider_that_is_not_there(shared, tmp_path):
-    case = shared / "cases/seeds/center_crop_uint8"
+def test_saving_an_optimized_model_with_a_provider_that_is_not_there(tmp_path):
+    case = CASES / "seeds/center_crop_uint8"
     sess_options = ort.SessionOptions()
     sess_options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
     sess_options.optimized_model_filepath = str(tmp_path / "optimized.onnx")
@@ -23,8 +24,8 @@ def test_saving_an_optimized_model_with_a_provider_that_is_not_there(shared, tmp
     assert_passes(onnxruntime.InferenceSession(sess_options.optimized_model_filepath), case)
 
 
-def test_optimizing_initializers_that_are_not_inputs(shared, tmp_path):
-    case = shared / "cases/seeds/conv_bn_relu_unused_initializers"
+def test_optimizing_initializers_that_are_not_inputs(tmp_path):
+    case = CASES / "seeds/conv_bn_relu_unused_initializers"
     model = onnx.load(case / "model.onnx")
     passes = ["extract_constant_to_initializer", "eliminate_unused_initializer", "fuse_bn_into_conv"]
     optimized_model = optimize(model, passes)
@@ -41,8 +42,8 @@ def test_optimizing_initializers_that_are_not_inputs(shared, tmp_path):
     assert_passes(onnxruntime.InferenceSession(tmp_path / "optimized.onnx"), case)
 
 
-def test_simplifying_a_transformer_with_one_pass_skipped(shared):
-    case = shared / "cases/seeds/transformer_opset11"
+def test_simplifying_a_transformer_with_one_pass_skipped():
+    case = CASES / "seeds/transformer_opset11"
     model = onnx.load(case / "model.onnx")
     results = set()
     for _ in range(3):
@@ -56,8 +57,8 @@ def test_simplifying_a_transformer_with_one_pass_skipped(shared):
     assert_passes(onnxruntime.InferenceSession(results.pop()), case)
 
 
-def test_a_last_batch_that_is_smaller(shared):
-    case = shared / "cases/seeds/mlp_shrinking_batch"
+def test_a_last_batch_that_is_smaller():
+    case = CASES / "seeds/mlp_shrinking_batch"
     session = ort.InferenceSession(case / "model.onnx")
     input_name = session.get_inputs()[0].name
     images = np.concatenate([feed[input_name] for feed, _ in data_sets(case)])

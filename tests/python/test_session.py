@@ -14,7 +14,7 @@ import edgeinfer as ort
 import onnx
 from support.cases import assert_passes
 from support.onnx_models import operators_in, random_floats
-from support.program import EXAMPLE, ROOT, shared_cases
+from support.program import CASES, EXAMPLE, ROOT, cases
 
 X = random_floats(4, 3)
 LEVELS = ort.GraphOptimizationLevel
@@ -58,7 +58,7 @@ def test_takes_every_option_of_onnxruntime():
 
 
 @pytest.mark.parametrize("level", [LEVELS.ORT_DISABLE_ALL, LEVELS.ORT_ENABLE_ALL], ids=lambda level: level.name)
-@pytest.mark.parametrize("case", shared_cases("cases/seeds", "cases/regressions"))
+@pytest.mark.parametrize("case", cases("seeds", "regressions"))
 def test_cases(case, level):
     assert_passes(ort.InferenceSession(case / "model.onnx", ort.SessionOptions(level)), case)
 
@@ -218,8 +218,8 @@ def test_memory_limit_is_an_error_that_passes(model_of):
         ort.limit_memory(0)
 
 
-def test_invalid_models_get_the_errors_of_the_command_line(edgeinfer, shared):
-    paths = sorted((shared / "cases/invalid").glob("*.onnx"))
+def test_invalid_models_get_the_errors_of_the_command_line(edgeinfer):
+    paths = sorted((CASES / "invalid").glob("*.onnx"))
     assert len(paths) >= 28
     for path in paths:
         with pytest.raises(ort.Error) as caught:

@@ -9,7 +9,7 @@ import pytest
 import edgeinfer as ort
 import onnx
 from support.cases import assert_passes
-from support.program import EXAMPLE
+from support.program import CASES, EXAMPLE
 
 PATH = EXAMPLE / "model.onnx"
 
@@ -78,8 +78,8 @@ def test_freezes_initializers_unless_they_must_stay_mutable(model_of):
     assert [x.name for x in ort.simplify(path, mutable_initializer=True)[0].graph.input] == ["x", "w"]
 
 
-def test_takes_external_weights_in(shared):
-    case = shared / "cases/seeds/dynamo_mobile_block"
+def test_takes_external_weights_in():
+    case = CASES / "seeds/dynamo_mobile_block"
     assert_passes(onnxruntime.InferenceSession(ort.optimize(case / "model.onnx").SerializeToString()), case)
 
 

@@ -10,17 +10,24 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 SHARED = Path(os.environ.get("EDGEINFER_SHARED", ROOT.parent / "shared"))
+CASES = ROOT / "tests/cases"
 EXAMPLE = ROOT / "examples/fashion"
 TARGET_OF = {"host": "host", "pi2": "armv7", "pi3": "aarch64", "pi4": "aarch64", "pi5": "aarch64", "pi5-32": "armv7"}
 ONE_PER_TARGET = ["host", "pi2", "pi4"]
 ARM_ONLY_WHEN_FULL = ["host", *(pytest.param(board, marks=pytest.mark.full) for board in ("pi2", "pi4"))]
 
 
-def shared_cases(*groups):
-    """The case folders as test parameters, or one skipped parameter without the shared folder."""
-    found = [model.parent for group in groups for model in sorted((SHARED / group).glob("*/model.onnx"))]
-    skipped = pytest.param(None, marks=pytest.mark.skip(reason=f"{SHARED} is not there"))
-    return [pytest.param(case, id=case.name) for case in found] or [skipped]
+def cases(*groups):
+    """The folders of these groups of tests/cases, as test parameters."""
+    found = [model.parent for group in groups for model in sorted((CASES / group).glob("*/model.onnx"))]
+    assert found
+    return [pytest.param(case, id=case.name) for case in found]
+
+
+def real_models():
+    """The folders of the published models as test parameters, or one skipped parameter without them."""
+    found = [pytest.param(model.parent, id=model.parent.name) for model in sorted(SHARED.glob("models/*/model.onnx"))]
+    return found or [pytest.param(None, marks=pytest.mark.skip(reason=f"{SHARED} is not there"))]
 
 
 def run(command, status=0, **options):

@@ -19,11 +19,21 @@ foreach(format wav flac mp3)
   append_section(header dr_${format}_h)
   append_section(source dr_${format}_c)
 endforeach()
+# The length of the MP3 frame that has this header, or 0. With it, a stream can be decoded without reading ahead.
+set(signature "int ma_dr_mp3_frame_bytes(const ma_uint8* header)")
+string(APPEND header "\n#ifdef __cplusplus\nextern \"C\"\n#endif\n${signature};\n")
+string(APPEND source "${signature} {
+  int bytes = ma_dr_mp3_hdr_valid(header) ? ma_dr_mp3_hdr_frame_bytes(header, 0) : 0;
+  return bytes > 0 ? bytes + ma_dr_mp3_hdr_padding(header) : 0;
+}\n")
 file(WRITE "${CMAKE_BINARY_DIR}/miniaudio_decoders.h" "${header}")
 file(WRITE "${CMAKE_BINARY_DIR}/miniaudio_decoders.c" "${source}")
 
 add_library(miniaudio "${CMAKE_BINARY_DIR}/miniaudio_decoders.c")
 target_include_directories(miniaudio PRIVATE "${miniaudio_SOURCE}")
+# LIBSNDFILE_COMPAT makes silence in 8 bits exactly 0.
+target_compile_definitions(miniaudio PRIVATE MA_DR_WAV_LIBSNDFILE_COMPAT MA_DR_WAV_MAX_SAMPLE_RATE=768000
+                                             MA_DR_FLAC_NO_OGG MA_DR_MP3_ONLY_MP3 MA_DR_MP3_FLOAT_OUTPUT)
 target_compile_options(miniaudio PRIVATE -Os)
 
 provide_archives(miniaudio)

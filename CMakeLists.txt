@@ -11,7 +11,7 @@ endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Components.cmake)
 
-add_component(base src/base PUBLIC deps::fmt)
+add_component(base src/base PUBLIC deps::fmt PRIVATE deps::json)
 add_component(graph src/graph SMALL PUBLIC base)
 add_component(onnx src/onnx SMALL PUBLIC graph PRIVATE deps::onnx)
 add_component(ops src/ops PUBLIC graph)
@@ -20,7 +20,7 @@ target_include_directories(transforms PUBLIC include)
 add_component(kernels kernels PUBLIC base PRIVATE deps::xnnpack)
 add_component(lowering src/lowering SMALL PUBLIC ops kernels PRIVATE transforms)
 add_component(runtime src/runtime PUBLIC onnx transforms lowering)
-add_component(media src/media PUBLIC base PRIVATE deps::jpeg deps::json deps::miniaudio deps::png deps::speexdsp deps::stb
+add_component(media src/media PUBLIC base PRIVATE deps::jpeg deps::miniaudio deps::png deps::speexdsp deps::stb
                                                   deps::utf8 deps::webp deps::yuv deps::zlib)
 add_component(optimize src/optimize SMALL PUBLIC runtime)
 add_component(pipeline src/pipeline PUBLIC runtime media)

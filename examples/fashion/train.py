@@ -5,6 +5,7 @@ Needs torch, onnx and pillow, and Debian's dataset-fashion-mnist.
 """
 
 import gzip
+import json
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import torch
 from PIL import Image
 from torch import nn
 
+import onnx
 from onnx import numpy_helper
 
 DATA = Path("/usr/share/datasets/fashion-mnist")
@@ -64,6 +66,10 @@ def main() -> None:
         do_constant_folding=False,
         dynamo=False,
     )
+    exported = onnx.load(HERE / "model.onnx")
+    recipe = {"version": 2, "normalize": "unit", "labels": LABELS}
+    onnx.helper.set_model_props(exported, {"edgeinfer.recipe": json.dumps(recipe)})
+    onnx.save(exported, HERE / "model.onnx")
     (HERE / "labels.txt").write_text("\n".join(LABELS) + "\n")
     Image.fromarray((images[0, 0] * 255).round().byte().numpy()).save(HERE / "boot.png")
     case = HERE / "test_data_set_0"

@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <new>
 
 #include "base/memory.h"
@@ -5,10 +8,11 @@
 #include "cli/output/console.h"
 #include "kernels/platform/cpu.h"
 #include "media/byte_stream.h"
+#include "pipeline/recipe/model_folder.h"
+#include "pipeline/usage_error.h"
 
 #ifdef __arm__
 #include <sys/auxv.h>
-#include <unistd.h>
 
 // Runs before any other constructor, and uses no floating-point register, so that it gets this far.
 __attribute__((constructor(101), target("general-regs-only"))) static void RefuseProcessorsWithoutNeon() {
@@ -22,13 +26,22 @@ __attribute__((constructor(101), target("general-regs-only"))) static void Refus
 }
 #endif
 
+// Otherwise the first file that is opened would take the number of a closed one, and receive the messages.
+static void OpenStandardStreams() {
+  int descriptor = 0;
+  while ((descriptor = open("/dev/null", O_RDWR)) >= 0 && descriptor <= STDERR_FILENO) continue;
+  close(descriptor);
+}
+
 int main(int argc, char** argv) {
   using namespace edgeinfer;
+  OpenStandardStreams();
   std::string subject;
   try {
     int status = kExitUsage;
-    const std::optional<Options> options = ParseCommandLine(argc, argv, status);
+    std::optional<Options> options = ParseCommandLine(argc, argv, status);
     if (!options) return status;
+    options->model = FindModelFile(options->model);
     if (!options->model.empty()) subject = options->model + ": ";
     if (!CpuIsKnown()) {
       Note(
@@ -41,6 +54,9 @@ int main(int argc, char** argv) {
     return options->command(*options);
   } catch (const Error& error) {
     Note("{}", error.what());
+  } catch (const UsageError& error) {
+    Note("{}", error.what());
+    return kExitUsage;
   } catch (const StreamStopped&) {
     Note("{}the run was cancelled", subject);
   } catch (const std::bad_alloc&) {

@@ -130,7 +130,10 @@ class Parser {
         Require(!options_.model.empty() && !options_.output.empty(), "optimize needs a MODEL and -o FILE");
       }
       options_.pipeline.on_note = [](const std::string& text) { Note("{}", text); };
-      options_.pipeline.should_stop = CtrlCPressed;
+      options_.pipeline.cancellation = &CtrlC();
+      options_.pipeline.stores_flags = !options_.save_optimized.empty();
+      Require(!options_.pipeline.stores_flags || options_.save_optimized != options_.output,
+              "-o and --save-optimized name the same file");
       return options_;
     } catch (const CLI::Success& request) {
       exit_status = app_.exit(request);
@@ -190,7 +193,7 @@ class Parser {
   }
 
   CLI::App& AddModel(CLI::App& app, bool required = true) {
-    app.add_option("MODEL", options_.model, "An ONNX file")->required(required);
+    app.add_option("MODEL", options_.model, "An ONNX file, or a folder with one")->required(required);
     AddMemoryLimit(app);
     return app;
   }
@@ -220,8 +223,8 @@ class Parser {
     AddRepeatable(app, "--skip", transform_.skip, "PASS", "Leave out a pass (see optimize --list-passes)");
     AddRepeatable(app, "--only", transform_.only, "PASS", "Apply only the passes named this way");
     AddParsed(app, "--timeout", "SECONDS", "Stop an inference that takes longer", [this](const std::string& text) {
-      options_.timeout = ParseValue<double>(text);
-      Require(options_.timeout >= 0, "it must be a number of seconds, or 0 for none");
+      options_.pipeline.timeout = ParseValue<double>(text);
+      Require(options_.pipeline.timeout >= 0, "it must be a number of seconds, or 0 for none");
     });
   }
 
@@ -240,18 +243,19 @@ class Parser {
   }
 
   void AddInputs(CLI::App& app) {
-    app.add_option("INPUT", options_.pipeline.inputs,
-                   "FILE, NAME=FILE or NAME=NUMBER: a picture, WAV, CSV, .npy, .npz or .pb file, a folder, or - for "
-                   "standard input; random if there is none");
+    app.add_option(
+        "INPUT", options_.pipeline.inputs,
+        "FILE, NAME=FILE or NAME=NUMBER: a picture, video, sound, CSV, .npy, .npz or .pb file, a folder, or - for "
+        "standard input; random if there is none");
     AddExecution(app);
     AddDimensions(app);
-    AddParsed(app, "--batch", "N", "Pictures, rows or windows in each inference (default: 1, or a whole table)",
+    AddParsed(app, "--batch", "N", "Pictures, rows or windows in each inference (default: 1, or 16384 rows)",
               [this](const std::string& text) {
                 options_.pipeline.batch = ParseValue<int64_t>(text);
                 Require(options_.pipeline.batch > 0, "it must be at least 1");
               });
     app.add_flag("!--no-recipe", options_.pipeline.use_stored_recipe,
-                 "Ignore the flags and labels that the model carries");
+                 "Ignore the flags and labels that the model carries, and the files beside it");
     AddPictureFlags(InGroup(app, "Pictures"));
     AddSoundFlags(InGroup(app, "Sound, streams and tables"));
     InGroup(app, "Options");
@@ -259,14 +263,16 @@ class Parser {
 
   void AddPictureFlags(CLI::App& app) {
     PictureRecipe& picture = options_.pipeline.recipe.picture;
-    AddChoice(app, "--normalize", picture.normalization, kNormalizationNames,
-              "Pixel values (default: unit, or raw for integers)");
+    AddChoice(app, "--normalize", picture.normalization, std::span(kNormalizationNames).first(kNormalizationPresets),
+              "The pixel values that the model was trained on");
     AddNumbers(app, "--mean", picture.mean, "A[,B,C]", "Subtract this from each channel");
     AddNumbers(app, "--std", picture.deviation, "A[,B,C]", "Then divide by this");
     app.add_flag_function(
         "--bgr,!--rgb", [&picture](int64_t count) { picture.bgr = count > 0; },
         "Order the channels blue, green, red, or not");
     AddChoice(app, "--fit", picture.fit, kFitNames, "How a picture gets the model's size (default: stretch)");
+    AddNumber(app, "--crop-share", picture.crop_share, "SHARE", "Keep only this central share, such as 0.875");
+    AddChoice(app, "--filter", picture.filter, kFilterNames, "How it is resized (default: bilinear)");
     AddNumbers(app, "--crop", picture.crop, "LEFT,TOP,RIGHT,BOTTOM", "Use only this part of each picture");
   }
 

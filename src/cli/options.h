@@ -21,7 +21,6 @@ struct Options {
   SessionOptions session;
   PipelineOptions pipeline;
   int64_t max_memory = 0;  // In bytes; 0 for what the machine has.
-  double timeout = 0;      // In seconds, for each inference; 0 for none.
 
   std::string output;
   bool json = false;

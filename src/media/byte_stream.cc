@@ -16,7 +16,8 @@ namespace edgeinfer {
 namespace {
 
 constexpr size_t kBlockBytes = 65536;
-constexpr size_t kLargestPipedFile = 256'000'000;
+// A signal may go to another thread, or come just before a wait, so each wait is short.
+constexpr int kLongestWaitMilliseconds = 100;
 
 std::string LastError() { return std::generic_category().message(errno); }
 
@@ -30,43 +31,55 @@ ByteStream::ByteStream(std::string path, std::function<bool()> should_stop)
   if (descriptor_ < 0) Fail("cannot open it: {}; check the path", LastError());
   struct stat status {};
   live_ = path_ == kStandardInput || fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode);
+  if (!live_) file_bytes_ = static_cast<size_t>(std::min<uint64_t>(status.st_size, PTRDIFF_MAX / 2));
   Require(path_ != kStandardInput || isatty(descriptor_) == 0,
           "it is a terminal; pipe a recording or a camera into it");
 }
 
 ByteStream::~ByteStream() {
-  if (path_ != kStandardInput) close(descriptor_);
+  if (descriptor_ >= 0 && path_ != kStandardInput) close(descriptor_);
 }
 
-// A signal may go to another thread, or come just before the wait, so each wait is short.
-void ByteStream::WaitForBytes() const {
-  constexpr int kMilliseconds = 100;
+bool ByteStream::BecomesReadable(int milliseconds) const {
   pollfd request{descriptor_, POLLIN, 0};
-  do {
+  for (; live_ && milliseconds > 0; milliseconds -= kLongestWaitMilliseconds) {
     if (should_stop_ && should_stop_()) throw StreamStopped();
-  } while (poll(&request, 1, kMilliseconds) <= 0);
+    if (poll(&request, 1, std::min(milliseconds, kLongestWaitMilliseconds)) > 0) return true;
+  }
+  return !live_;
+}
+
+void ByteStream::ReadBlock() {
+  buffer_.erase(0, std::exchange(start_, 0));
+  const size_t filled = buffer_.size();
+  if (filled + kBlockBytes > buffer_.capacity()) RequireMachineCanHold(2 * static_cast<int64_t>(filled));
+  buffer_.resize(filled + kBlockBytes);
+  const ssize_t count = read(descriptor_, buffer_.data() + filled, kBlockBytes);
+  if (count < 0 && errno != EINTR && errno != EAGAIN) Fail("cannot read it: {}", LastError());
+  buffer_.resize(filled + static_cast<size_t>(std::max<ssize_t>(count, 0)));
+  ended_ = count == 0;
+}
+
+bool ByteStream::Arrives(size_t least, int pause_milliseconds) {
+  while (!ended_ && buffer_.size() - start_ < least) {
+    if (!BecomesReadable(pause_milliseconds)) return false;
+    ReadBlock();
+  }
+  return true;
 }
 
 ByteSpan ByteStream::Peek(size_t least) {
-  if (buffer_.size() - start_ < least) buffer_.erase(0, std::exchange(start_, 0));
-  while (!ended_ && buffer_.size() - start_ < least) {
-    if (live_) WaitForBytes();
-    const size_t filled = buffer_.size();
-    if (filled + kBlockBytes > buffer_.capacity()) RequireMachineCanHold(2 * static_cast<int64_t>(filled));
-    buffer_.resize(filled + kBlockBytes);
-    const ssize_t count = read(descriptor_, buffer_.data() + filled, kBlockBytes);
-    if (count < 0 && errno != EINTR && errno != EAGAIN) Fail("cannot read it: {}", LastError());
-    buffer_.resize(filled + static_cast<size_t>(std::max<ssize_t>(count, 0)));
-    ended_ = count == 0;
-  }
+  while (!Arrives(least, kLongestWaitMilliseconds)) continue;
   return AsBytes(buffer_).subspan(start_);
 }
 
 std::string ByteStream::Whole() {
-  if (!live_) return std::string(AsText(FileBytes(path_).bytes()));
-  Require(Peek(kLargestPipedFile).size() < kLargestPipedFile,
-          "it has not ended after 256 MB; save it to a file, or if it is a stream, name its format with --raw");
-  return std::move(buffer_);
+  RequireMachineCanHold(static_cast<int64_t>(file_bytes_));
+  buffer_.reserve(file_bytes_ + kBlockBytes);
+  Peek(live_ ? kLargestPipedFile : SIZE_MAX);
+  Require(ended_, "it has not ended after 256 MB; save it to a file, or if it is a stream, name its format with --raw");
+  buffer_.erase(0, std::exchange(start_, 0));
+  return std::exchange(buffer_, {});
 }
 
 std::string NameOfFile(const std::string& path) { return path == kStandardInput ? "standard input" : path; }

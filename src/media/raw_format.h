@@ -3,8 +3,8 @@
 #include <string_view>
 #include <variant>
 
-#include "media/picture/video_frame.h"
 #include "media/sound/sound.h"
+#include "media/video/raw_frame.h"
 
 namespace edgeinfer {
 

@@ -8,6 +8,7 @@
 
 #include "media/raw_format.h"
 #include "pipeline/recipe/recipe.h"
+#include "runtime/session.h"
 
 namespace edgeinfer {
 
@@ -16,13 +17,19 @@ struct PipelineOptions {
   Recipe recipe;
   std::string labels_file;
   bool use_stored_recipe = true;
+  bool stores_flags = false;  // They go into a saved model too, so they need not apply to these inputs.
   std::optional<RawFormat> raw;
   int64_t batch = 0;
 
   // The pipeline prints nothing. It says here how it read an input, and which file of a series it passed over.
   std::function<void(const std::string&)> on_note;
-  // Asked while a read waits for a pipe. If it returns true, the read throws StreamStopped.
-  std::function<bool()> should_stop;
+  // Stops an inference, which throws Interrupted, or a wait for a pipe, which throws StreamStopped.
+  Cancellation* cancellation = nullptr;
+  double timeout = 0;  // In seconds, for each inference; 0 for none. It needs `cancellation`.
+
+  bool cancelled() const { return cancellation != nullptr && cancellation->cancelled(); }
+  // Session::Run(), within those bounds.
+  std::span<const Tensor* const> Run(Session& session, std::span<const Tensor> tensors) const;
 
   template <typename... Args>
   void Note(fmt::format_string<Args...> format, Args&&... args) const {

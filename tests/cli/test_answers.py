@@ -137,7 +137,7 @@ def test_ultralytics_exports_need_no_flags(edgeinfer, tmp_path, picture):
     metadata = {"task": "detect", "stride": "32", "imgsz": "[64, 64]", "names": str(dict(enumerate(NAMES)))}
     model = fixed_model(tmp_path, detector_outputs("yolov8"), "N,3,H,W", metadata)
     assert_boxes(edgeinfer.json("run", model, picture))
-    assert "boxes" not in edgeinfer.json("run", model, picture, "--no-recipe")
+    assert "boxes" not in edgeinfer.json("run", model, picture, "--no-recipe", "--normalize", "unit")
     assert "boxes" not in edgeinfer.json("run", model)
     model = fixed_model(tmp_path, {"y": [[0.2, 0.1, 0.7]]}, metadata={**metadata, "task": "classify"})
     done = edgeinfer("run", model, picture)

@@ -118,12 +118,13 @@ def test_one_free_side_keeps_the_proportions_of_the_crop(edgeinfer, tmp_path):
 
 def test_layout_and_type_come_from_the_model(edgeinfer, tmp_path):
     path = saved(photo(6, 5), tmp_path / "p.png")
+    unit = ["--normalize", "unit"]
     rgb, grey = np.asarray(photo(6, 5)), np.asarray(photo(6, 5).convert("L"))
     np.testing.assert_array_equal(echoed(edgeinfer, "int8[1,5,6,3]", path)[0], rgb.astype(int) - 128)
     np.testing.assert_array_equal(echoed(edgeinfer, "uint8[1,5,6,4]", path)[0], photo(6, 5).convert("RGBA"))
     np.testing.assert_array_equal(echoed(edgeinfer, "uint8[N,5,6]", path), [grey])
-    np.testing.assert_array_equal(echoed(edgeinfer, "float16[1,1,5,6]", path), np.float16([[grey / 255]]))
-    np.testing.assert_array_equal(echoed(edgeinfer, "double[3,5,6]", path), rgb.transpose(2, 0, 1) / 255)
+    np.testing.assert_array_equal(echoed(edgeinfer, "float16[1,1,5,6]", path, *unit), np.float16([[grey / 255]]))
+    np.testing.assert_array_equal(echoed(edgeinfer, "double[3,5,6]", path, *unit), rgb.transpose(2, 0, 1) / 255)
     message = edgeinfer.error("run", echo_model(tmp_path, "uint8[5,6,3]"), path, "--normalize", "imagenet")
     assert "uint8 cannot hold pixels that are normalized in this way" in message
     assert "not the shape of a picture" in edgeinfer.error("run", echo_model(tmp_path, "float[1,30]"), path)

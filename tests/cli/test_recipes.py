@@ -46,9 +46,9 @@ def test_optimizing_again_keeps_changes_or_removes_it(edgeinfer, tmp_path):
     model = echo_model(tmp_path, "float[1,3,2,2]")
     for flags, want in (
         ([], None),
-        (["--bgr", "--normalize", "signed"], {"version": 1, "normalize": "signed", "bgr": True}),
-        ([], {"version": 1, "normalize": "signed", "bgr": True}),
-        (["--rgb", "--mean", "1,2,3.5"], {"version": 1, "mean": [1, 2, 3.5], "bgr": False}),
+        (["--bgr", "--normalize", "signed"], {"version": 2, "normalize": "signed", "bgr": True}),
+        ([], {"version": 2, "normalize": "signed", "bgr": True}),
+        (["--rgb", "--mean", "1,2,3.5"], {"version": 2, "mean": [1, 2, 3.5], "bgr": False}),
         (["--no-recipe"], None),
     ):
         edgeinfer("optimize", model, "-o", model, *flags)
@@ -70,13 +70,13 @@ def test_version_1_keeps_its_meaning(edgeinfer, tmp_path, pixel):
     assert outputs(written(tmp_path / "t.csv", "a,b,c\n1,2,3\n"))[1]["y"].tolist() == [[20, 10]]
 
 
-def test_the_flags_write_version_1(edgeinfer, tmp_path):
+def test_the_flags_write_the_keys_of_version_1(edgeinfer, tmp_path):
     flags = """gain=10 --normalize raw --mean 1,2,3 --std 2 --bgr --fit crop --crop 0,0,2,1 --rate 8000 --window 4
         --hop 2 --state next=count --columns b,a --top 1 --decode boxes --threshold 0.75 --iou 0.5"""
     labels = written(tmp_path / "labels", "caf\u00e9\ndog\n")
     model = save_model(tmp_path / "m.onnx", ANY_INPUT)
     edgeinfer("optimize", model, "-o", model, "--labels", labels, *flags.split())
-    assert recipe_in(model) == json.loads(VERSION_1)
+    assert recipe_in(model) == json.loads(VERSION_1) | {"version": 2}
 
 
 def test_a_recipe_that_could_not_work_is_not_stored(edgeinfer, tmp_path):
@@ -90,7 +90,7 @@ def test_a_recipe_that_could_not_work_is_not_stored(edgeinfer, tmp_path):
 @pytest.mark.parametrize(
     ("recipe", "cause"),
     [
-        ('{"version": 2}', "it has version 2"),
+        ('{"version": 3}', "it has version 3"),
         ('{"version": 1, "sharpen": true}', "'sharpen': there is no such key"),
         ('{"version": 1, "fit": "zoom"}', "'fit': it must be one of"),
         ('{"version": 1, "hop": 0}', "--hop must lie between"),
@@ -102,7 +102,7 @@ def test_a_recipe_that_could_not_work_is_not_stored(edgeinfer, tmp_path):
 def test_a_bad_recipe_is_refused_unless_it_is_ignored(edgeinfer, tmp_path, pixel, recipe, cause):
     model = with_metadata(echo_model(tmp_path, "float[1,3,2,2]"), {KEY: recipe})
     assert cause in edgeinfer.error("run", model, pixel)
-    assert "y: float32" in edgeinfer("run", model, pixel, "--no-recipe").stdout
+    assert "y: float32" in edgeinfer("run", model, pixel, "--no-recipe", "--normalize", "unit").stdout
 
 
 @pytest.mark.parametrize(
@@ -111,11 +111,40 @@ def test_a_bad_recipe_is_refused_unless_it_is_ignored(edgeinfer, tmp_path, pixel
         ({"Image.BitmapPixelFormat": "Bgr8", "Image.NominalPixelRange": "NominalRange_0_255"}, [], [0, 51, 255]),
         ({"image.nominalpixelrange": "normalized_1_1"}, [], [1, -0.6, -1]),
         ({"Image.NominalPixelRange": "NominalRange_16_235"}, [], [235, 59.8, 16]),
-        ({"Image.ColorSpaceGamma": "Linear"}, [], [1, 0.2**2.2, 0]),
-        ({"Image.BitmapPixelFormat": "Bgr8"}, ["--rgb"], [1, 0.2, 0]),
-        ({"names": "{broken", "Image.BitmapPixelFormat": "Rgb8"}, [], [1, 0.2, 0]),
+        ({"Image.ColorSpaceGamma": "Linear"}, ["--normalize", "unit"], [1, 0.2**2.2, 0]),
+        ({"Image.BitmapPixelFormat": "Bgr8"}, ["--rgb", "--normalize", "unit"], [1, 0.2, 0]),
+        ({"names": "{broken", "Image.BitmapPixelFormat": "Rgb8"}, ["--normalize", "unit"], [1, 0.2, 0]),
     ],
 )
 def test_onnx_picture_metadata(edgeinfer, tmp_path, pixel, metadata, flags, want):
     model = with_metadata(echo_model(tmp_path, "float[1,3,1,1]"), metadata)
     assert edgeinfer.json("run", model, pixel, *flags)["outputs"][0]["values"] == pytest.approx(want, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "metadata", "want"),
+    [
+        ({"fit": "stretch"}, {}, [1, 0.2, 0]),
+        ({"std": [255]}, {}, [1 / 255, 0.2 / 255, 0]),
+        ({"mean": [0.5], "std": [2]}, {}, [0.25, -0.15, -0.25]),
+        ({"mean": [51]}, {}, [204, 0, -51]),
+        ({"fit": "stretch"}, {"Image.NominalPixelRange": "NominalRange_0_255"}, [255, 51, 0]),
+    ],
+)
+def test_version_1_keeps_its_defaults_also_when_it_is_saved_again(edgeinfer, tmp_path, pixel, recipe, metadata, want):
+    model = with_metadata(echo_model(tmp_path, "float[1,3,1,1]"), {KEY: json.dumps({"version": 1} | recipe)} | metadata)
+    written(tmp_path / "preprocessor_config.json", '{"image_mean": 9, "image_std": 9, "do_flip_channel_order": true}')
+    for _ in range(2):
+        assert edgeinfer.json("run", model, pixel)["outputs"][0]["values"] == pytest.approx(want, abs=1e-6)
+        edgeinfer("optimize", model, "-o", model, "--fit", "stretch")
+    assert recipe_in(model)["version"] == 2
+
+
+def test_a_new_recipe_that_names_no_normalization_leaves_it_open(edgeinfer, tmp_path, pixel):
+    model = echo_model(tmp_path, "float[1,3,1,1]")
+    edgeinfer("optimize", model, "-o", model, "--bgr")
+    assert "--normalize" in edgeinfer.error("run", model, pixel, status=2)
+
+
+def test_the_example_needs_no_flags(edgeinfer):
+    assert edgeinfer("run", EXAMPLE / "model.onnx", EXAMPLE / "boot.png").stdout.splitlines()[1].endswith("ankle boot")

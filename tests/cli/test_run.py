@@ -24,10 +24,10 @@ def test_demo_names_the_picture():
 
 
 def test_a_model_alone_gets_a_summary_and_a_time(edgeinfer):
-    done = edgeinfer("run", MODEL)
+    done = edgeinfer("run", MODEL, "--no-recipe")
     assert "scores: float32 [1,10]" in done.stdout and "max" in done.stdout
     assert "seeded random values, and free dimensions are 1" in done.stderr and " ms" in done.stderr
-    assert edgeinfer("run", MODEL).stdout == done.stdout
+    assert edgeinfer("run", MODEL, "--no-recipe").stdout == done.stdout
 
 
 def test_inputs_bind_by_name_then_in_order(edgeinfer, two_inputs, tmp_path):
@@ -65,7 +65,7 @@ def test_bad_inputs_name_the_file_and_the_cause(edgeinfer, two_inputs, tmp_path)
     np.save(tmp_path / "type.npy", np.zeros((2, 3), np.int32))
     (tmp_path / "cut.npy").write_bytes((tmp_path / "shape.npy").read_bytes()[:-1])
     (tmp_path / "cut.png").write_bytes((EXAMPLE / "boot.png").read_bytes()[:100])
-    (tmp_path / "text.txt").write_text("1 2 3")
+    (tmp_path / "text.txt").write_text("one two three")
     causes = {
         "shape.npy": "input 'a' must be float32 [N,3], but has shape [2,4]",
         "type.npy": "input 'a' must be float32, but is int32",

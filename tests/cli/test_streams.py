@@ -81,7 +81,7 @@ def test_windows_step_through_the_sound(edgeinfer, tmp_path):
     done = edgeinfer("run", tmp_path / "echo.onnx", path, "--window", 4, "--hop", 3, "--json")
     times = [(item["start"], item["end"]) for line in lines_of(done) for item in line["items"]]
     assert times == [(0, 0.003), (0.003, 0.006), (0.006, 0.007)]
-    assert "no INPUT is sound" in edgeinfer.error("run", tmp_path / "echo.onnx", "x=0", "--window", 4)
+    assert "no INPUT is sound" in edgeinfer.error("run", tmp_path / "echo.onnx", "x=0", "--window", 4, status=2)
 
 
 def test_state_is_fed_back_and_starts_again_for_each_recording(edgeinfer, tmp_path):
@@ -145,11 +145,11 @@ def test_raw_frames_give_a_line_each(edgeinfer, tmp_path):
         ("rgb24:6x4", small, small.tobytes(), 0),
         ("bgr24:6x4", small, small[..., ::-1].tobytes(), 0),
         ("gray:6x4", small[..., [0, 0, 0]], small[..., 0].tobytes(), 0),
-        ("yuv420:6x4", small, yuv420(small, 0.299, 0.114), 2),
-        ("yuv420:1280x4", wide, yuv420(wide, 0.2126, 0.0722), 2),
+        ("yuv420p:6x4", small, yuv420(small, 0.299, 0.114), 2),
+        ("yuv420p:1280x4", wide, yuv420(wide, 0.2126, 0.0722), 2),
     ):
         with written(tmp_path / "video", frame * 2 + frame[:5]).open() as video:
-            done = edgeinfer("run", echo_model(tmp_path, "uint8[1,H,W,3]"), "-", "--raw", raw, stdin=video)
+            done = edgeinfer("run", echo_model(tmp_path, "uint8[1,H,W,3]"), "-", "--raw", raw, stdin=video, status=1)
         assert [line["items"] for line in lines_of(done)] == [[{"frame": 0}], [{"frame": 1}]]
         assert "it ends 5 bytes into frame 2" in done.stderr
         np.testing.assert_allclose(lines_of(done)[1]["outputs"][0]["values"], rgb.ravel().astype(int), atol=levels)

@@ -10,14 +10,16 @@
 #include "media/picture/orientation.h"
 #include "media/picture/picture_file.h"
 #include "media/picture/png.h"
-#include "media/picture/video_frame.h"
 #include "media/sound/resampler.h"
 #include "media/sound/wav.h"
 #include "media/table/table_values.h"
 #include "media/text/text_file.h"
+#include "media/video/video.h"
 #include "onnx/reader.h"
 #include "onnx/writer.h"
+#include "pipeline/inputs/picture_preparation.h"
 #include "pipeline/recipe/exporter_metadata.h"
+#include "pipeline/recipe/hub_config.h"
 
 namespace edgeinfer {
 namespace {
@@ -46,17 +48,20 @@ std::vector<std::byte> WithRightChecksums(ByteSpan picture) {
 
 void PrepareInSomeWay(const Picture& picture, size_t choice, PictureRecipe recipe = {}) {
   const Shape shapes[] = {{1, 3, 5, 4}, {1, 6, 6, 3}, {1, 1, 1, 9}, {-1, 3, -1, -1}, {3, 7, -1}};
-  if (!recipe.fit) recipe.fit = static_cast<Fit>(choice % 3);
+  if (!recipe.fit) recipe.fit = static_cast<Fit>(choice % kFitNames.size());
+  if (!recipe.filter) recipe.filter = static_cast<Filter>(choice / 5 % kFilterNames.size());
+  if (!recipe.normalization) recipe.normalization = Normalization::kByType;
   const Shape& shape = shapes[choice % std::size(shapes)];
   ShrinkageFor(shape, recipe)(picture.width, picture.height);
   constexpr int64_t kQuickToConvert = 20'000;
-  if (shape.back() > 0 || picture.pixels.count() <= kQuickToConvert)
+  const PictureLayout layout = PictureGeometry(picture.width, picture.height, shape, recipe).layout;
+  if (layout.height() * layout.width() <= kQuickToConvert)
     PreparePicture(picture, choice % 2 == 0 ? DType::kFloat32 : DType::kUint8, shape, recipe);
 }
 
 void ReadFrame(ByteSpan bytes) {
   ByteReader reader(bytes);
-  const FrameFormat format{static_cast<PixelFormat>(reader.Take<uint8_t>() % 4), reader.Take<int8_t>(),
+  const FrameFormat format{static_cast<PixelFormat>(reader.Take<uint8_t>() % 6), reader.Take<int8_t>(),
                            reader.Take<int8_t>()};
   DecodeFrame(reader.TakeBytes(static_cast<size_t>(FrameBytes(format))), format);
 }
@@ -86,14 +91,27 @@ void ReadSound(ByteSpan bytes) {
 
 void ReadTable(ByteSpan bytes) {
   LooksLikeTable(bytes);
-  const std::vector<std::string> names = {"a", "b"};
-  const Table table(bytes, std::span(names).first(bytes.size() % 3));
+  const DType dtypes[] = {DType::kFloat32, DType::kInt64, DType::kUint8, DType::kBool, DType::kString};
+  const DType dtype = dtypes[bytes.size() % std::size(dtypes)];
+  TableHints hints{{"a", "b"}, dtype == DType::kString};
+  hints.column_names.resize(bytes.size() % 3);
+  ByteStream stream(bytes);
+  Table table(stream, hints);
   table.Summary();
-  std::vector<size_t> columns(table.column_count());
+  std::vector<size_t> columns(table.form().column_count);
   std::iota(columns.begin(), columns.end(), 0);
-  for (const DType dtype : {DType::kFloat32, DType::kInt64, DType::kUint8, DType::kBool})
-    IsAccepted([&] { TableValues(table, columns, dtype); });
-  table.FindColumns(table.header());
+  TableValues values(table, columns, dtype);
+  Tensor row = Tensor::Zeros(dtype, {1, values.width()});
+  while (const std::optional<Record> record = table.NextRow(bytes.size() % 2 == 0))
+    IsAccepted([&] { values.Store(*record, row, 0); });
+  table.FindColumns(table.form().header);
+}
+
+void ReadVideo(ByteSpan bytes) {
+  ByteStream stream(bytes);
+  if (!IsY4m(bytes) && !IsMjpeg(stream)) return;
+  const std::unique_ptr<Video> video = (IsY4m(bytes) ? OpenY4m : OpenMjpeg)(stream);
+  while (const LazyPicture frame = video->NextFrame()) frame(ShrinkageFor({1, 3, 4, 4}, {}));
 }
 
 void UseRecipe(const Recipe& recipe, size_t choice) {
@@ -115,6 +133,7 @@ Metadata MetadataOf(std::string_view text) {
 }  // namespace
 
 void FuzzPictures(ByteSpan bytes) {
+  IsAccepted([&] { ReadVideo(bytes); });
   IsAccepted([&] {
     if (!IsPicture(bytes)) {
       Upright(Tensor::Zeros(DType::kUint8, {2, 3, 3}), ReadOrientation(bytes));
@@ -136,6 +155,8 @@ void FuzzDataFiles(ByteSpan bytes) {
   if (IsWav(bytes) || IsNpz(bytes) || IsNpy(bytes)) return;
   IsAccepted([&] { ReadTable(bytes); });
   IsAccepted([&] { ClassNames(DecodeLabels(bytes), 3); });
+  for (const auto read : {RecipeFromModelConfig, RecipeFromPreprocessorConfig})
+    IsAccepted([&] { UseRecipe(read(ParseJson(AsText(bytes))), bytes.size()); });
   IsAccepted([&] { UseRecipe(DecodeRecipe(bytes), bytes.size()); });
   IsAccepted([&] { UseRecipe(RecipeFromExporter(MetadataOf(AsText(bytes)), 2 + bytes.size() % 2), bytes.size()); });
 }

@@ -28,7 +28,7 @@ def fixed_model(folder, outputs, picture="1,3,64,64", metadata=None):
     nodes = " ".join(f"{name} = Identity({name}_value)" for name in arrays)
     weights = {f"{name}_value": array for name, array in arrays.items()}
     path = save_model(folder / "fixed.onnx", f"g (float[{picture}] x) => ({declared}) {{ {nodes} }}", weights=weights)
-    return with_metadata(path, metadata or {})
+    return with_metadata(path, metadata or {"Image.NominalPixelRange": "Normalized_0_1"})
 
 
 def with_metadata(path, metadata):

@@ -31,7 +31,7 @@ double PrecisionError(std::span<const Tensor* const> results, const ModelSource&
   SessionOptions exact = options.session;
   exact.kernels.half_precision = false;
   Session session(source, exact);
-  const std::span<const Tensor* const> expected = RunInterruptibly(session, inputs, options.timeout);
+  const std::span<const Tensor* const> expected = options.pipeline.Run(session, inputs);
   double worst = 0;
   for (size_t k = 0; k < results.size(); ++k) {
     const Tensor& got = *results[k];
@@ -56,13 +56,13 @@ int BenchCommand(const Options& options) {
   const CtrlCScope ctrl_c;
   const std::vector<Tensor> inputs = ReadInputs(session, options.pipeline);
 
-  for (int i = 0; i < options.warmup; ++i) RunInterruptibly(session, inputs, options.timeout);
+  for (int i = 0; i < options.warmup; ++i) options.pipeline.Run(session, inputs);
   if (options.profile) session.StartProfiling();
   std::vector<double> times(static_cast<size_t>(options.runs));
   std::span<const Tensor* const> results;
   for (double& time : times) {
     const Stopwatch running;
-    results = RunInterruptibly(session, inputs, options.timeout);
+    results = options.pipeline.Run(session, inputs);
     time = running.Milliseconds();
   }
   std::sort(times.begin(), times.end());

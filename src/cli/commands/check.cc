@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/memory.h"
 #include "cli/options.h"
 #include "cli/output/console.h"
-#include "media/text/json.h"
 #include "runtime/load.h"
 
 namespace edgeinfer {

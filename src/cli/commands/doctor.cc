@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/commands/self_test.h"
 #include "cli/options.h"
@@ -8,7 +9,6 @@
 #include "kernels/micro/loops/loops.h"
 #include "kernels/platform/cpu.h"
 #include "kernels/xnnpack/adapters.h"
-#include "media/text/json.h"
 
 namespace edgeinfer {
 namespace {

@@ -1,10 +1,10 @@
 #include <set>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/commands/census.h"
 #include "cli/options.h"
 #include "cli/output/console.h"
-#include "media/text/json.h"
 #include "pipeline/inputs/input_shapes.h"
 #include "runtime/load.h"
 #include "transforms/free_dimensions.h"

@@ -5,6 +5,7 @@
 #include "cli/commands/recipe_trial.h"
 #include "cli/commands/saving.h"
 #include "cli/output/console.h"
+#include "cli/system/input_files.h"
 #include "onnx/writer.h"
 #include "optimize/verification.h"
 #include "pipeline/inputs/feed.h"
@@ -69,7 +70,7 @@ void NoteWhatRemains(const Model& model, const Census& census) {
 std::string Verify(const ModelSource& original, const ModelSource& optimized, const Options& options,
                    const std::vector<Tensor>* inputs, bool has_recipe) {
   VerificationOptions verification{
-      .session = options.session, .tolerance = options.tolerance, .timeout = options.timeout};
+      .session = options.session, .tolerance = options.tolerance, .timeout = options.pipeline.timeout};
   const bool seeded =
       options.pipeline.inputs.empty() ||
       (has_recipe && std::all_of(options.pipeline.inputs.begin(), options.pipeline.inputs.end(), IsNumberArgument));
@@ -116,6 +117,7 @@ std::string SaveOptimized(const ModelSource& source, const Options& options, con
 
 int OptimizeCommand(const Options& options) {
   if (!options.list_passes) {
+    InputFiles(options).RequireNotAmong(options.output);
     PrintToStdout(SaveOptimized(ModelSource::FromFile(options.model), options, options.output, nullptr));
     return kExitSuccess;
   }

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/system/interruption.h"
-#include "pipeline/answers/results.h"
+#include "pipeline/flag_check.h"
 #include "pipeline/recipe/model_recipe.h"
 #include "runtime/seeded_inputs.h"
 
@@ -39,14 +39,17 @@ void TryRecipe(const ModelSource& source, const Options& options) {
   Inference inference{.items = {{}}};
   const auto outputs = UnlessItFails([&] {
     inference.inputs = SeededInputs(session.inputs(), UsualSize);
-    return RunInterruptibly(session, inference.inputs, options.timeout);
+    return options.pipeline.Run(session, inference.inputs);
   });
   if (!outputs) return;
   if (!inference.inputs.empty() && inference.inputs[0].rank() > 1) inference.batch_size = inference.inputs[0].dim(0);
-  const Ranking ranking(recipe, options.pipeline.labels_file.empty() ? options.model : options.pipeline.labels_file,
-                        session.outputs());
-  InContext([] { return "nothing was saved, because the recipe fails on seeded inputs (--no-verify skips this)"; },
-            [&] { RunResults(session, inference, *outputs, state, recipe, ranking); });
+  const Ranking ranking(recipe, options.pipeline, session.outputs());
+  RawOutputs raw(session, *outputs, state);
+  raw.batch_axes = BatchSplit(session).Find(inference, raw.outputs_and_state, options.pipeline);
+  const Answers answers =
+      InContext([] { return "nothing was saved, because the recipe fails on seeded inputs (--no-verify skips this)"; },
+                [&] { return Answers(std::move(raw), inference, recipe, ranking); });
+  RequireAnswerFlagsApply(options.pipeline.recipe, answers);
 }
 
 }  // namespace edgeinfer

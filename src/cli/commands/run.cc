@@ -1,44 +1,42 @@
 #include <csignal>
-#include <set>
 #include <utility>
 
 #include "cli/commands/saving.h"
-#include "cli/options.h"
 #include "cli/output/activity.h"
 #include "cli/output/console.h"
 #include "cli/output/profile_report.h"
 #include "cli/output/result_file.h"
 #include "cli/output/result_text.h"
 #include "cli/system/interruption.h"
-#include "pipeline/answers/result_json.h"
-#include "pipeline/recipe/model_recipe.h"
+#include "pipeline/answers/answer_json.h"
+#include "pipeline/pipeline.h"
 
 namespace edgeinfer {
 namespace {
 
-// Takes each inference from its inputs to the printed and saved answer.
+// Prints and saves each of the pipeline's answers.
 class Runner {
  public:
   Runner(Session& session, const Options& options)
       : session_(session),
         options_(options),
-        recipe_(session, options.pipeline),
-        array_ranking_(recipe_.for_arrays, LabelsOrigin(), session.outputs()),
-        picture_ranking_(recipe_.for_pictures, LabelsOrigin(), session.outputs()),
-        feed_(session, options.pipeline, recipe_.for_pictures),
-        activity_(recipe_.for_arrays.threshold),
-        as_json_(options.json || feed_.is_live()) {
-    if (recipe_.has_stored_flags) TellWhatTheModelCarries("recipe");
-    if (!options.output.empty()) file_ = OpenResultFile(options.output, session, feed_, recipe_.for_pictures);
+        pipeline_(session, options.pipeline),
+        feed_(pipeline_.feed()),
+        activity_(pipeline_.recipe().threshold),
+        as_json_(options.json || feed_.is_stream()) {
+    InputFiles inputs(options);
+    inputs.RequireNotAmong(options.save_optimized);
+    inputs.Add(options.model);
+    if (!options.output.empty()) file_ = OpenResultFile(options.output, session, pipeline_, std::move(inputs));
     if (options.profile) session.StartProfiling();
   }
 
   // Ctrl-C and a closed pipe are the usual ends of a stream.
   void RunAll() {
     try {
-      while (const std::optional<Inference> inference = feed_.Next()) {
-        RunOne(*inference);
-        if (StdoutIsClosed() && (feed_.is_live() || !file_)) break;
+      while (const std::optional<Answers> answers = pipeline_.Next()) {
+        Take(*answers);
+        if (StdoutIsClosed() && (feed_.is_stream() || !file_)) break;
         if (feed_.is_series()) ShowProgress(feed_.files_opened(), feed_.files().size());
       }
     } catch (const StreamStopped&) {
@@ -47,17 +45,18 @@ class Runner {
       if (stop.timed_out() || !feed_.is_live()) throw;
     }
     PrintToStdout(activity_.TakeReport());
-    if (file_ && runs_ > 0) file_->Finish();
+    if (file_ && pipeline_.runs() > 0) file_->Finish();
   }
 
   int Summarize(double load_ms) const {
-    if (options_.profile && !as_json_ && runs_ > 0) PrintToStdout("\n" + DescribeProfile(session_.Profile(), runs_));
-    const std::string ran = runs_ == 1 ? fmt::format("ran in {:.2f} ms", run_ms_)
-                                       : fmt::format("ran {} times, in {:.2f} ms each,", runs_,
-                                                     run_ms_ / static_cast<double>(std::max<int64_t>(runs_, 1)));
+    const int64_t runs = pipeline_.runs();
+    const double each_ms = pipeline_.run_milliseconds() / static_cast<double>(std::max<int64_t>(runs, 1));
+    if (options_.profile && !as_json_ && runs > 0) PrintToStdout("\n" + DescribeProfile(session_.Profile(), runs));
+    const std::string ran = runs == 1 ? fmt::format("ran in {:.2f} ms", each_ms)
+                                      : fmt::format("ran {} times, in {:.2f} ms each,", runs, each_ms);
     Note("loaded in {:.1f} ms, {} on {} thread{}", load_ms, ran, session_.threads(),
          session_.threads() == 1 ? "" : "s");
-    const size_t failed = feed_.files_failed() + refused_files_.size();
+    const size_t failed = pipeline_.files_failed();
     if (failed > 0) Note("{} of {} files failed, as said above", failed, feed_.files().size());
     return failed == 0 ? kExitSuccess : kExitFailure;
   }
@@ -66,72 +65,35 @@ class Runner {
   const std::vector<Tensor>& first_inputs() const { return first_inputs_; }
 
  private:
-  std::string LabelsOrigin() const {
-    return options_.pipeline.labels_file.empty() ? options_.model : options_.pipeline.labels_file;
-  }
-
-  void TellWhatTheModelCarries(const char* what) const {
-    Note("{}: using the {} that it carries (flags override it, and --no-recipe ignores it)", options_.model, what);
-  }
-
-  // In a series, a file that the model cannot take, for its size perhaps, does not stop the others.
-  std::optional<std::span<const Tensor* const>> Infer(const Inference& inference) {
-    try {
-      return RunInterruptibly(session_, inference.inputs, options_.timeout);
-    } catch (const Error& error) {
-      if (!feed_.is_series() || CtrlCPressed()) throw;
-      for (const Item& item : inference.items) {
-        if (refused_files_.insert(item.file).second) Note("{}: {}", item.file, error.what());
-      }
-      return std::nullopt;
-    }
-  }
-
-  void RunOne(const Inference& inference) {
-    const Stopwatch running;
-    const std::optional<std::span<const Tensor* const>> tensors = Infer(inference);
-    if (!tensors) return;
-    run_ms_ += running.Milliseconds();
-    const bool picture = inference.items[0].placement.has_value();
-    if (runs_ == 0 && picture && recipe_.has_exporters_flags) TellWhatTheModelCarries("picture metadata");
-    const RunResults results(session_, inference, *tensors, feed_.state(),
-                             picture ? recipe_.for_pictures : recipe_.for_arrays,
-                             picture ? picture_ranking_ : array_ranking_);
-    if (runs_++ == 0) {
-      if (results.is_decoded()) Note("{}", results.decoding);
-      if (!options_.save_optimized.empty()) first_inputs_ = inference.inputs;
-    }
-    if (file_) file_->Add(results);
+  // The file comes first, so that whatever has been printed is saved.
+  void Take(const Answers& answers) {
+    if (pipeline_.runs() == 1 && !options_.save_optimized.empty()) first_inputs_ = pipeline_.inputs();
+    if (as_json_ && !answers.is_decoded() && options_.pipeline.recipe.threshold && options_.save_optimized.empty())
+      throw UsageError("--threshold shapes the summary of a recording, but JSON lines hold every value; leave it out");
+    if (file_) file_->Add(answers);
     if (file_ && !feed_.has_many_items()) std::exchange(file_, nullptr)->Finish();
-    Show(results, inference.restarts);
-    feed_.state().Keep(*tensors);
+    Show(answers);
   }
 
-  void Show(const RunResults& results, bool restarts) {
+  void Show(const Answers& answers) {
     if (as_json_) {
-      Json::Members members = ResultsAsJson(results, feed_.is_series());
-      if (options_.profile) members.emplace_back("profile", ProfileAsJson(session_.Profile(), runs_));
+      Json::Members members = AnswersAsJson(answers, feed_.is_series());
+      if (options_.profile) members.emplace_back("profile", ProfileAsJson(session_.Profile(), pipeline_.runs()));
       return Print("{}", Json::Object(members).text());
     }
-    if (!feed_.has_many_items()) return PrintToStdout(DescribeOutputs(results));
-    if (restarts) PrintToStdout(activity_.TakeReport());
-    activity_.Add(results);
-    PrintToStdout(DescribeItems(results, feed_.is_series()));
+    if (!feed_.has_many_items()) return PrintToStdout(DescribeOutputs(answers));
+    if (answers.restarts) PrintToStdout(activity_.TakeReport());
+    activity_.Add(answers);
+    PrintToStdout(DescribeItems(answers, feed_.is_series()));
   }
 
   Session& session_;
   const Options& options_;
-  ModelRecipe recipe_;
-  Ranking array_ranking_;
-  Ranking picture_ranking_;
-  Feed feed_;
+  Pipeline pipeline_;
+  const Feed& feed_;
   Activity activity_;
   bool as_json_;
   std::unique_ptr<ResultFile> file_;
-
-  int64_t runs_ = 0;
-  double run_ms_ = 0;
-  std::set<std::string> refused_files_;
   std::vector<Tensor> first_inputs_;
 };
 

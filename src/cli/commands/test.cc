@@ -2,10 +2,10 @@
 #include <filesystem>
 
 #include "base/compare.h"
+#include "base/json.h"
 #include "cli/options.h"
 #include "cli/output/console.h"
 #include "cli/system/interruption.h"
-#include "media/text/json.h"
 #include "onnx/reader.h"
 #include "pipeline/inputs/arguments.h"
 
@@ -41,10 +41,11 @@ void FindCases(const fs::path& folder, int depth, std::vector<fs::path>& cases) 
 Tolerance ReadTolerance(const fs::path& path) {
   Tolerance tolerance{.relative = 1e-3, .absolute = 1e-7};
   if (!fs::exists(path)) return tolerance;
-  for (const auto& [key, value] :
-       InContext([&] { return path.string(); }, [&] { return ParseJsonNumbers(AsText(FileBytes(path).bytes())); })) {
-    if (key == "rtol") tolerance.relative = value;
-    if (key == "atol") tolerance.absolute = value;
+  const JsonValue data =
+      InContext([&] { return path.string(); }, [&] { return ParseJson(AsText(FileBytes(path).bytes())); });
+  Require(data.kind == JsonValue::kObject, "{}: it is not a JSON object", path.string());
+  for (const auto& [key, bound] : {std::pair("rtol", &tolerance.relative), {"atol", &tolerance.absolute}}) {
+    if (const JsonValue* value = data.Find(key)) *bound = std::strtod(value->text.c_str(), nullptr);
   }
   return tolerance;
 }
@@ -58,10 +59,10 @@ std::vector<NamedTensor> ReadNumbered(const fs::path& folder, const char* stem) 
   return tensors;
 }
 
-void RunDataSet(Session& session, const fs::path& folder, const Tolerance& tolerance, double timeout) {
+void RunDataSet(Session& session, const fs::path& folder, const Tolerance& tolerance, const Options& options) {
   const std::vector<Tensor> inputs = BindTensors(session.inputs(), ReadNumbered(folder, "input"));
   const std::vector<NamedTensor> expected = ReadNumbered(folder, "output");
-  const std::span<const Tensor* const> results = RunInterruptibly(session, inputs, timeout);
+  const std::span<const Tensor* const> results = options.pipeline.Run(session, inputs);
   Require(expected.size() == results.size(), "the model has {} outputs, but there are {} output_N.pb files",
           results.size(), expected.size());
   for (size_t k = 0; k < results.size(); ++k) {
@@ -77,8 +78,7 @@ void RunCase(const fs::path& folder, const Options& options) {
   const std::vector<fs::path> data_sets = Subfolders(folder, kDataSetPrefix);
   Require(!data_sets.empty(), "it has no {}N folder", kDataSetPrefix);
   for (const fs::path& data_set : data_sets) {
-    InContext([&] { return data_set.filename().string(); },
-              [&] { RunDataSet(session, data_set, tolerance, options.timeout); });
+    InContext([&] { return data_set.filename().string(); }, [&] { RunDataSet(session, data_set, tolerance, options); });
   }
 }
 

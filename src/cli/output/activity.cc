@@ -10,15 +10,15 @@ constexpr double kShortestPause = 0.3;
 
 }  // namespace
 
-void Activity::Add(const RunResults& results) {
-  applies_ = applies_ && results.outputs.size() == 1 && IsFloat(results.outputs[0].tensor.dtype()) &&
-             results.outputs[0].tensor.count() == results.item_count();
-  for (int64_t i = 0; applies_ && i < results.item_count(); ++i) {
-    const Item& item = results.items[static_cast<size_t>(i)];
-    const double value = results.outputs[0].tensor.Real(i);
+void Activity::Add(const Answers& answers) {
+  applies_ = applies_ && answers.outputs.size() == 1 && IsFloat(answers.outputs[0].tensor.dtype()) &&
+             answers.outputs[0].tensor.count() == answers.item_count();
+  for (int64_t i = 0; applies_ && i < answers.item_count(); ++i) {
+    const Item& item = answers.items[static_cast<size_t>(i)];
+    const double value = answers.outputs[0].tensor.Real(i);
     applies_ = item.start && value >= 0 && value <= 1;
     if (!applies_) break;
-    output_ = results.outputs[0].name;
+    output_ = answers.outputs[0].name;
     const bool goes_on = !stretches_.empty() && (high_ || *item.start - stretches_.back().end < kShortestPause);
     high_ = value > threshold_;
     if (high_ && !goes_on) stretches_.push_back({*item.start, 0});

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "pipeline/answers/results.h"
+#include "pipeline/answers/answers.h"
 
 namespace edgeinfer {
 
@@ -12,7 +12,7 @@ class Activity {
  public:
   explicit Activity(std::optional<double> threshold) : threshold_(threshold.value_or(0.5)) {}
 
-  void Add(const RunResults& results);
+  void Add(const Answers& answers);
   // A line for each stretch of the recording so far, which is then forgotten. Empty for any other kind of model.
   std::string TakeReport();
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "media/text/json.h"
+#include "base/json.h"
 #include "runtime/profile.h"
 
 namespace edgeinfer {

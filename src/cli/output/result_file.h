@@ -4,24 +4,26 @@
 #include <memory>
 #include <string>
 
-#include "pipeline/answers/results.h"
+#include "cli/system/input_files.h"
+#include "pipeline/pipeline.h"
 
 namespace edgeinfer {
 
-// An old file stays whole until its replacement is complete.
+// An old file stays whole until there is something to replace it with.
 class ResultFile {
  public:
   virtual ~ResultFile() = default;
-  virtual void Add(const RunResults& results) = 0;
+  virtual void Add(const Answers& answers) = 0;
   virtual void Finish() {}
 };
 
 // Fails, before the work of a run, if `path` cannot hold what this command gives.
-std::unique_ptr<ResultFile> OpenResultFile(const std::string& path, const Session& session, const Feed& feed,
-                                           const Recipe& recipe);
+std::unique_ptr<ResultFile> OpenResultFile(const std::string& path, const Session& session, const Pipeline& pipeline,
+                                           InputFiles inputs);
 
-// The kinds that it chooses from, besides arrays.
+// The kinds that it chooses from.
+std::unique_ptr<ResultFile> OpenResultArrays(const std::string& path, bool several);
 std::unique_ptr<ResultFile> OpenResultTable(const std::string& path, char separator);
-std::unique_ptr<ResultFile> OpenResultPictures(const std::string& path, bool is_folder);
+std::unique_ptr<ResultFile> OpenResultPictures(const std::string& path, bool is_folder, InputFiles inputs);
 
 }  // namespace edgeinfer

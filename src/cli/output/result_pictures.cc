@@ -14,19 +14,22 @@ namespace fs = std::filesystem;
 // A single file is replaced for each frame of a video, and so always shows the latest.
 class ResultPictures : public ResultFile {
  public:
-  ResultPictures(std::string path, bool is_folder) : path_(std::move(path)), is_folder_(is_folder) {
+  ResultPictures(std::string path, bool is_folder, InputFiles inputs)
+      : path_(std::move(path)), is_folder_(is_folder), inputs_(std::move(inputs)) {
     std::error_code error;
     if (is_folder) fs::create_directories(path_, error);
     Require(!error, "{}: cannot make the folder: {}", path_, error.message());
   }
 
-  void Add(const RunResults& results) override {
-    for (size_t i = 0; i < results.items.size(); ++i) {
-      const Item& item = results.items[i];
+  void Add(const Answers& answers) override {
+    for (size_t i = 0; i < answers.items.size(); ++i) {
+      const Item& item = answers.items[i];
       Require(item.placement.has_value(), "{}: there is no picture to draw on; give one as INPUT", path_);
       Tensor pixels = InContext([&] { return NameOfFile(item.file); }, item.pixels);
-      results.masks.empty() ? DrawBoxes(results.boxes[i], pixels) : DrawMask(results.masks[i], *item.placement, pixels);
-      WriteFileAtomically(is_folder_ ? (fs::path(path_) / NewName(item)).string() : path_, AsBytes(EncodePng(pixels)));
+      answers.masks.empty() ? DrawBoxes(answers.boxes[i], pixels) : DrawMask(answers.masks[i], *item.placement, pixels);
+      const std::string file = is_folder_ ? (fs::path(path_) / NewName(item)).string() : path_;
+      inputs_.RequireNotAmong(file);
+      WriteFileAtomically(file, AsBytes(EncodePng(pixels)));
     }
   }
 
@@ -43,14 +46,15 @@ class ResultPictures : public ResultFile {
 
   std::string path_;
   bool is_folder_;
+  InputFiles inputs_;
   std::set<std::string> used_;
   std::string stem_;
 };
 
 }  // namespace
 
-std::unique_ptr<ResultFile> OpenResultPictures(const std::string& path, bool is_folder) {
-  return std::make_unique<ResultPictures>(path, is_folder);
+std::unique_ptr<ResultFile> OpenResultPictures(const std::string& path, bool is_folder, InputFiles inputs) {
+  return std::make_unique<ResultPictures>(path, is_folder, std::move(inputs));
 }
 
 }  // namespace edgeinfer

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/output/result_file.h"
 #include "media/text/text_file.h"
-#include "pipeline/answers/result_json.h"
+#include "pipeline/answers/answer_json.h"
 
 namespace edgeinfer {
 namespace {
@@ -51,7 +51,7 @@ Row Origin(const Item& item) {
 
 void AddOutput(Row& row, const NamedTensor& output, const Ranking& ranking) {
   const auto& [name, tensor] = output;
-  const auto lists = ranking.Rank(output, 1);
+  const auto lists = ranking.Rank(output);
   int place = 0;
   for (const std::vector<Ranked>& list : lists) {
     for (const Ranked& entry : list) {
@@ -91,44 +91,45 @@ std::vector<Row> BoxRows(const Row& origin, const std::vector<Box>& boxes) {
   return rows;
 }
 
-std::vector<Row> RowsOfItem(const RunResults& results, size_t item) {
-  Row row = Origin(results.items[item]);
-  if (!results.boxes.empty()) return BoxRows(row, results.boxes[item]);
-  if (!results.masks.empty()) {
+std::vector<Row> RowsOfItem(const Answers& answers, size_t item) {
+  Row row = Origin(answers.items[item]);
+  if (!answers.boxes.empty()) return BoxRows(row, answers.boxes[item]);
+  if (!answers.masks.empty()) {
     std::vector<Row> rows;
-    for (const MaskPart& part : results.masks[item].parts) {
+    for (const MaskPart& part : answers.masks[item].parts) {
       rows.emplace_back(row).AddText("label", part.label);
       rows.back().Add("share", part.share);
     }
     return rows;
   }
-  if (!results.texts.empty()) {
-    row.AddText("text", results.texts[item].text);
-    row.Add("score", results.texts[item].score);
+  if (!answers.texts.empty()) {
+    row.AddText("text", answers.texts[item].text);
+    row.Add("score", answers.texts[item].score);
     return {row};
   }
-  for (const NamedTensor& output : results.OutputsOfItem(item)) AddOutput(row, output, results.ranking);
+  for (const NamedTensor& output : answers.OutputsOfItem(item)) AddOutput(row, output, answers.ranking);
   return {row};
 }
 
+// The file takes its name with the first rows, and then grows, so that a kill loses no row that was answered.
 class ResultTable : public ResultFile {
  public:
   ResultTable(const std::string& path, char separator) : path_(path), separator_(1, separator), file_(path) {}
 
-  void Add(const RunResults& results) override {
+  void Add(const Answers& answers) override {
+    const bool first = columns_.empty();
     std::string text;
-    for (size_t item = 0; item < results.items.size(); ++item) {
-      for (const Row& row : RowsOfItem(results, item)) {
+    for (size_t item = 0; item < answers.items.size(); ++item) {
+      for (const Row& row : RowsOfItem(answers, item)) {
         if (columns_.empty()) text += Join(columns_ = row.columns, separator_) + "\n";
         Require(row.columns == columns_, "{}: the results of {} need other columns than those before; use --json",
-                path_, NameOfFile(results.items[item].file));
+                path_, NameOfFile(answers.items[item].file));
         text += Join(row.cells, separator_) + "\n";
       }
     }
     file_.Write(AsBytes(text));
+    if (first && !columns_.empty()) file_.Commit();
   }
-
-  void Finish() override { file_.Commit(); }
 
  private:
   std::string path_;

@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "cli/output/console.h"
-#include "pipeline/answers/result_json.h"
+#include "pipeline/answers/answer_json.h"
 
 namespace edgeinfer {
 namespace {
@@ -65,11 +65,11 @@ std::string DescribeBoxes(const std::vector<Box>& boxes, bool in_pixels) {
   return fmt::format("{} box{}\n", boxes.size(), boxes.size() == 1 ? "" : "es") + FormatTable(rows, "lrll");
 }
 
-std::string DescribeAnswer(const RunResults& results, size_t item) {
-  if (!results.texts.empty()) return OnOneLine(results.texts[item].text) + "\n";
-  if (!results.boxes.empty()) return DescribeBoxes(results.boxes[item], results.items[item].placement.has_value());
+std::string DescribeAnswer(const Answers& answers, size_t item) {
+  if (!answers.texts.empty()) return OnOneLine(answers.texts[item].text) + "\n";
+  if (!answers.boxes.empty()) return DescribeBoxes(answers.boxes[item], answers.items[item].placement.has_value());
   Rows rows;
-  for (const MaskPart& part : results.masks[item].parts)
+  for (const MaskPart& part : answers.masks[item].parts)
     rows.push_back({"", fmt::format("{:.1f}%", 100 * part.share), part.label});
   return "mask\n" + FormatTable(rows, "lrl");
 }
@@ -84,11 +84,11 @@ std::string Title(const Item& item, bool name_file) {
 }
 
 // The values on the title's line, and any ranking below it.
-std::string DescribeValues(const RunResults& results, size_t item) {
+std::string DescribeValues(const Answers& answers, size_t item) {
   std::vector<std::string> values;
   std::string rankings;
-  for (const NamedTensor& output : results.OutputsOfItem(item)) {
-    const auto lists = results.ranking.Rank(output, 1);
+  for (const NamedTensor& output : answers.OutputsOfItem(item)) {
+    const auto lists = answers.ranking.Rank(output);
     for (const std::vector<Ranked>& list : lists) rankings += DescribeRanked(list);
     const std::string shown = lists.empty() ? FirstValues(output.tensor) : "";
     if (lists.empty())
@@ -100,31 +100,31 @@ std::string DescribeValues(const RunResults& results, size_t item) {
 
 }  // namespace
 
-std::string DescribeOutputs(const RunResults& results) {
+std::string DescribeOutputs(const Answers& answers) {
   std::string text;
-  if (results.is_decoded()) {
-    for (size_t item = 0; item < results.items.size(); ++item)
-      text += (results.items.size() > 1 ? fmt::format("item {}: ", item) : "") + DescribeAnswer(results, item);
+  if (answers.is_decoded()) {
+    for (size_t item = 0; item < answers.items.size(); ++item)
+      text += (answers.items.size() > 1 ? fmt::format("item {}: ", item) : "") + DescribeAnswer(answers, item);
     return text;
   }
-  for (const NamedTensor& output : results.outputs) {
+  for (const NamedTensor& output : answers.outputs) {
     text += fmt::format("{}: {}\n", OnOneLine(output.name), output.tensor);
-    const auto lists = results.ranking.Rank(output, results.item_count());
+    const auto lists = answers.Rank(output);
     for (size_t item = 0; item < lists.size(); ++item)
       text += (lists.size() > 1 ? fmt::format(" item {}\n", item) : "") + DescribeRanked(lists[item]);
     if (!lists.empty()) continue;
-    if (const std::vector<std::string>* keys = results.ranking.Keys(output.name))
+    if (const std::vector<std::string>* keys = answers.ranking.Keys(output.name))
       text += fmt::format("  columns: {}\n", OnOneLine(Join(*keys, ", ")));
     text += Summary(output.tensor);
   }
   return text;
 }
 
-std::string DescribeItems(const RunResults& results, bool name_files) {
+std::string DescribeItems(const Answers& answers, bool name_files) {
   std::string text;
-  for (size_t item = 0; item < results.items.size(); ++item)
-    text += Title(results.items[item], name_files) + ":" +
-            (results.is_decoded() ? " " + DescribeAnswer(results, item) : DescribeValues(results, item));
+  for (size_t item = 0; item < answers.items.size(); ++item)
+    text += Title(answers.items[item], name_files) + ":" +
+            (answers.is_decoded() ? " " + DescribeAnswer(answers, item) : DescribeValues(answers, item));
   return text;
 }
 

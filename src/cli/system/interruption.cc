@@ -31,18 +31,11 @@ CtrlCScope::CtrlCScope() {
 }
 
 CtrlCScope::~CtrlCScope() {
-  if (CtrlCPressed()) return;
+  if (cancellation.cancelled()) return;
   sigaction(SIGINT, &old_interrupt_, nullptr);
   sigaction(SIGTERM, &old_terminate_, nullptr);
 }
 
-bool CtrlCPressed() { return cancellation.cancelled(); }
-
-std::span<const Tensor* const> RunInterruptibly(Session& session, std::span<const Tensor> inputs, double timeout) {
-  // A model of no steps would never look.
-  if (CtrlCPressed()) throw Interrupted(session.source().name(), {/*timed_out=*/false, 0});
-  cancellation.SetTimeout(timeout);
-  return session.Run(inputs, &cancellation);
-}
+Cancellation& CtrlC() { return cancellation; }
 
 }  // namespace edgeinfer

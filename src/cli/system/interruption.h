@@ -1,9 +1,8 @@
-// Ctrl-C and --timeout.
 #pragma once
 
 #include <csignal>
 
-#include "runtime/session.h"
+#include "runtime/cancellation.h"
 
 namespace edgeinfer {
 
@@ -21,9 +20,7 @@ class CtrlCScope {
   struct sigaction old_terminate_ {};
 };
 
-bool CtrlCPressed();
-
-// Session::Run(), which throws Interrupted on Ctrl-C or after `timeout` seconds, unless that is 0.
-std::span<const Tensor* const> RunInterruptibly(Session& session, std::span<const Tensor> inputs, double timeout);
+// What that signal cancels.
+Cancellation& CtrlC();
 
 }  // namespace edgeinfer

@@ -7,7 +7,7 @@ namespace edgeinfer {
 
 bool IsBmp(ByteSpan bytes);
 
-// RGB pixels, from 1 to 32 bits each, with or without run-length coding. Alpha is dropped.
+// From 1 to 32 bits a pixel, with or without run-length coding.
 Tensor DecodeBmp(ByteSpan bytes);
 
 }  // namespace edgeinfer

@@ -17,8 +17,6 @@
 namespace edgeinfer {
 namespace {
 
-using namespace std::string_view_literals;
-
 constexpr int kExifMarker = JPEG_APP0 + 1;
 // Encoders write about ten. Each costs a pass over the whole picture, however few bytes it has.
 constexpr int kMostScans = 100;
@@ -70,10 +68,9 @@ class JpegReader {
   }
 
   Orientation FindOrientation() const {
-    constexpr std::string_view kPrefix = "Exif\0\0"sv;
     for (jpeg_saved_marker_ptr marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
       const ByteSpan content = std::as_bytes(std::span(marker->data, marker->data_length));
-      if (AsText(content).starts_with(kPrefix)) return ReadOrientation(content.subspan(kPrefix.size()));
+      if (AsText(content).starts_with(kExifPrefix)) return ReadOrientation(content);
     }
     return {};
   }

@@ -14,6 +14,7 @@ Orientation ReadOrientation(ByteSpan exif) {
   constexpr Orientation kByTagValue[] = {{false, false, false}, {true, false, false}, {true, true, false},
                                          {false, true, false},  {false, false, true}, {false, true, true},
                                          {true, true, true},    {true, false, true}};
+  if (AsText(exif).starts_with(kExifPrefix)) exif = exif.subspan(kExifPrefix.size());
   if (exif.size() < 8) return {};
   const ByteOrder order = AsText(exif).starts_with("MM") ? ByteOrder::kBig : ByteOrder::kLittle;
   const uint64_t directory = ReadUnsigned(exif, 4, 4, order);
@@ -33,13 +34,15 @@ Tensor Upright(const Tensor& pixels, Orientation orientation) {
   if (!orientation.mirror_columns && !orientation.mirror_rows && !orientation.transpose) return pixels;
   const int64_t height = pixels.dim(0);
   const int64_t width = pixels.dim(1);
-  Tensor result = orientation.transpose ? NewPixels(height, width) : NewPixels(width, height);
-  const auto* source = pixels.data<uint8_t>();
+  Tensor result(pixels.dtype(), orientation.transpose ? Shape{width, height, pixels.dim(2)} : pixels.shape());
+  const int64_t pixel_bytes = pixels.byte_count() / (width * height);
+  const std::byte* pixel = pixels.bytes();
   for (int64_t row = 0; row < height; ++row) {
     const int64_t y = orientation.mirror_rows ? height - 1 - row : row;
-    for (int64_t column = 0; column < width; ++column, source += 3) {
+    for (int64_t column = 0; column < width; ++column, pixel += pixel_bytes) {
       const int64_t x = orientation.mirror_columns ? width - 1 - column : column;
-      std::copy_n(source, 3, result.data<uint8_t>() + 3 * (orientation.transpose ? x * height + y : y * width + x));
+      std::copy_n(pixel, pixel_bytes,
+                  result.bytes() + pixel_bytes * (orientation.transpose ? x * height + y : y * width + x));
     }
   }
   return result;

@@ -13,7 +13,9 @@ struct Orientation {
   bool transpose = false;
 };
 
-// `exif` starts at the TIFF header. A damaged block means no turn, as it does to a viewer.
+inline constexpr std::string_view kExifPrefix{"Exif\0\0", 6};
+
+// `exif` starts at that prefix, or at the TIFF header after it. A damaged block means no turn, as it does to a viewer.
 Orientation ReadOrientation(ByteSpan exif);
 
 Tensor Upright(const Tensor& pixels, Orientation orientation);

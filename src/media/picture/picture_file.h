@@ -1,4 +1,4 @@
-// JPEG, PNG, BMP and PNM files, recognized by their content.
+// JPEG, PNG, WebP, BMP and PNM files, recognized by their content.
 #pragma once
 
 #include "base/file.h"

@@ -1,4 +1,5 @@
-// Decoded pictures are uint8 tensors of [height, width, 3], in RGB order.
+// Decoded pictures are tensors of [height, width, channels]. The channels are red, green, blue and perhaps alpha, as
+// uint8, or as uint16 from a file that has more than 8 bits.
 #pragma once
 
 #include <functional>
@@ -14,7 +15,13 @@ inline constexpr int64_t kMostPixels = 256'000'000;
 void CheckPictureSize(int64_t width, int64_t height);
 
 // Checks the size, and allocates without initializing.
-Tensor NewPixels(int64_t width, int64_t height);
+Tensor NewPixels(int64_t width, int64_t height, int64_t channels = 3, DType dtype = DType::kUint8);
+
+inline bool HasAlpha(const Tensor& pixels) { return pixels.dim(2) == 4; }
+
+// The colours as a viewer shows them on a white page.
+Tensor WithoutAlpha(const Tensor& pixels);
+Tensor WithEightBits(const Tensor& pixels);
 
 // In pixels, whose edges are at whole numbers.
 struct Rectangle {

@@ -30,8 +30,7 @@ class PngReader {
     if (setjmp(png_jmpbuf(png_)) != 0) return false;
     png_read_info(png_, info_);
     png_set_expand(png_);
-    png_set_scale_16(png_);
-    png_set_strip_alpha(png_);
+    png_set_swap(png_);  // 16-bit levels are big-endian in the file.
     png_set_gray_to_rgb(png_);
     passes_ = png_set_interlace_handling(png_);
     png_read_update_info(png_, info_);
@@ -40,12 +39,21 @@ class PngReader {
 
   bool ReadPixels(uint8_t* pixels) {
     if (setjmp(png_jmpbuf(png_)) != 0) return false;
+    const auto stride = static_cast<int64_t>(png_get_rowbytes(png_, info_));
     for (int pass = 0; pass < passes_; ++pass) {
-      for (int64_t row = 0; row < height(); ++row) png_read_row(png_, pixels + row * width() * 3, nullptr);
+      for (int64_t row = 0; row < height(); ++row) png_read_row(png_, pixels + row * stride, nullptr);
     }
     return true;
   }
 
+  // EXIF may follow the pixels. A fault here loses none of them, so it is passed over.
+  void ReadLastChunks() {
+    if (setjmp(png_jmpbuf(png_)) == 0) png_read_end(png_, info_);
+  }
+
+  ByteSpan rest() const { return rest_; }
+  int64_t channels() const { return png_get_channels(png_, info_); }
+  DType dtype() const { return png_get_bit_depth(png_, info_) == 16 ? DType::kUint16 : DType::kUint8; }
   int64_t width() const { return png_get_image_width(png_, info_); }
   int64_t height() const { return png_get_image_height(png_, info_); }
   Orientation orientation() const {
@@ -87,8 +95,10 @@ Tensor DecodePng(ByteSpan bytes) {
     Require(succeeded, "it is a damaged PNG file ({}); save it again", reader.message());
   };
   check(reader.ReadHeader());
-  Tensor pixels = NewPixels(reader.width(), reader.height());
+  Tensor pixels = NewPixels(reader.width(), reader.height(), reader.channels(), reader.dtype());
   check(reader.ReadPixels(pixels.data<uint8_t>()));
+  reader.ReadLastChunks();
+  Require(!IsPng(reader.rest()), "it holds several PNG pictures; give a video as MJPEG or Y4M");
   return Upright(pixels, reader.orientation());
 }
 

@@ -7,7 +7,7 @@ namespace edgeinfer {
 
 bool IsPng(ByteSpan bytes);
 
-// Upright RGB pixels, whatever the file's palette, depth or grey. Alpha is dropped.
+// Upright pixels, with alpha and 16 bits if the file has them.
 Tensor DecodePng(ByteSpan bytes);
 
 std::string EncodePng(const Tensor& pixels);

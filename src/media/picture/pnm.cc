@@ -67,18 +67,26 @@ Tensor DecodePnm(ByteSpan bytes) {
     if (bitmap) return byte(start + i / 8) >> (7 - i % 8) & 1;
     return most > 255 ? byte(start + 2 * i) << 8 | byte(start + 2 * i + 1) : byte(start + i);
   };
-  std::vector<uint8_t> levels(most + 1);
-  for (uint32_t i = 0; i <= most; ++i) levels[bitmap ? 1 - i : i] = static_cast<uint8_t>((i * 255 + most / 2) / most);
-  Tensor pixels = NewPixels(width, height);
-  auto* next = pixels.data<uint8_t>();
+  const bool deep = most > 255;
+  const uint32_t white = deep ? 0xffff : 0xff;
+  std::vector<uint16_t> levels(most + 1);
+  for (uint32_t i = 0; i <= most; ++i)
+    levels[bitmap ? 1 - i : i] = static_cast<uint16_t>((i * white + most / 2) / most);
+  Tensor pixels = NewPixels(width, height, 3, deep ? DType::kUint16 : DType::kUint8);
+  int64_t next = 0;
   const int copies = channels == 1 ? 3 : 1;
   for (int64_t row = 0; row < height; ++row) {
     for (int64_t i = 0; i < width * channels; ++i) {
       const uint32_t value = sample(row, i);
       Require(value <= most, "{}", kDamagedPnm);
-      next = std::fill_n(next, copies, levels[value]);
+      deep ? void(std::fill_n(pixels.data<uint16_t>() + next, copies, levels[value]))
+           : void(std::fill_n(pixels.data<uint8_t>() + next, copies, levels[value]));
+      next += copies;
     }
   }
+  if (!plain) text.remove_prefix(ToSize(row_bytes * height));
+  SkipSpacesAndComments(text);
+  Require(!IsPnm(AsBytes(text)), "it holds several PNM pictures; give a video as MJPEG or Y4M");
   return pixels;
 }
 

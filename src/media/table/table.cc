@@ -1,33 +1,36 @@
 #include "media/table/table.h"
 
 #include <algorithm>
-#include <map>
+#include <utility>
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "media/table/written_number.h"
 #include "media/text/parse_number.h"
-#include "media/text/text_file.h"
 
 namespace edgeinfer {
 namespace {
 
-constexpr size_t kLargestFile = 1'000'000'000;
+// It also bounds the search for a quote that is never closed.
+constexpr size_t kLongestRow = 64'000'000;
+// The form is found from this many lines, or from fewer long ones.
+constexpr int64_t kFormLines = 1000;
+constexpr int64_t kLeastFormLines = 10;
+constexpr size_t kFormBytes = 500'000;
+// A program that writes a whole table pauses for less than a sensor does.
+constexpr int kPauseMilliseconds = 100;
 
-// `text` starts at an opening quote. Empty if that is never closed.
-std::optional<std::string> TakeQuoted(std::string_view& text) {
-  std::string content;
-  do {
-    const size_t close = text.find('"', 1);
-    if (close == std::string_view::npos) return std::nullopt;
-    content.append(text.substr(1, close));
-    text.remove_prefix(close + 1);
-  } while (text.starts_with('"'));
-  content.pop_back();
-  return content;
+// A pause after a title or the header must not end the search for the table's form.
+bool EndsWithData(std::string_view lines, const TableHints& hints) {
+  if (Trimmed(lines).empty()) return false;
+  const std::string_view last = lines.substr(lines.rfind('\n', lines.find_last_not_of(" \t\n")) + 1);
+  for (const char separator : {',', ';', '\t', ' '}) {
+    std::string_view text = last;
+    int64_t line = 0;
+    const std::optional<Record> record = TakeRecord(text, line, separator, /*allow_comments=*/true);
+    if (record && !record->is_comment && CountNumbers(*record) >= (separator == ' ' ? record->width : 1)) return true;
+  }
+  return hints.holds_text;
 }
-
-bool SameName(std::string_view a, std::string_view b) { return a.size() == b.size() && Lowercase(a) == Lowercase(b); }
 
 }  // namespace
 
@@ -35,149 +38,108 @@ bool LooksLikeTable(ByteSpan start) {
   const std::string_view text = AsText(start);
   const auto is_control = [](char letter) { return static_cast<unsigned char>(letter) < '\t'; };
   return (IsUtf16(start) || std::none_of(text.begin(), text.end(), is_control)) &&
-         text.find_first_of(",;\t") != std::string_view::npos;
+         text.find_first_of(",;\t0123456789") != std::string_view::npos;
 }
 
-Table::Table(ByteSpan bytes, std::span<const std::string> column_names) {
-  Require(bytes.size() <= kLargestFile, "it is over the limit of 1 GB for a table; split it");
-  RequireMachineCanHold(4 * static_cast<int64_t>(bytes.size()));
-  ChooseSeparator(DecodeText(bytes));
-  Require(unclosed_quote_line_ == 0, "line {}: a quote is never closed; close or delete it", unclosed_quote_line_);
-  Require(!records_.empty(), "it has no rows");
-  FindHeader(column_names);
-  Require(row_count() > 0, "line {} is a header, and no rows follow it", records_.back().line);
-  for (size_t row = 0; row < row_count(); ++row) {
-    const Record& record = records_[first_row_ + row];
-    Require(record.width <= column_count_ && record.cell_count >= column_count_,
-            "line {} has {} cell(s), but the table has {} columns; correct or delete that line", record.line,
-            record.width, column_count_);
-  }
+Table::Table(ByteStream& bytes, TableHints hints) : bytes_(bytes), stream_(bytes), hints_(std::move(hints)) {
+  form_ = FindTableForm(FirstLines(), hints_);
+  // This fails with the cause: no rows, or an open quote.
+  if (form_.column_count == 0) NextRow(/*position_matters=*/false);
 }
 
-void Table::SplitCells(std::string_view text) {
-  cells_.clear();
-  cell_starts_ = {0};
-  records_.clear();
-  unclosed_quote_line_ = 0;
-  const char ends[] = {separator_, '\n', '\0'};
-  for (uint32_t line = 1; !text.empty(); ++line) {
-    Record record{line, static_cast<uint32_t>(cell_starts_.size() - 1), 0, 0};
-    for (bool more = true; more;) {
-      text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-      if (text.starts_with('"')) {
-        const std::optional<std::string> content = TakeQuoted(text);
-        if (!content) {
-          unclosed_quote_line_ = line;
-          return;
-        }
-        line += static_cast<uint32_t>(std::count(content->begin(), content->end(), '\n'));
-        cells_ += Trimmed(*content);
-      }
-      const size_t end = std::min(text.find_first_of(ends), text.size());
-      cells_ += Trimmed(text.substr(0, end));
-      ++record.cell_count;
-      if (cells_.size() > cell_starts_.back()) record.width = record.cell_count;
-      cell_starts_.push_back(static_cast<uint32_t>(cells_.size()));
-      more = end < text.size() && text[end] == separator_;
-      text.remove_prefix(std::min(end + 1, text.size()));
+// Doubling what is held keeps the time for a long row linear.
+void Table::ReadMore() {
+  text_.erase(0, std::exchange(taken_, 0));
+  const size_t held = text_.size();
+  RequireMachineCanHold(4 * static_cast<int64_t>(held));
+  do {
+    ended_ = !stream_.Append(text_);
+  } while (!ended_ && text_.size() < 2 * held && bytes_.Arrives(1, /*pause_milliseconds=*/1));
+  if (ended_ && !text_.empty() && !text_.ends_with('\n')) text_ += '\n';
+}
+
+std::string_view Table::FirstLines() {
+  size_t end = 0;
+  for (int64_t lines = 0; lines < kFormLines && (lines < kLeastFormLines || end < kFormBytes);) {
+    if (const size_t found = text_.find('\n', end); found != std::string::npos) {
+      end = found + 1;
+      ++lines;
+    } else if (ended_ || text_.size() > kLongestRow ||
+               (!bytes_.Arrives(1, kPauseMilliseconds) && EndsWithData(unread().substr(0, end), hints_))) {
+      break;
+    } else {
+      ReadMore();
     }
-    if (record.width > 0) records_.push_back(record);
+  }
+  return unread().substr(0, end);
+}
+
+std::optional<Record> Table::NextRecord() {
+  while (true) {
+    std::string_view rest = unread();
+    if (std::optional<Record> record = TakeRecord(rest, line_, form_.separator, !hints_.holds_text)) {
+      taken_ = text_.size() - rest.size();
+      return record;
+    }
+    if (ended_ && rest.empty()) return std::nullopt;
+    const bool too_long = rest.size() > kLongestRow;
+    Require(!(ended_ || too_long) || rest.find('\n') == std::string_view::npos,
+            "line {}: a quote is never closed; close or delete it", line_);
+    Require(!too_long, "line {} is over the limit of {} for a row", line_, FormatBytes(kLongestRow));
+    ReadMore();
   }
 }
 
-// Commas come last, as they may be decimal marks. Titles may hold any of the three, so the rows below them decide.
-void Table::ChooseSeparator(std::string_view text) {
-  constexpr std::string_view kExcelHint = "sep=";
-  if (text.starts_with(kExcelHint) && text.find('\n') == kExcelHint.size() + 1) {
-    separator_ = text[kExcelHint.size()];
-    return SplitCells(text.substr(kExcelHint.size() + 1));
+std::optional<Record> Table::NextRow(bool position_matters) {
+  const size_t columns = form_.column_count;
+  int64_t missing_line = 0;
+  while (std::optional<Record> record = NextRecord()) {
+    // pandas and Python's csv write a missing value that is alone in its row as "".
+    const bool blank =
+        record->width == 0 && !(record->starts_quoted && columns == 1 && record->line > form_.header_line);
+    const bool below_header = has_rows_ || (form_.header_line > 0 && record->line > form_.header_line);
+    if (blank && below_header && missing_line == 0 && record->cells.size() >= columns) missing_line = record->line;
+    const bool above_data = record->line < form_.first_line && !(below_header && record->width == 0);
+    const bool is_remark = record->is_comment && (record->width != columns || form_.separator == ' ');
+    if (blank || above_data || is_remark) continue;
+    if (record->is_comment) record->cells[0].insert(0, "# ");
+    Require(!position_matters || missing_line == 0,
+            "line {} is empty, and the rows are steps in time; delete it, or write NaN for its values", missing_line);
+    Require(record->width <= columns && record->cells.size() >= columns,
+            "line {} has {} cell(s), but the table has {} columns; correct or delete that line", record->line,
+            record->width, columns);
+    has_rows_ = true;
+    return record;
   }
-  for (const char candidate : {'\t', ';'}) {
-    if (text.find(candidate) == std::string_view::npos) continue;
-    separator_ = candidate;
-    SplitCells(text);
-    const auto is_split = [&](const Record& record) {
-      return record.width > 1 || (candidate == ';' && record.cell_count > 1);
-    };
-    const auto split = std::count_if(records_.begin(), records_.end(), is_split);
-    const bool last_is_split = split > 1 && is_split(records_.back());
-    if (last_is_split || 2 * split > std::ssize(records_)) return;
-  }
-  separator_ = ',';
-  SplitCells(text);
+  Require(has_rows_ || form_.header_line == 0, "line {} is a header, and no rows follow it", form_.header_line);
+  Require(has_rows_, "it has no rows");
+  return std::nullopt;
 }
 
-// The width of the rows that hold the most cells.
-size_t Table::UsualWidth() const {
-  std::map<size_t, size_t> cells_by_width;
-  for (const Record& record : records_) cells_by_width[record.width] += record.width;
-  return std::max_element(cells_by_width.rbegin(), cells_by_width.rend(),
-                          [](const auto& a, const auto& b) { return a.second < b.second; })
-      ->first;
-}
-
-void Table::FindHeader(std::span<const std::string> column_names) {
-  column_count_ = UsualWidth();
-  const auto has_names = [&](const Record& record) {
-    return !column_names.empty() && std::all_of(column_names.begin(), column_names.end(), [&](const std::string& name) {
-      for (size_t column = 0; column < record.width; ++column) {
-        if (SameName(Cell(record, column), name)) return !ParseWrittenNumber(name);
-      }
-      return false;
-    });
+bool Table::Pauses() {
+  const auto has_line = [&] {
+    return unread().find('\n', unread().find_first_not_of(" \t\n")) != std::string_view::npos;
   };
-  const auto is_full = [&](const Record& record) { return record.width >= column_count_; };
-  const auto has_number = [&](const Record& record) { return HasNumber(record); };
-  const auto full = std::find_if(records_.begin(), records_.end(), is_full);
-  // Further down, a cell may hold a column's name by chance.
-  const auto numbers = std::find_if(full, records_.end(), has_number);
-  const auto top_end = numbers == records_.end() ? full + 1 : std::max(numbers, full + 1);
-  auto header = std::find_if(records_.begin(), top_end, has_names);
-  if (header == top_end) {
-    header = records_.end();
-    const bool from_pandas = Cell(*full, 0).empty() && CountsFromZero(*full, 1);
-    const bool names_numbers = numbers != full && numbers != records_.end();
-    if (from_pandas || names_numbers) header = full;
-    first_row_ = static_cast<size_t>(std::find_if(records_.begin(), full, has_number) - records_.begin());
-  }
-  if (header == records_.end()) return;
-  first_row_ = static_cast<size_t>(header - records_.begin()) + 1;
-  column_count_ = std::max<size_t>(column_count_, header->width);
-  for (size_t column = 0; column < column_count_; ++column) header_.emplace_back(Cell(*header, column));
-}
-
-std::string_view Table::Cell(const Record& record, size_t column) const {
-  if (column >= record.cell_count) return {};
-  const size_t cell = record.first_cell + column;
-  return std::string_view(cells_).substr(cell_starts_[cell], cell_starts_[cell + 1] - cell_starts_[cell]);
-}
-
-bool Table::HasNumber(const Record& record) const {
-  for (size_t column = 0; column < record.width; ++column) {
-    if (ParseWrittenNumber(Cell(record, column))) return true;
+  while (bytes_.is_live() && !ended_ && !has_line() && unread().size() <= kLongestRow) {
+    if (!bytes_.Arrives(1, kPauseMilliseconds)) return true;
+    ReadMore();
   }
   return false;
 }
 
-// pandas names columns 0, 1, 2 and so on.
-bool Table::CountsFromZero(const Record& record, size_t first_column) const {
-  for (size_t column = first_column; column < record.width; ++column) {
-    if (Cell(record, column) != std::to_string(column - first_column)) return false;
-  }
-  return record.width > 2;
-}
-
 bool Table::HasColumn(std::string_view name) const {
-  return std::any_of(header_.begin(), header_.end(), [&](const std::string& entry) { return SameName(entry, name); });
+  return std::any_of(form_.header.begin(), form_.header.end(),
+                     [&](const std::string& entry) { return SameName(entry, name); });
 }
 
 std::vector<size_t> Table::FindColumns(std::span<const std::string> choices) const {
+  const std::vector<std::string>& header = form_.header;
   std::vector<size_t> columns;
   for (const std::string& choice : choices) {
     const size_t before = columns.size();
-    const bool exact = std::find(header_.begin(), header_.end(), choice) != header_.end();
-    for (size_t column = 0; column < header_.size(); ++column) {
-      if (exact ? header_[column] == choice : SameName(header_[column], choice)) columns.push_back(column);
+    const bool exact = std::find(header.begin(), header.end(), choice) != header.end();
+    for (size_t column = 0; column < header.size(); ++column) {
+      if (exact ? header[column] == choice : SameName(header[column], choice)) columns.push_back(column);
     }
     Require(columns.size() <= before + 1, "several columns are called {}; rename them, or choose by number",
             Quoted(choice));
@@ -185,9 +147,9 @@ std::vector<size_t> Table::FindColumns(std::span<const std::string> choices) con
     const std::vector<std::string_view> ends = Split(choice, '-');
     const std::optional<size_t> first = ParseNumber<size_t>(ends.front());
     const std::optional<size_t> last = ParseNumber<size_t>(ends.back());
-    if (ends.size() > 2 || !first || !last || *first < 1 || *first > *last || *last > column_count_) {
-      const std::span<const std::string> shown = std::span(header_).first(std::min<size_t>(header_.size(), 20));
-      Fail("it has no column {}; it has {} columns{}{}", Quoted(choice), column_count_,
+    if (ends.size() > 2 || !first || !last || *first < 1 || *first > *last || *last > form_.column_count) {
+      const std::span<const std::string> shown = std::span(header).first(std::min<size_t>(header.size(), 20));
+      Fail("it has no column {}; it has {} columns{}{}", Quoted(choice), form_.column_count,
            shown.empty() ? ", and no header" : ": ", Join(shown, ", "));
     }
     for (size_t number = *first; number <= *last; ++number) columns.push_back(number - 1);
@@ -195,17 +157,15 @@ std::vector<size_t> Table::FindColumns(std::span<const std::string> choices) con
   return columns;
 }
 
-std::string Table::Place(size_t row, size_t column) const {
-  return fmt::format("line {}, column {}{}", line(row), column + 1,
-                     header_.empty() ? "" : fmt::format(" ({})", Quoted(header_[column])));
+std::string Table::Place(int64_t line, size_t column) const {
+  return fmt::format("line {}, column {}{}", line, column + 1,
+                     form_.header.empty() ? "" : fmt::format(" ({})", Quoted(form_.header[column])));
 }
 
 std::string Table::Summary() const {
-  std::string text = fmt::format("{} row(s) of {} column(s) from line {}, ", row_count(), column_count_, line(0));
-  if (!header_.empty()) return text + fmt::format("under the header on line {}", records_[first_row_ - 1].line);
-  const Record& first = records_[first_row_];
-  if (HasNumber(first) && !CountsFromZero(first, 0)) return text + "with no header";
-  return text + fmt::format("which is read as data (delete line {} if it is a header)", first.line);
+  const std::string text = fmt::format("{} column(s) from line {}, ", form_.column_count, form_.first_line);
+  if (!form_.header.empty()) return text + fmt::format("under the header on line {}", form_.header_line);
+  return text + fmt::format("which is read as data (delete line {} if it is a header)", form_.first_line);
 }
 
 }  // namespace edgeinfer

@@ -1,69 +1,67 @@
 #include "media/text/text_file.h"
 
+#include <utf8.h>
+
 #include <algorithm>
-#include <bit>
+#include <iterator>
 
 #include "media/byte_order.h"
 
 namespace edgeinfer {
 namespace {
 
-bool IsSurrogate(char32_t point) { return point >= 0xd800 && point < 0xe000; }
+constexpr std::string_view kUtf8Mark = "\xef\xbb\xbf";
 
-std::string FromUtf16(ByteSpan bytes) {
-  const ByteOrder order = bytes[0] == std::byte{0xfe} ? ByteOrder::kBig : ByteOrder::kLittle;
-  std::string text;
-  for (size_t at = 2; at < bytes.size(); at += 2) {
-    char32_t point = ReadUnsigned(bytes, at, 2, order);
-    if (IsSurrogate(point)) {
-      const char32_t low = ReadUnsigned(bytes, at += 2, 2, order);
-      Require(point < 0xdc00 && low >= 0xdc00 && IsSurrogate(low), "it is damaged UTF-16 text; save it as UTF-8");
-      point = 0x10000 + ((point & 0x3ff) << 10 | (low & 0x3ff));
-    }
-    AppendUtf8(text, point);
-  }
-  return text;
-}
+bool IsLeadSurrogate(char16_t unit) { return (unit & 0xfc00) == 0xd800; }
 
 }  // namespace
 
 bool IsUtf16(ByteSpan bytes) { return AsText(bytes).starts_with("\xff\xfe") || AsText(bytes).starts_with("\xfe\xff"); }
 
-std::string DecodeText(ByteSpan bytes) {
-  constexpr std::string_view kMark = "\xef\xbb\xbf";
-  std::string text = IsUtf16(bytes) ? FromUtf16(bytes) : std::string(AsText(bytes));
-  Require(text.find('\0') == std::string::npos, "it is not UTF-8 text; save it as UTF-8");
-  size_t kept = 0;
-  for (size_t i = text.starts_with(kMark) ? kMark.size() : 0; i < text.size(); ++i) {
-    if (text[i] != '\r' || text[i + 1] != '\n') text[kept++] = text[i] == '\r' ? '\n' : text[i];
-  }
-  text.resize(kept);
-  return text;
+TextStream::TextStream(ByteStream& bytes) : bytes_(bytes) {
+  const ByteSpan start = bytes.Peek(kUtf8Mark.size());
+  if (IsUtf16(start)) utf16_ = start[0] == std::byte{0xfe} ? ByteOrder::kBig : ByteOrder::kLittle;
+  bytes.Skip(utf16_ ? 2 : AsText(start).starts_with(kUtf8Mark) ? kUtf8Mark.size() : 0);
 }
 
-bool IsUtf8(std::string_view text) {
-  constexpr char32_t kLeastByLength[] = {0, 0, 0x80, 0x800, 0x10000};
-  for (size_t i = 0; i < text.size();) {
-    const auto lead = static_cast<unsigned char>(text[i++]);
-    const auto length = static_cast<size_t>(std::countl_one(lead));
-    if (length == 0) continue;
-    if (length == 1 || length > 4 || i + length - 1 > text.size()) return false;
-    char32_t point = lead & (0x7fU >> length);
-    for (size_t k = 1; k < length; ++k) {
-      const auto next = static_cast<unsigned char>(text[i++]);
-      if ((next & 0xc0) != 0x80) return false;
-      point = point << 6 | (next & 0x3fU);
-    }
-    if (point < kLeastByLength[length] || point > 0x10ffff || IsSurrogate(point)) return false;
+std::string TextStream::TakeUtf16() {
+  std::u16string units;
+  const ByteSpan arrived = bytes_.Peek(2);
+  for (size_t at = 0; at + 1 < arrived.size(); at += 2)
+    units += static_cast<char16_t>(ReadUnsigned(arrived, at, 2, *utf16_));
+  Require(!units.empty(), "it is damaged UTF-16 text; save it as UTF-8");
+  bytes_.Skip(2 * units.size());
+  if (IsLeadSurrogate(units.back())) {
+    units += static_cast<char16_t>(ReadUnsigned(bytes_.Peek(2), 0, 2, *utf16_));
+    bytes_.Skip(2);
+  }
+  try {
+    return utf8::utf16to8(units);
+  } catch (const utf8::exception&) {
+    Fail("it is damaged UTF-16 text; save it as UTF-8");
+  }
+}
+
+bool TextStream::Append(std::string& text) {
+  if (bytes_.Peek(1).empty()) return false;
+  const std::string piece = utf16_ ? TakeUtf16() : std::string(AsText(bytes_.Peek(0)));
+  if (!utf16_) bytes_.Skip(piece.size());
+  Require(piece.find('\0') == std::string::npos, "it is not UTF-8 text; save it as UTF-8");
+  for (const char letter : piece) {
+    if (letter != '\n' || !after_return_) text += letter == '\r' ? '\n' : letter;
+    after_return_ = letter == '\r';
   }
   return true;
 }
 
-void AppendUtf8(std::string& text, char32_t point) {
-  const int following = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-  text += static_cast<char>(following == 0 ? point : 0xff80U >> following | point >> 6 * following);
-  for (int k = following - 1; k >= 0; --k) text += static_cast<char>(0x80 | (point >> 6 * k & 0x3f));
+std::string DecodeText(ByteSpan bytes) {
+  ByteStream stream(bytes);
+  std::string text;
+  TextStream(stream).Append(text);
+  return text;
 }
+
+bool IsUtf8(std::string_view text) { return utf8::is_valid(text.begin(), text.end()); }
 
 std::string_view Trimmed(std::string_view text) {
   constexpr std::string_view kSpaces = " \t\n";

@@ -14,6 +14,8 @@ constexpr double kYoloThreshold = 0.25;
 constexpr double kSeparateThreshold = 0.5;
 // Room for the rounding of float16 and quantized models.
 constexpr double kSlack = 0.05;
+// Four numbers for the place, a score and a class.
+constexpr int64_t kFinishedWidth = 6;
 
 // An output seen with a row per box.
 struct Rows {
@@ -66,62 +68,94 @@ bool AreCorners(const Rectangle& box) { return !(box.width() < 0 || box.height()
 Labels NamesFor(const Recipe& recipe, int64_t classes, const NamedTensor& output) {
   if (recipe.labels.empty()) return {};
   std::optional<Labels> names = ClassNames(recipe.labels, classes);
-  Require(names.has_value(), "there are {} labels, but output '{}' ({}) scores {} classes", recipe.labels.size(),
-          output.name, output.tensor, classes);
+  Require(names.has_value(),
+          "there are {} labels, but output '{}' ({}) scores {} classes; correct the labels, or name the layout with "
+          "--decode",
+          recipe.labels.size(), output.name, output.tensor, classes);
   return std::move(*names);
 }
 
-// For outputs that hold class numbers, and so do not say how many there are.
-Labels AnyNames(const Recipe& recipe) { return *ClassNames(recipe.labels, std::ssize(recipe.labels)); }
+// For outputs that hold class numbers, and so do not say how many there are. A title would shift every name.
+Labels AnyNames(const Recipe& recipe) {
+  constexpr std::string_view kTitles[] = {"name", "names", "label", "labels", "class", "classes", "class_name"};
+  if (recipe.labels.empty()) return {};
+  const int64_t count = recipe.head.class_count > 0 ? recipe.head.class_count : std::ssize(recipe.labels);
+  std::optional<Labels> names = ClassNames(recipe.labels, count);
+  Require(names.has_value(), "there are {} labels, but the model's metadata names {} classes", recipe.labels.size(),
+          count);
+  const std::string first = Lowercase(names->front());
+  Require(
+      recipe.head.class_count > 0 || recipe.version == 1 ||
+          (!first.starts_with("# ") && std::find(std::begin(kTitles), std::end(kTitles), first) == std::end(kTitles)),
+      "the first label, {}, may be a title; delete that line, or if it is a class, rename it", Quoted(names->front()));
+  return std::move(*names);
+}
 
 int64_t ClassNumber(double value) {
   return value >= 0 && value < 1e9 && value == std::floor(value) ? static_cast<int64_t>(value) : -1;
 }
 
 // Such rows have the shape of YOLOv5's for one class, so their values decide.
-bool AreFinishedRows(const Rows& rows) {
-  for (int64_t row = 0; rows.width == 6 && row < rows.count; ++row) {
-    if (ClassNumber(rows.at(row, 5)) < 0 || (rows.at(row, 4) > 0 && !AreCorners(rows.Corners(row)))) return false;
+bool AreFinishedRows(const Rows& rows, bool centred) {
+  for (int64_t row = 0; rows.width == kFinishedWidth && row < rows.count; ++row) {
+    if (ClassNumber(rows.at(row, 5)) < 0 || (!centred && rows.at(row, 4) > 0 && !AreCorners(rows.Corners(row))))
+      return false;
   }
-  return rows.width == 6;
+  return rows.width == kFinishedWidth;
 }
 
 Candidates FromFinishedRows(const Rows& rows, const Recipe& recipe) {
-  Require(rows.width == 6 || (rows.width > 6 && recipe.boxes_have_extras),
-          "output '{}' ({}) should have rows of 4 corners, a score and a class", rows.output.name, rows.output.tensor);
-  Candidates found{
-      {}, AnyNames(recipe), "yolov10 layout", recipe.threshold.value_or(kYoloThreshold), /*suppressed=*/true};
+  const DetectorHead::Kind head = recipe.head.kind;
+  const bool turned = head == DetectorHead::kTurned;
+  const bool centred = turned || head == DetectorHead::kQueries;
+  Require(
+      rows.width == kFinishedWidth + (turned ? 1 : 0) || (rows.width > kFinishedWidth && head == DetectorHead::kYolo),
+      "output '{}' ({}) should have rows of 4 corners, a score and a class", rows.output.name, rows.output.tensor);
+  Candidates found{{},
+                   AnyNames(recipe),
+                   centred ? "centre, size, score and class" : "yolov10 layout",
+                   recipe.threshold.value_or(kYoloThreshold),
+                   /*suppressed=*/true};
   for (int64_t row = 0; row < rows.count; ++row) {
     const double score = rows.Score(row, 4);
     if (!(score > found.threshold)) continue;
     const int64_t index = ClassNumber(rows.at(row, 5));
     Require(index >= 0, "output '{}' has {:.4g} where a class number should be; name another layout", rows.output.name,
             rows.at(row, 5));
-    found.boxes.push_back({index, "", static_cast<float>(score), rows.Corners(row)});
+    found.boxes.push_back(
+        {{index, "", static_cast<float>(score), centred ? rows.AroundCentre(row) : rows.Corners(row)}});
+    if (turned) found.boxes.back().angle = rows.at(row, kFinishedWidth);
   }
   return found;
 }
 
+struct ScoredRows {
+  Candidates found;  // Without names, which must not decide how the rows are read.
+  int64_t classes;
+};
+
 // Centre, size, for YOLOv5 the chance of any object, a score per class, and `extras` more.
-Candidates FromYoloRows(const Rows& rows, bool has_objectness, int64_t extras, const Recipe& recipe) {
+ScoredRows FromYoloRows(const Rows& rows, bool has_objectness, int64_t extras, const Recipe& recipe) {
+  const DetectorHead& head = recipe.head;
   const int64_t first = has_objectness ? 5 : 4;
-  int64_t classes = rows.width - first - extras;
-  if (recipe.boxes_have_extras && !recipe.labels.empty())
-    classes = std::min<int64_t>(rows.width - first, std::ssize(recipe.labels));
-  Require(classes >= 1, "output '{}' ({}) is too small to hold boxes and scores", rows.output.name, rows.output.tensor);
+  const int64_t classes = head.kind == DetectorHead::kUnknown ? rows.width - first - extras : head.class_count;
+  Require(classes >= 1 && first + classes + (head.kind == DetectorHead::kTurned ? 1 : 0) <= rows.width,
+          "output '{}' ({}) is too small to hold boxes and scores", rows.output.name, rows.output.tensor);
   Candidates found{{},
-                   NamesFor(recipe, classes, rows.output),
+                   {},
                    fmt::format("{} layout, {} class(es)", has_objectness ? "yolov5" : "yolov8", classes),
-                   recipe.threshold.value_or(kYoloThreshold)};
+                   recipe.threshold.value_or(kYoloThreshold),
+                   /*suppressed=*/head.kind == DetectorHead::kQueries};
   for (int64_t row = 0; row < rows.count; ++row) {
     const double objectness = has_objectness ? rows.Score(row, 4) : 1;
     if (has_objectness && !(objectness > found.threshold)) continue;
-    Box box = rows.Best(row, first, classes);
+    Candidate box{rows.Best(row, first, classes)};
     box.score *= static_cast<float>(objectness);
     box.place = rows.AroundCentre(row);
+    if (head.kind == DetectorHead::kTurned) box.angle = rows.at(row, rows.width - 1);
     if (box.score > found.threshold) found.boxes.push_back(box);
   }
-  return found;
+  return {std::move(found), classes};
 }
 
 // A segmenting YOLO has a second output, [1, K, height, width], and K weights for it after each box's scores.
@@ -129,28 +163,29 @@ int64_t MaskWeights(std::span<const NamedTensor> outputs) {
   return outputs.size() == 2 && outputs[1].tensor.rank() == 4 ? outputs[1].tensor.dim(1) : 0;
 }
 
-Candidates FromOneOutput(const NamedTensor& output, int64_t extras, const Recipe& recipe) {
+// A named layout lies as it is published, and any other has more boxes than values for each. The wrong way round,
+// coordinates stand where scores should be.
+ScoredRows FromYoloOutput(const NamedTensor& output, int64_t extras, const Recipe& recipe) {
   const int64_t down = FromEnd(output.tensor, 2);
   const int64_t across = FromEnd(output.tensor, 1);
-  if (recipe.decode == Decoding::kYolov10 ||
-      (recipe.decode == Decoding::kBoxes && AreFinishedRows(RowsOf(output, false))))
-    return FromFinishedRows(RowsOf(output, false), recipe);
+  // Only a recipe of version 1 lets the number of its labels choose.
   const auto fits = [&](int64_t width, int64_t first) {
-    return !recipe.labels.empty() && ClassNames(recipe.labels, width - first - extras);
+    return recipe.version == 1 && !recipe.labels.empty() && ClassNames(recipe.labels, width - first - extras);
   };
-  const bool down_fits = fits(down, 4) || fits(down, 5);
-  const bool across_fits = fits(across, 4) || fits(across, 5);
   const auto read = [&](bool transposed) {
     const Rows rows = RowsOf(output, transposed);
-    const bool has_objectness = recipe.decode == Decoding::kBoxes
-                                    ? !fits(rows.width, 4) && (fits(rows.width, 5) || !transposed)
-                                    : recipe.decode == Decoding::kYolov5;
+    const bool by_shape = recipe.head.kind == DetectorHead::kUnknown
+                              ? !fits(rows.width, 4) && (fits(rows.width, 5) || !transposed)
+                              : recipe.head.kind == DetectorHead::kYolo && !transposed &&
+                                    rows.width == 5 + recipe.head.class_count + extras;
+    const bool has_objectness = recipe.decode == Decoding::kBoxes ? by_shape : recipe.decode == Decoding::kYolov5;
     return FromYoloRows(rows, has_objectness, extras, recipe);
   };
-  if (down_fits != across_fits) return read(down_fits);
-  // Without labels to go by, a named layout lies as it is published, and any other has more boxes than values for each.
-  // The wrong way round, coordinates stand where scores should be.
-  const bool likely = recipe.decode == Decoding::kBoxes ? down < across : recipe.decode == Decoding::kYolov8;
+  if (recipe.head.kind == DetectorHead::kQueries) return read(false);
+  const bool down_fits = fits(down, 4) || fits(down, 5);
+  if (down_fits != (fits(across, 4) || fits(across, 5))) return read(down_fits);
+  const bool likely = recipe.head.kind != DetectorHead::kUnknown ||
+                      (recipe.decode == Decoding::kBoxes ? down < across : recipe.decode == Decoding::kYolov8);
   try {
     return read(likely);
   } catch (const Error& first) {
@@ -160,6 +195,17 @@ Candidates FromOneOutput(const NamedTensor& output, int64_t extras, const Recipe
       Fail("{}", first.what());
     }
   }
+}
+
+Candidates FromOneOutput(const NamedTensor& output, int64_t extras, const Recipe& recipe) {
+  const Rows rows = RowsOf(output, false);
+  if (recipe.decode == Decoding::kYolov10 ||
+      (recipe.decode == Decoding::kBoxes && AreFinishedRows(rows, recipe.head.kind == DetectorHead::kQueries)))
+    return FromFinishedRows(rows, recipe);
+  ScoredRows scored = FromYoloOutput(output, extras, recipe);
+  scored.found.names =
+      InContext([&] { return scored.found.layout; }, [&] { return NamesFor(recipe, scored.classes, output); });
+  return std::move(scored.found);
 }
 
 bool IsBackground(const std::string& label) { return Lowercase(label).find("background") != std::string::npos; }
@@ -180,7 +226,7 @@ void AddCorners(Candidates& found, Box box, const Rows& corners, int64_t row) {
   Require(AreCorners(box.place),
           "output '{}' does not hold left, top, right and bottom; export the model with its box decoding",
           corners.output.name);
-  found.boxes.push_back(std::move(box));
+  found.boxes.push_back({std::move(box)});
 }
 
 Candidates FromScoresByClass(const Rows& corners, const Rows& scores, const Recipe& recipe) {

@@ -5,8 +5,13 @@
 
 namespace edgeinfer {
 
+struct Candidate : Box {
+  std::optional<double> angle;  // In radians, by which `place` is turned about its centre, from x towards y.
+};
+
 struct Candidates {
-  std::vector<Box> boxes;  // Those above the threshold, each with its best class, as corners in the model's units.
+  std::vector<Candidate>
+      boxes;  // Those above the threshold, each with its best class, as corners in the model's units.
   Labels names;
   std::string layout;
   double threshold = 0;

@@ -19,22 +19,74 @@ double IntersectionOverUnion(const Rectangle& a, const Rectangle& b) {
   return common > 0 ? common / (a.width() * a.height() + b.width() * b.height() - common) : 0;
 }
 
-bool AreShares(const std::vector<Box>& boxes) {
+// Turned boxes are compared as the Gaussians that have their spread, as they are in training (ProbIoU).
+double GaussianOverlap(const Candidate& a, const Candidate& b) {
+  double xx = 0;
+  double yy = 0;
+  double xy = 0;
+  double own_spreads = 1;
+  for (const Candidate* box : {&a, &b}) {
+    const double along = box->place.width() * box->place.width() / 12;
+    const double across = box->place.height() * box->place.height() / 12;
+    const double cosine = std::cos(*box->angle);
+    const double sine = std::sin(*box->angle);
+    xx += along * cosine * cosine + across * sine * sine;
+    yy += along * sine * sine + across * cosine * cosine;
+    xy += (along - across) * cosine * sine;
+    own_spreads *= std::sqrt(along * across);
+  }
+  const double dx = (a.place.left + a.place.right - b.place.left - b.place.right) / 2;
+  const double dy = (a.place.top + a.place.bottom - b.place.top - b.place.bottom) / 2;
+  const double determinant = xx * yy - xy * xy;
+  const double distance = (yy * dx * dx - 2 * xy * dx * dy + xx * dy * dy) / determinant / 4 +
+                          std::log(determinant / (4 * own_spreads)) / 2;
+  return 1 - std::sqrt(1 - std::exp(-std::max(distance, 0.0)));
+}
+
+std::vector<Point> CornersOf(const Candidate& box) {
+  const Rectangle& place = box.place;
+  if (!box.angle) return {{place.left, place.top}, {place.right, place.bottom}};
+  std::vector<Point> corners;
+  for (const auto& [along, across] : {std::pair(0.5, 0.5), {0.5, -0.5}, {-0.5, -0.5}, {-0.5, 0.5}}) {
+    const double x = along * place.width();
+    const double y = across * place.height();
+    corners.push_back({(place.left + place.right) / 2 + x * std::cos(*box.angle) - y * std::sin(*box.angle),
+                       (place.top + place.bottom) / 2 + x * std::sin(*box.angle) + y * std::cos(*box.angle)});
+  }
+  return corners;
+}
+
+bool IsEmpty(const Rectangle& box) { return box.width() <= 0 || box.height() <= 0; }
+
+bool AreShares(const std::vector<Candidate>& boxes) {
   return std::all_of(boxes.begin(), boxes.end(),
                      [](const Box& box) { return std::max(box.place.right, box.place.bottom) <= kLargestShare; });
 }
 
-Rectangle OnPicture(const Rectangle& box, bool in_shares, const Placement& placement) {
+Point OnPicture(const Point& point, bool in_shares, const Placement& placement) {
   const Rectangle& covered = placement.covered;
   const double across = covered.width() / (in_shares ? 1 : static_cast<double>(placement.input_width));
   const double down = covered.height() / (in_shares ? 1 : static_cast<double>(placement.input_height));
-  const auto x = [&](double value) {
-    return std::clamp(covered.left + value * across, placement.seen.left, placement.seen.right);
-  };
-  const auto y = [&](double value) {
-    return std::clamp(covered.top + value * down, placement.seen.top, placement.seen.bottom);
-  };
-  return {x(box.left), y(box.top), x(box.right), y(box.bottom)};
+  return {covered.left + point.x * across, covered.top + point.y * down};
+}
+
+// An upright box ends where the picture does. The corners of a turned one may lie outside.
+Box Placed(const Candidate& candidate, bool in_shares, const std::optional<Placement>& placement) {
+  Box box = static_cast<const Box&>(candidate);
+  std::vector<Point> corners = CornersOf(candidate);
+  Rectangle& place = box.place = {HUGE_VAL, HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+  for (Point& corner : corners) {
+    if (placement) corner = OnPicture(corner, in_shares, *placement);
+    place = {std::min(place.left, corner.x), std::min(place.top, corner.y), std::max(place.right, corner.x),
+             std::max(place.bottom, corner.y)};
+  }
+  if (placement) {
+    const Rectangle& seen = placement->seen;
+    place = {std::max(place.left, seen.left), std::max(place.top, seen.top), std::min(place.right, seen.right),
+             std::min(place.bottom, seen.bottom)};
+  }
+  if (candidate.angle) box.corners = std::move(corners);
+  return box;
 }
 
 }  // namespace
@@ -42,24 +94,33 @@ Rectangle OnPicture(const Rectangle& box, bool in_shares, const Placement& place
 Detections DecodeBoxes(std::span<const NamedTensor> outputs, const Recipe& recipe,
                        const std::optional<Placement>& placement) {
   Candidates candidates = FindCandidates(outputs, recipe);
-  std::vector<Box>& all = candidates.boxes;
-  std::erase_if(all, [](const Box& box) { return !std::isfinite(box.place.width() * box.place.height()); });
+  std::vector<Candidate>& all = candidates.boxes;
+  std::erase_if(all, [](const Candidate& box) {
+    return !std::isfinite(box.place.width() * box.place.height() + box.angle.value_or(0));
+  });
   std::stable_sort(all.begin(), all.end(), [](const Box& a, const Box& b) { return a.score > b.score; });
   const double most_overlap = recipe.iou.value_or(candidates.suppressed ? 1 : kDefaultOverlap);
   const bool in_shares = AreShares(all);
 
   Detections result{
       {}, fmt::format("{}; scores above {}, overlap up to {}", candidates.layout, candidates.threshold, most_overlap)};
-  std::vector<Box> kept;
-  for (const Box& box : all) {
+  std::vector<const Candidate*> kept;
+  for (const Candidate& candidate : all) {
     if (std::ssize(result.boxes) == recipe.top.value_or(kDefaultMostBoxes)) break;
-    const auto hides = [&](const Box& better) {
-      return better.index == box.index && IntersectionOverUnion(better.place, box.place) > most_overlap;
+    const auto hides = [&](const Candidate* better) {
+      return better->index == candidate.index &&
+             (candidate.angle ? GaussianOverlap(*better, candidate)
+                              : IntersectionOverUnion(better->place, candidate.place)) > most_overlap;
     };
-    const Rectangle place = placement ? OnPicture(box.place, in_shares, *placement) : box.place;
-    if (place.width() <= 0 || place.height() <= 0 || std::any_of(kept.begin(), kept.end(), hides)) continue;
-    kept.push_back(box);
-    result.boxes.push_back({box.index, NameOfClass(candidates.names, box.index), box.score, place});
+    if (IsEmpty(candidate.place) || std::any_of(kept.begin(), kept.end(), hides)) continue;
+    Box box = Placed(candidate, in_shares, placement);
+    if (IsEmpty(box.place)) continue;
+    Require(candidates.names.empty() || box.index < std::ssize(candidates.names) || recipe.version == 1,
+            "it found class {}, but there are only {} labels; give the model's own", box.index,
+            candidates.names.size());
+    box.label = NameOfClass(candidates.names, box.index);
+    kept.push_back(&candidate);
+    result.boxes.push_back(std::move(box));
   }
   return result;
 }

@@ -5,15 +5,22 @@
 #include <string>
 #include <vector>
 
+#include "pipeline/inputs/picture_geometry.h"
 #include "pipeline/recipe/recipe.h"
 
 namespace edgeinfer {
+
+struct Point {
+  double x;
+  double y;
+};
 
 struct Box {
   int64_t index = 0;  // Of its class.
   std::string label;
   float score = 0;
   Rectangle place;
+  std::vector<Point> corners;  // Of a turned box, which `place` encloses.
 };
 
 struct Detections {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "media/text/text_file.h"
 #include "pipeline/batch_axis.h"
 
 namespace edgeinfer {
@@ -111,6 +112,9 @@ std::vector<MaskPart> CountParts(const Tensor& classes, const Labels& names,
 }
 
 Labels NamesFor(const Planes& planes, bool numbered, Labels labels) {
+  // The one class of a model has the number 1, since 0 is where it is not.
+  if (numbered && labels.size() == 1 && Lowercase(labels[0]) != "background")
+    labels.insert(labels.begin(), "background");
   if (numbered) return *ClassNames(labels, std::ssize(labels));
   const int64_t classes = std::max<int64_t>(planes.channels, 2);
   if (labels.empty() && classes > 2) return {};
@@ -134,6 +138,7 @@ Mask DecodeMask(std::span<const NamedTensor> outputs, const Recipe& recipe, cons
                           : planes.channels == 1
                               ? TakeThreshold(planes, recipe.threshold.value_or(kDefaultThreshold), classes)
                               : TakeBest(planes, classes);
+  mask.is_thresholded = !numbered && planes.channels == 1;
   mask.summary = fmt::format("{}x{} in '{}', {}", planes.width, planes.height, planes.output->name, how);
   mask.parts = CountParts(mask.classes, NamesFor(planes, numbered, recipe.labels), placement);
   return mask;

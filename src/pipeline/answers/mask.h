@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "pipeline/inputs/picture_geometry.h"
 #include "pipeline/recipe/recipe.h"
 
 namespace edgeinfer {
@@ -18,7 +19,8 @@ struct MaskPart {
 struct Mask {
   Tensor classes;               // int32 [height, width], over the whole input. Class 0 is the background.
   std::vector<MaskPart> parts;  // Largest first.
-  std::string summary;          // How the output was read.
+  bool is_thresholded = false;
+  std::string summary;  // How the output was read.
 };
 
 // `outputs` are those of one batch item. One channel is a probability or a logit, several are scores by class, and

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "media/array/npz.h"
 #include "media/text/parse_number.h"
+#include "media/text/text_file.h"
 #include "onnx/reader.h"
 #include "pipeline/inputs/folder.h"
 #include "pipeline/inputs/input_shapes.h"
@@ -90,7 +91,26 @@ Tensor Filled(const Tensor& number, const InputInfo& input) {
   return tensor;
 }
 
-std::vector<Argument> ReadFile(const std::string& path, const PipelineOptions& options) {
+// A name may differ from its input's in letter case. Of several arrays, only those that NumPy numbered go by position,
+// since the order of named ones means nothing.
+void MatchNames(std::vector<Argument>& arrays, std::span<const InputInfo> inputs, bool must_match) {
+  std::vector<std::string> unmatched;
+  for (Argument& array : arrays) {
+    if (FindInput(inputs, array.name) < inputs.size()) continue;
+    const auto is_alike = [&](const InputInfo& input) { return Lowercase(input.name) == Lowercase(array.name); };
+    if (std::count_if(inputs.begin(), inputs.end(), is_alike) == 1) {
+      array.name = std::find_if(inputs.begin(), inputs.end(), is_alike)->name;
+    } else {
+      unmatched.push_back(array.name);
+    }
+  }
+  const auto is_numbered = [](const std::string& name) { return name.starts_with("arr_"); };
+  if (must_match && unmatched.size() > 1 && !std::all_of(unmatched.begin(), unmatched.end(), is_numbered))
+    Fail("its arrays {} are not named as inputs; {}", Join(unmatched, ", "), ListInputs(inputs));
+}
+
+std::vector<Argument> ReadFile(const std::string& path, std::span<const InputInfo> inputs,
+                               const PipelineOptions& options, bool takes_all = true) {
   std::error_code error;
   if (path != kStandardInput && std::filesystem::is_directory(path, error))
     return {{path, "", {}, {{}, ListFolder(path, options), /*is_series=*/true}}};
@@ -103,6 +123,7 @@ std::vector<Argument> ReadFile(const std::string& path, const PipelineOptions& o
         for (NamedTensor& entry : path.ends_with(".pb") ? std::vector{ReadTensorProto(file)} : DecodeNpz(file.bytes()))
           entries.push_back({path, std::move(entry.name), std::move(entry.tensor)});
         Require(!entries.empty(), "it holds no arrays");
+        MatchNames(entries, inputs, /*must_match=*/takes_all);
       });
   return entries;
 }
@@ -120,14 +141,14 @@ std::vector<Argument> ReadArgument(const std::string& text, std::span<const Inpu
     std::error_code error;
     if (equals != std::string::npos && !std::filesystem::exists(text, error))
       Fail("{}: there is no input '{}'; {}", text, text.substr(0, equals), ListInputs(inputs));
-    return ReadFile(text, options);
+    return ReadFile(text, inputs, options);
   }
   const std::string value = text.substr(named->name.size() + 1);
   if (const Tensor number = ParseScalar(value); number.defined()) {
     const auto place = [&] { return fmt::format("{}: for input '{}' ({})", text, named->name, *named); };
     return {{text, named->name, InContext(place, [&] { return Filled(number, *named); })}};
   }
-  std::vector<Argument> arguments = ReadFile(value, options);
+  std::vector<Argument> arguments = ReadFile(value, {named, 1}, options, /*takes_all=*/false);
   if (arguments.size() > 1) std::erase_if(arguments, [&](const Argument& entry) { return entry.name != named->name; });
   Require(arguments.size() == 1, "{}: it holds several arrays, and none is called '{}'", value, named->name);
   arguments[0].name = named->name;
@@ -143,8 +164,10 @@ void ShareOutUnnamedFiles(std::vector<Argument>& arguments, std::span<const Inpu
       std::any_of(unnamed, arguments.end(), [](const Argument& argument) { return argument.tensor.defined(); }))
     return;
   FileArgument& first = unnamed->file;
-  if (open.size() > 1 && unnamed + 1 == arguments.end() && HasTableEnding(first.paths[0])) first.inputs = open;
-  if (open.size() != 1) return;
+  if (open.size() > 1 && unnamed + 1 == arguments.end() &&
+      (HasTableEnding(first.paths[0]) || first.paths[0] == kStandardInput))
+    first.inputs = open;
+  if (open.size() != 1 || first.in_memory) return;
   for (auto other = unnamed + 1; other != arguments.end(); ++other) {
     first.paths.insert(first.paths.end(), other->file.paths.begin(), other->file.paths.end());
     first.is_series = true;
@@ -155,10 +178,12 @@ void ShareOutUnnamedFiles(std::vector<Argument>& arguments, std::span<const Inpu
 }  // namespace
 
 Arguments BindArguments(const Session& session, const PipelineOptions& options,
-                        std::span<const std::string> stored_numbers, const std::vector<bool>& optional) {
+                        std::span<const std::string> stored_numbers, const std::vector<bool>& optional,
+                        bool has_input_in_memory) {
   const std::span<const InputInfo> inputs = session.inputs();
   const auto model = [&] { return session.source().name(); };
   std::vector<Argument> arguments;
+  if (has_input_in_memory) arguments.push_back({.file = {.paths = {"the input in memory"}, .in_memory = true}});
   for (const std::string& text : options.inputs) {
     for (Argument& argument : ReadArgument(text, inputs, options)) arguments.push_back(std::move(argument));
   }

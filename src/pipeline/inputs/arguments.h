@@ -14,6 +14,7 @@ struct FileArgument {
   std::vector<size_t> inputs;  // Several take the columns of a table.
   std::vector<std::string> paths;
   bool is_series = false;  // Several files, or a folder's, which take turns.
+  bool in_memory = false;  // The path is only its name in messages.
 };
 
 struct Arguments {
@@ -24,7 +25,8 @@ struct Arguments {
 // `stored_numbers` are NAME=NUMBER, for the inputs that `texts` do not name. Inputs that are `optional` are filled only
 // by name. Fails if another is left without a value.
 Arguments BindArguments(const Session& session, const PipelineOptions& options,
-                        std::span<const std::string> stored_numbers, const std::vector<bool>& optional);
+                        std::span<const std::string> stored_numbers, const std::vector<bool>& optional,
+                        bool has_input_in_memory);
 
 // Whether it has the form NAME=NUMBER.
 bool IsNumberArgument(const std::string& text);

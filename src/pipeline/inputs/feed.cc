@@ -5,6 +5,7 @@
 
 #include "media/text/text_file.h"
 #include "pipeline/batch_axis.h"
+#include "pipeline/inputs/folder.h"
 #include "pipeline/recipe/model_recipe.h"
 #include "runtime/seeded_inputs.h"
 
@@ -42,23 +43,28 @@ int64_t FixedBatchSize(const InputInfo& input) {
 
 bool CanJoin(const Batch& a, const Batch& b) {
   const bool new_recording = b.restarts && b.items[0].start;
-  return b.stackable && !new_recording && std::equal(a.tensors.begin(), a.tensors.end(), b.tensors.begin(), CanStack);
+  return b.stackable && !new_recording &&
+         std::equal(a.tensors.begin(), a.tensors.end(), b.tensors.begin(),
+                    [](const Tensor& x, const Tensor& y) { return CanStack(x, y); });
 }
 
 }  // namespace
 
-Feed::Feed(const Session& session, const PipelineOptions& options, Recipe recipe)
-    : session_(session), options_(options), recipe_(std::move(recipe)), state_(session, recipe_.state) {
-  if (options.inputs.empty()) {
+Feed::Feed(const Session& session, const PipelineOptions& options, Recipe recipe, InputInMemory in_memory)
+    : session_(session),
+      options_(options),
+      recipe_(std::move(recipe)),
+      in_memory_(std::move(in_memory)),
+      state_(session, recipe_.state) {
+  const bool has_memory = !std::holds_alternative<std::monostate>(in_memory_);
+  if (options.inputs.empty() && !has_memory) {
     fixed_ = AnnouncedRandomInputs(session, options);
   } else {
-    Arguments arguments = BindArguments(session, options, recipe_.inputs, state_.FedInputs());
+    Arguments arguments = BindArguments(session, options, recipe_.inputs, state_.FedInputs(), has_memory);
     fixed_ = std::move(arguments.tensors);
     if (!recipe_.rate) recipe_.rate = RateAmong(session.inputs(), fixed_);
     OpenFiles(std::move(arguments.files));
   }
-  Require(is_series() || kind_ == Reader::kSteps || !(options.recipe.window || options.recipe.hop),
-          "--window and --hop step through sound, but no INPUT is sound; give a WAV file, or - for standard input");
   if (leading_.paths.empty()) held_ = Batch{.items = {{}}};
   capacity_ = ChooseCapacity();
 }
@@ -68,6 +74,7 @@ void Feed::OpenFiles(std::vector<FileArgument> files) {
       std::stable_partition(files.begin(), files.end(), std::not_fn(std::mem_fn(&FileArgument::is_series)));
   Require(files.end() - series <= 1, "only one input can take a folder or several files");
   if (series != files.end()) leading_ = std::move(*series);
+  for (const std::string& path : leading_.paths) AddLikelyContent(path, series_.contents);
   for (auto file = files.begin(); file != series; ++file) {
     std::unique_ptr<Reader> reader = Open(*file, file->paths[0]);
     if (!is_series() && (!reader_ || reader->kind() > reader_->kind())) {
@@ -82,17 +89,18 @@ void Feed::OpenFiles(std::vector<FileArgument> files) {
   live_ = reader_->is_live();
 }
 
-std::unique_ptr<Reader> Feed::Open(const FileArgument& argument, const std::string& path) const {
-  ReadRequest request{path, {}, recipe_, options_};
+std::unique_ptr<Reader> Feed::Open(const FileArgument& argument, const std::string& path) {
+  ReadRequest request{path, {}, recipe_, options_, session_, series_, argument.is_series};
   for (const size_t i : argument.inputs) request.inputs.push_back(&session_.inputs()[i]);
   request.quiet = argument.is_series && next_file_ > failed_ + 1 && !HasTableEnding(path);
-  return InContext([&] { return NameOfFile(path); }, [&] { return OpenReader(request); });
+  return InContext([&] { return NameOfFile(path); },
+                   [&] { return argument.in_memory ? OpenReader(request, in_memory_) : OpenReader(request); });
 }
 
 void Feed::TakeAsFixed(const FileArgument& argument, Reader& reader) {
   InContext([&] { return NameOfFile(argument.paths[0]); },
             [&] {
-              const std::optional<Batch> batch = reader.Next(0);
+              const std::optional<Batch> batch = reader.Next(reader.kind() == Reader::kTable ? INT64_MAX : 0);
               Require(batch && !reader.Next(0),
                       "it takes several inferences, but only one input can; give the others as single arrays");
               for (size_t k = 0; k < argument.inputs.size(); ++k)
@@ -152,7 +160,8 @@ std::optional<Inference> Feed::Next() {
 }
 
 Inference Feed::Assemble(std::vector<Batch> pieces) {
-  Inference inference{.inputs = fixed_, .restarts = pieces[0].restarts};
+  Inference inference{.inputs = fixed_, .restarts = pieces[0].restarts, .is_part = pieces[0].is_part};
+  if (pieces[0].stackable) inference.batched_inputs = leading_.inputs;
   for (Batch& piece : pieces) std::move(piece.items.begin(), piece.items.end(), std::back_inserter(inference.items));
   inference.batch_size = std::ssize(inference.items);
   for (size_t k = 0; k < leading_.inputs.size(); ++k) {
@@ -178,7 +187,9 @@ Inference Feed::Assemble(std::vector<Batch> pieces) {
 }
 
 std::vector<Tensor> ReadInputs(const Session& session, const PipelineOptions& options) {
-  Feed feed(session, options, ModelRecipe(session, options).for_pictures);
+  Recipe recipe = ModelRecipe(session, options).for_pictures;
+  if (!recipe.picture.states_normalization()) recipe.picture.normalization = Normalization::kByType;
+  Feed feed(session, options, std::move(recipe));
   std::optional<Inference> first = feed.Next();
   Require(first && feed.files_failed() == 0, "{}: not every INPUT could be read", session.source().name());
   return std::move(first->inputs);

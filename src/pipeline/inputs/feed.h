@@ -11,41 +11,51 @@ namespace edgeinfer {
 struct Inference {
   std::vector<Tensor> inputs;  // Per input of the model. One that keeps its default is undefined.
   std::vector<Item> items;
-  int64_t batch_size = 1;  // More than there are items, where the model fixes it.
+  int64_t batch_size = 1;              // More than there are items, where the model fixes it.
+  std::vector<size_t> batched_inputs;  // Those whose first axis counts the items.
   bool restarts = false;
+  bool is_part = false;  // See Batch.
 };
 
 // One argument, the leading one, gives the items. The others are the same for every inference.
 class Feed {
  public:
-  // With no INPUT at all, the inputs are random, and stderr says so.
-  Feed(const Session& session, const PipelineOptions& options, Recipe recipe);
+  // With no INPUT at all, the inputs are random, and a note says so.
+  Feed(const Session& session, const PipelineOptions& options, Recipe recipe, InputInMemory in_memory = {});
 
   // Empty at the end. In a series, a file that cannot be read is reported, counted and passed over.
   std::optional<Inference> Next();
 
+  // The inputs of an inference on pieces of the leading argument.
+  Inference Assemble(std::vector<Batch> pieces);
+
+  const InputContents& contents() const { return series_.contents; }
   State& state() { return state_; }
   const State& state() const { return state_; }
   // Several files, or a folder.
   bool is_series() const { return leading_.is_series; }
   // Each answer must say what it is for.
   bool has_many_items() const { return is_series() || kind_ >= Reader::kTable; }
+  // It comes through a pipe, and may never end.
   bool is_live() const { return live_; }
+  // Frames or windows of sound from such a pipe.
+  bool is_stream() const { return live_ && kind_ == Reader::kSteps; }
   const std::vector<std::string>& files() const { return leading_.paths; }
   size_t files_opened() const { return next_file_; }
   size_t files_failed() const { return failed_; }
 
  private:
   void OpenFiles(std::vector<FileArgument> files);
-  std::unique_ptr<Reader> Open(const FileArgument& argument, const std::string& path) const;
+  std::unique_ptr<Reader> Open(const FileArgument& argument, const std::string& path);
   void TakeAsFixed(const FileArgument& argument, Reader& reader);
   int64_t ChooseCapacity() const;
   std::optional<Batch> NextPiece(int64_t most_items);
-  Inference Assemble(std::vector<Batch> pieces);
 
   const Session& session_;
   const PipelineOptions& options_;
   Recipe recipe_;
+  InputInMemory in_memory_;
+  SeriesState series_;
   State state_;
   std::vector<Tensor> fixed_;
 
@@ -59,7 +69,7 @@ class Feed {
   std::optional<Batch> held_;  // It did not fit the last batch.
 };
 
-// The inputs of the first inference.
+// The inputs of the first inference, to time or to verify a model with. Any normalization serves for that.
 std::vector<Tensor> ReadInputs(const Session& session, const PipelineOptions& options);
 
 }  // namespace edgeinfer

@@ -14,13 +14,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view kPictureEndings[] = {".jpg",  ".jpeg", ".png",   ".webp", ".bmp", ".pbm",
+                                                ".pgm",  ".ppm",  ".pnm",   ".gif",  ".tif", ".tiff",
+                                                ".heic", ".avif", ".mjpeg", ".mjpg", ".y4m"};
+constexpr std::string_view kSoundEndings[] = {".wav", ".mp3", ".flac", ".ogg"};
+
+bool HasEnding(const fs::path& path, std::span<const std::string_view> endings) {
+  return std::count(endings.begin(), endings.end(), Lowercase(path.extension().native())) > 0;
+}
+
 // By its ending too, so that a damaged or unsupported one is reported rather than passed over.
 bool IsMedia(const fs::path& path) {
-  constexpr std::string_view kEndings[] = {".jpg", ".jpeg", ".png", ".bmp",  ".pbm",  ".pgm",  ".ppm", ".pnm",  ".wav",
-                                           ".gif", ".webp", ".tif", ".tiff", ".heic", ".avif", ".mp3", ".flac", ".ogg"};
-  if (std::count(std::begin(kEndings), std::end(kEndings), Lowercase(path.extension().native())) > 0) return true;
+  if (HasEnding(path, kPictureEndings) || HasEnding(path, kSoundEndings)) return true;
   try {
-    ByteStream stream(path);
+    ByteStream stream(path.native());
     const ByteSpan start = stream.Peek(1);
     return IsPicture(start) || IsWav(start);
   } catch (const Error&) {
@@ -29,6 +36,15 @@ bool IsMedia(const fs::path& path) {
 }
 
 }  // namespace
+
+void AddLikelyContent(const std::string& path, InputContents& contents) {
+  const bool picture = HasEnding(path, kPictureEndings);
+  const bool sound = HasEnding(path, kSoundEndings);
+  const bool table = HasTableEnding(path);
+  const bool unknown = !picture && !sound && !table && !path.ends_with(".npy");
+  contents = {contents.pictures || picture || unknown, contents.sound || sound || unknown,
+              contents.tables || table || unknown, contents.raw || unknown};
+}
 
 std::vector<std::string> ListFolder(const std::string& folder, const PipelineOptions& options) {
   std::vector<std::string> media;

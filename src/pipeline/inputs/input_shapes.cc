@@ -1,8 +1,16 @@
 #include "pipeline/inputs/input_shapes.h"
 
+#include <algorithm>
+
 namespace edgeinfer {
 
 DType TypeOf(const InputInfo& input) { return input.dtype != DType::kUndefined ? input.dtype : DType::kFloat32; }
+
+bool IsDeclaredAsList(const ValueInfo& output) {
+  if (!output.shape || output.shape->empty()) return false;
+  const auto first = output.shape->begin() + (output.shape->size() > 1 ? 1 : 0);
+  return std::count_if(first, output.shape->end(), [](const DeclaredDim& dim) { return dim.size != 1; }) <= 1;
+}
 
 Shape ShapeWithFreeSizes(const ValueInfo& info, const FreeSize& free_size) {
   Shape shape;

@@ -4,130 +4,45 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "media/picture/resize.h"
+#include "pipeline/recipe/recipe.h"
+#include "pipeline/usage_error.h"
 
 namespace edgeinfer {
 namespace {
 
-constexpr uint8_t kLetterboxGrey = 114;  // What YOLO models are trained with.
-constexpr int64_t kLevels = 256;
+constexpr int kLetterboxGrey = 114;  // What YOLO models are trained with.
+constexpr int kPadGrey = 128;        // PaddleOCR pads with 0, from -1 to 1.
+constexpr int kLevelsPerByte = 257;  // 255 times this is 65535.
+constexpr double kDisplayGamma = 2.2;
 
-struct Layout {
-  Shape shape;
-  size_t rows_axis;
-  int64_t channels;
-  bool channels_last;
-
-  int64_t height() const { return shape[rows_axis]; }
-  int64_t width() const { return shape[rows_axis + 1]; }
-};
-
-// Height and width may still be free.
-Layout ChooseLayout(const Shape& wanted) {
-  const size_t rank = wanted.size();
-  Require(rank >= 2 && rank <= 4 && (rank > 2 || std::abs(wanted[0]) > 1 || wanted[0] == wanted[1]),
-          "that is not the shape of a picture; give a .npy file");
-  Layout layout{wanted, rank - 2, 1, false};
-  if (rank == 2) return layout;
-  const auto likeness = [](int64_t size) { return size == 3 ? 4 : size == 1 ? 3 : size == 4 ? 2 : size < 0 ? 1 : 0; };
-  const int64_t first = wanted[rank - 3];
-  const int64_t last = wanted[rank - 1];
-  Require(likeness(first) + likeness(last) > 0,
-          "no axis has 1, 3 or 4 channels, as a picture's would; give a .npy file");
-  layout.channels_last = likeness(last) > likeness(first);
-  int64_t& channels = layout.shape[layout.channels_last ? rank - 1 : rank - 3];
-  // In [?, 28, 28] the free axis is the batch, which has one grey picture.
-  if (channels < 0) channels = rank == 3 && last > 0 ? 1 : 3;
-  layout.channels = channels;
-  if (layout.channels_last) --layout.rows_axis;
-  if (rank == 4) layout.shape[0] = 1;
-  return layout;
-}
-
-Rectangle ChosenPart(int64_t width, int64_t height, const std::vector<int64_t>& crop) {
-  if (crop.empty()) return {0, 0, static_cast<double>(width), static_cast<double>(height)};
-  Require(crop.size() == 4 && crop[0] >= 0 && crop[1] >= 0 && crop[0] < crop[2] && crop[1] < crop[3] &&
-              crop[2] <= width && crop[3] <= height,
-          "--crop {} is not a part of its {}x{} pixels; give LEFT,TOP,RIGHT,BOTTOM", Join(crop, ","), width, height);
-  return {static_cast<double>(crop[0]), static_cast<double>(crop[1]), static_cast<double>(crop[2]),
-          static_cast<double>(crop[3])};
-}
-
-int64_t WholePixels(double size) { return std::llround(std::clamp(size, 1.0, 1e15)); }
-
-// One free side keeps the proportions, and two keep the size.
-void SetFreeSizes(Layout& layout, const Rectangle& part, const PictureRecipe& recipe) {
-  int64_t& height = layout.shape[layout.rows_axis];
-  int64_t& width = layout.shape[layout.rows_axis + 1];
-  if (recipe.free_size && height < 0) height = (*recipe.free_size)[0];
-  if (recipe.free_size && width < 0) width = (*recipe.free_size)[1];
-  if (height < 0) height = WholePixels(part.height() * (width < 0 ? 1 : static_cast<double>(width) / part.width()));
-  if (width < 0) width = WholePixels(part.width() * static_cast<double>(height) / part.height());
-  CheckPictureSize(width, height);
-}
-
-// `seen` is resized to `width` by `height`, and put at `left` and `top` of the input.
-struct Geometry {
-  Layout layout;
-  Rectangle seen;
-  int64_t width;
-  int64_t height;
-
-  int64_t left() const { return (layout.width() - width) / 2; }
-  int64_t top() const { return (layout.height() - height) / 2; }
-  double column_step() const { return seen.width() / static_cast<double>(width); }
-  double row_step() const { return seen.height() / static_cast<double>(height); }
-};
-
-Geometry ChooseGeometry(int64_t picture_width, int64_t picture_height, const Shape& wanted,
-                        const PictureRecipe& recipe) {
-  Layout layout = ChooseLayout(wanted);
-  const Rectangle part = ChosenPart(picture_width, picture_height, recipe.crop);
-  SetFreeSizes(layout, part, recipe);
-  Geometry geometry{layout, part, layout.width(), layout.height()};
-  const auto [least, most] = std::minmax({geometry.column_step(), geometry.row_step()});
-  if (recipe.fit == Fit::kCrop) {
-    // Whole pixels, as in training.
-    const auto width = static_cast<double>(WholePixels(least * static_cast<double>(layout.width())));
-    const auto height = static_cast<double>(WholePixels(least * static_cast<double>(layout.height())));
-    const double left = part.left + std::floor((part.width() - width) / 2);
-    const double top = part.top + std::floor((part.height() - height) / 2);
-    geometry.seen = {left, top, left + width, top + height};
-  } else if (recipe.fit == Fit::kLetterbox) {
-    geometry.width = WholePixels(part.width() / most);
-    geometry.height = WholePixels(part.height() / most);
-  }
-  return geometry;
-}
-
-Placement PlacementOf(const Geometry& geometry) {
-  const Layout& layout = geometry.layout;
-  const double left = geometry.seen.left - static_cast<double>(geometry.left()) * geometry.column_step();
-  const double top = geometry.seen.top - static_cast<double>(geometry.top()) * geometry.row_step();
-  return {layout.width(),
-          layout.height(),
-          geometry.seen,
-          {left, top, left + static_cast<double>(layout.width()) * geometry.column_step(),
-           top + static_cast<double>(layout.height()) * geometry.row_step()}};
-}
-
-// RGB pixels of the input's size.
-Tensor Fitted(const Picture& picture, const Geometry& geometry) {
-  const double scale = picture.extent.width() / static_cast<double>(picture.width);
-  const auto x = [&](double value) { return picture.extent.left + value * scale; };
-  const auto y = [&](double value) { return picture.extent.top + value * scale; };
-  const Rectangle& seen = geometry.seen;
-  Tensor resized = ResizePixels(picture.pixels, {x(seen.left), y(seen.top), x(seen.right), y(seen.bottom)},
-                                geometry.width, geometry.height);
-  const Layout& layout = geometry.layout;
-  if (geometry.width == layout.width() && geometry.height == layout.height()) return resized;
-  Tensor framed = NewPixels(layout.width(), layout.height());
-  std::fill_n(framed.data<uint8_t>(), framed.count(), kLetterboxGrey);
+template <typename Level>
+Tensor WithBorders(const Tensor& pixels, const PictureGeometry& geometry, int grey) {
+  const int64_t channels = pixels.dim(2);
+  const int64_t stride = geometry.width * channels;
+  Tensor framed = NewPixels(geometry.layout.width(), geometry.layout.height(), channels, pixels.dtype());
+  auto* levels = framed.data<Level>();
+  std::fill_n(levels, framed.count(), static_cast<Level>(grey * kLevelsPerByte));
   for (int64_t row = 0; row < geometry.height; ++row) {
-    std::copy_n(resized.data<uint8_t>() + row * geometry.width * 3, geometry.width * 3,
-                framed.data<uint8_t>() + ((geometry.top() + row) * layout.width() + geometry.left()) * 3);
+    std::copy_n(pixels.data<Level>() + row * stride, stride,
+                levels + ((geometry.top + row) * framed.dim(1) + geometry.left) * channels);
   }
   return framed;
+}
+
+// Pixels of the input's size, with alpha only if the input takes it.
+Tensor Fitted(const Picture& picture, const PictureGeometry& geometry, const PictureRecipe& recipe) {
+  const double scale = picture.extent.width() / static_cast<double>(picture.width);
+  const auto in_pixels = [&](const Rectangle& part) {
+    return Rectangle{picture.extent.left + part.left * scale, picture.extent.top + part.top * scale,
+                     picture.extent.left + part.right * scale, picture.extent.top + part.bottom * scale};
+  };
+  const PictureLayout& layout = geometry.layout;
+  Tensor resized = ResizePixels(layout.channels == 4 ? picture.pixels : WithoutAlpha(picture.pixels),
+                                {in_pixels(geometry.seen), in_pixels(geometry.readable), geometry.width,
+                                 geometry.height, recipe.filter.value_or(Filter::kBilinear)});
+  if (geometry.width == layout.width() && geometry.height == layout.height()) return resized;
+  const auto with_borders = resized.dtype() == DType::kUint8 ? WithBorders<uint8_t> : WithBorders<uint16_t>;
+  return with_borders(resized, geometry, recipe.fit == Fit::kPad ? kPadGrey : kLetterboxGrey);
 }
 
 // value = (pixel / range - mean) / deviation
@@ -137,9 +52,28 @@ struct Scaling {
   std::vector<double> deviation = {1};
 };
 
+// No share of white has a mean or a deviation above 1, so such numbers are levels from 0 to 255.
+Normalization ImpliedNormalization(const PictureRecipe& recipe) {
+  const auto above = [](const std::vector<double>& values, double bound) {
+    return std::any_of(values.begin(), values.end(), [&](double value) { return std::abs(value) > bound; });
+  };
+  if (above(recipe.mean, 1)) return Normalization::kRaw;
+  if (!above(recipe.deviation, 1)) return Normalization::kByType;
+  if (above(recipe.mean, 0)) {
+    throw UsageError(
+        "--mean looks like a share of white, but --std like levels from 0 to 255; add --normalize unit or --normalize "
+        "raw to say which both are");
+  }
+  return Normalization::kRaw;
+}
+
 Scaling ChooseScaling(const PictureRecipe& recipe, DType dtype, int64_t channels) {
+  const Normalization normalization = recipe.normalization ? *recipe.normalization : ImpliedNormalization(recipe);
   Scaling scaling;
-  switch (recipe.normalization.value_or(IsFloat(dtype) ? Normalization::kUnit : Normalization::kRaw)) {
+  switch (normalization) {
+    case Normalization::kByType:
+      if (!IsFloat(dtype)) scaling.range = 1;
+      break;
     case Normalization::kImagenet:
       scaling = {255, {0.485, 0.456, 0.406}, {0.229, 0.224, 0.225}};
       break;
@@ -154,9 +88,7 @@ Scaling ChooseScaling(const PictureRecipe& recipe, DType dtype, int64_t channels
   }
   if (!recipe.mean.empty()) scaling.mean = recipe.mean;
   if (!recipe.deviation.empty()) scaling.deviation = recipe.deviation;
-  // No pixel in [0, 1] has such a mean, so these are in pixel units.
-  if (!recipe.normalization && *std::max_element(scaling.mean.begin(), scaling.mean.end()) > 1) scaling.range = 1;
-  if (dtype == DType::kInt8 && !recipe.normalization && recipe.mean.empty()) scaling.mean = {128};
+  if (dtype == DType::kInt8 && normalization == Normalization::kByType && recipe.mean.empty()) scaling.mean = {128};
   for (const std::vector<double>* values : {&scaling.mean, &scaling.deviation}) {
     Require(values->size() == 1 || std::ssize(*values) == std::min<int64_t>(channels, 3),
             "it has {} channel(s), but the normalization has {}", channels, values->size());
@@ -165,46 +97,62 @@ Scaling ChooseScaling(const PictureRecipe& recipe, DType dtype, int64_t channels
 }
 
 // The input's value for each channel and level. A fourth channel is alpha.
-Tensor LevelTable(const Scaling& scaling, DType dtype, int64_t channels, bool linear_light) {
-  Tensor table(dtype, {channels, kLevels});
+Tensor ValuesOfLevels(const Scaling& scaling, DType dtype, int64_t channels, bool sixteen_bits, bool linear_light) {
+  constexpr int kFewestDistinctValues = 16;
+  const int64_t levels = sixteen_bits ? 65536 : 256;
+  // Only a uint16 input can take 16 bits as they are. Any other gets them as fractions of the levels 0 to 255.
+  const double step = sixteen_bits && dtype != DType::kUint16 ? 1.0 / kLevelsPerByte : 1;
+  Tensor values(dtype, {channels, levels});
   for (size_t c = 0; c < static_cast<size_t>(channels); ++c) {
     const double mean = c < 3 ? scaling.mean[c % scaling.mean.size()] : 0;
     const double deviation = c < 3 ? scaling.deviation[c % scaling.deviation.size()] : 1;
-    bool fits = IsFloat(dtype) || 255 / scaling.range / std::abs(deviation) >= 16;
-    for (int level = 0; level < kLevels; ++level) {
-      const double light = linear_light ? 255 * std::pow(level / 255.0, 2.2) : level;
+    const double white = static_cast<double>(levels - 1) * step;
+    bool fits = IsFloat(dtype) || 255 / scaling.range / std::abs(deviation) >= kFewestDistinctValues;
+    for (int level = 0; level < levels; ++level) {
+      const double light = linear_light ? white * std::pow(level * step / white, kDisplayGamma) : level * step;
       const double value = (light / scaling.range - mean) / deviation;
-      const int64_t entry = static_cast<int64_t>(c) * kLevels + level;
-      table.SetReal(entry, IsFloat(dtype) ? value : std::round(value));
+      const int64_t entry = static_cast<int64_t>(c) * levels + level;
+      values.SetReal(entry, IsFloat(dtype) ? value : std::round(value));
       fits = fits &&
-             (c == 3 || (IsFloat(dtype) ? std::isfinite(table.Real(entry)) : table.Real(entry) == std::round(value)));
+             (c == 3 || (IsFloat(dtype) ? std::isfinite(values.Real(entry)) : values.Real(entry) == std::round(value)));
     }
     Require(fits, "{} cannot hold pixels that are normalized in this way; change --normalize, --mean or --std", dtype);
   }
-  return table;
+  return values;
 }
 
-template <typename Element>
-void LookUpLevels(const Tensor& pixels, const Tensor& table, const Layout& layout, bool bgr, Tensor& input) {
+template <typename Level, typename Element>
+void LookUpLevels(const Tensor& pixels, const Tensor& values, const PictureLayout& layout, bool bgr, Tensor& input) {
   const auto area = static_cast<size_t>(layout.width() * layout.height());
   const auto channels = static_cast<size_t>(layout.channels);
+  const auto pixel_size = static_cast<size_t>(pixels.dim(2));
+  const auto levels = static_cast<size_t>(values.dim(1));
   const size_t step = layout.channels_last ? channels : 1;
   for (size_t c = 0; c < channels; ++c) {
-    const Element* values = table.data<Element>() + c * kLevels;
+    const Element* value_of = values.data<Element>() + c * levels;
     Element* target = input.data<Element>() + (layout.channels_last ? c : c * area);
-    const auto* rgb = pixels.data<uint8_t>();
-    for (size_t i = 0; i < area; ++i, rgb += 3) {
-      const int level = channels == 1 ? (299 * rgb[0] + 587 * rgb[1] + 114 * rgb[2] + 500) / 1000
-                        : c == 3      ? 255
-                                      : rgb[bgr ? 2 - c : c];
-      target[i * step] = values[level];
+    const size_t offset = bgr && c < 3 ? 2 - c : c;
+    const auto* pixel = pixels.data<Level>();
+    for (size_t i = 0; i < area; ++i, pixel += pixel_size) {
+      const size_t level = channels == 1         ? (299U * pixel[0] + 587U * pixel[1] + 114U * pixel[2] + 500) / 1000
+                           : offset < pixel_size ? pixel[offset]
+                                                 : levels - 1;
+      target[i * step] = value_of[level];
     }
   }
 }
 
-std::string Describe(const Picture& picture, const Geometry& geometry, const Scaling& scaling,
+template <typename Level>
+auto LookUpForSize(size_t element_size) {
+  return element_size == 1   ? LookUpLevels<Level, uint8_t>
+         : element_size == 2 ? LookUpLevels<Level, uint16_t>
+         : element_size == 4 ? LookUpLevels<Level, uint32_t>
+                             : LookUpLevels<Level, uint64_t>;
+}
+
+std::string Describe(const Picture& picture, const PictureGeometry& geometry, const Scaling& scaling,
                      const PictureRecipe& recipe) {
-  const Layout& layout = geometry.layout;
+  const PictureLayout& layout = geometry.layout;
   std::string text = fmt::format("{}x{}", picture.width, picture.height);
   if (picture.pixels.dim(1) != picture.width)
     text += fmt::format(" (decoded at {}x{})", picture.pixels.dim(1), picture.pixels.dim(0));
@@ -212,11 +160,14 @@ std::string Describe(const Picture& picture, const Geometry& geometry, const Sca
   if (!recipe.crop.empty() || picture.height != layout.height() || picture.width != layout.width()) {
     const bool in_proportion =
         std::abs(geometry.seen.width() / geometry.row_step() - static_cast<double>(geometry.width)) < 1;
-    const char* verb = recipe.fit == Fit::kCrop        ? "cropped"
-                       : recipe.fit == Fit::kLetterbox ? "letterboxed"
-                       : in_proportion                 ? "resized"
-                                                       : "stretched";
+    const char* verb = recipe.fit == Fit::kPad                         ? "padded"
+                       : recipe.fit == Fit::kCrop || recipe.crop_share ? "cropped"
+                       : recipe.fit == Fit::kLetterbox                 ? "letterboxed"
+                       : in_proportion                                 ? "resized"
+                                                                       : "stretched";
     text += fmt::format(" {} to {}x{}", verb, layout.width(), layout.height());
+    if (recipe.crop_share) text += fmt::format(" (the central {:.3g})", *recipe.crop_share);
+    if (recipe.filter) text += fmt::format(", {}", kFilterNames[static_cast<size_t>(*recipe.filter)]);
   }
   std::string formula = scaling.range == 1 ? "x" : "x/255";
   if (scaling.mean != std::vector<double>{0}) formula = fmt::format("({} - [{}])", formula, Join(scaling.mean, ", "));
@@ -224,30 +175,28 @@ std::string Describe(const Picture& picture, const Geometry& geometry, const Sca
   const char* colours = layout.channels == 1 ? "grey" : recipe.bgr.value_or(false) ? "BGR" : "RGB";
   return fmt::format("{}, {}{}{}, channels {}, {}", text, recipe.linear_light ? "linear " : "", colours,
                      layout.channels == 4 ? "A" : "", layout.channels_last ? "last" : "first",
-                     formula == "x" ? "0 to 255" : formula);
+                     formula == "x" ? "levels as they are" : formula);
 }
 
 }  // namespace
 
 PreparedPicture PreparePicture(const Picture& picture, DType dtype, const Shape& wanted, const PictureRecipe& recipe) {
   Require(kNumbers.contains(dtype), "a picture cannot become {}", dtype);
-  const Geometry geometry = ChooseGeometry(picture.width, picture.height, wanted, recipe);
-  const Layout& layout = geometry.layout;
+  const PictureGeometry geometry(picture.width, picture.height, wanted, recipe);
+  const PictureLayout& layout = geometry.layout;
   const Scaling scaling = ChooseScaling(recipe, dtype, layout.channels);
-  const Tensor table = LevelTable(scaling, dtype, layout.channels, recipe.linear_light);
+  const Tensor pixels = Fitted(picture, geometry, recipe);
+  const bool sixteen_bits = pixels.dtype() == DType::kUint16;
+  const Tensor values = ValuesOfLevels(scaling, dtype, layout.channels, sixteen_bits, recipe.linear_light);
   Tensor input(dtype, layout.shape);
-  const size_t size = input.element_size();
-  const auto look_up = size == 1   ? LookUpLevels<uint8_t>
-                       : size == 2 ? LookUpLevels<uint16_t>
-                       : size == 4 ? LookUpLevels<uint32_t>
-                                   : LookUpLevels<uint64_t>;
-  look_up(Fitted(picture, geometry), table, layout, recipe.bgr.value_or(false), input);
-  return {input, PlacementOf(geometry), Describe(picture, geometry, scaling, recipe)};
+  const auto look_up = (sixteen_bits ? LookUpForSize<uint16_t> : LookUpForSize<uint8_t>)(input.element_size());
+  look_up(pixels, values, layout, recipe.bgr.value_or(false), input);
+  return {input, geometry.placement(), Describe(picture, geometry, scaling, recipe)};
 }
 
 Shrinkage ShrinkageFor(const Shape& wanted, const PictureRecipe& recipe) {
   return [wanted, recipe](int64_t width, int64_t height) {
-    const Geometry geometry = ChooseGeometry(width, height, wanted, recipe);
+    const PictureGeometry geometry(width, height, wanted, recipe);
     return std::min(geometry.column_step(), geometry.row_step());
   };
 }

@@ -39,6 +39,7 @@ Tensor OnlyArray(std::vector<NamedTensor> arrays, const std::string& name) {
 
 void RefuseWellKnownFormats(std::string_view start) {
   constexpr const char* kAsPicture = "JPEG or PNG";
+  constexpr const char* kWorkbook = "a spreadsheet or another office document";
   struct Signature {
     size_t offset;
     std::string_view bytes;
@@ -46,37 +47,67 @@ void RefuseWellKnownFormats(std::string_view start) {
     const char* remedy;
   };
   constexpr Signature kSignatures[] = {{0, "GIF8", "a GIF picture", kAsPicture},
-                                       {8, "WEBP", "a WebP picture", kAsPicture},
                                        {0, {"II*\0", 4}, "a TIFF picture", kAsPicture},
                                        {0, {"MM\0*", 4}, "a TIFF picture", kAsPicture},
                                        {4, "ftyphei", "a HEIC picture", kAsPicture},
                                        {4, "ftypavif", "an AVIF picture", kAsPicture},
-                                       {4, "ftyp", "an MP4 file", "WAV, or to raw frames for --raw"},
+                                       {4, "ftyp", "an MP4 file", "WAV, MJPEG or Y4M"},
                                        {0, "ID3\x03", "an MP3 file", "WAV"},
                                        {0, "ID3\x04", "an MP3 file", "WAV"},
                                        {0, "fLaC", "a FLAC file", "WAV"},
                                        {0, "OggS", "an Ogg file", "WAV"},
-                                       {30, "[Content_Types].xml", "an office document", "CSV"},
-                                       {30, "mimetypeapplication", "an office document", "CSV"}};
+                                       {0, "\xd0\xcf\x11\xe0", kWorkbook, "CSV"}};
+  // In a zip archive, the name of the first member follows a header of 30 bytes.
+  const std::string_view member = start.substr(std::min<size_t>(30, start.size()));
+  for (const std::string_view name : {"[Content_Types].xml", "docProps/", "_rels/", "xl/", "mimetypeapplication"}) {
+    Require(!start.starts_with("PK") || !member.starts_with(name),
+            "it is {}, which edgeinfer does not read; save it as CSV", kWorkbook);
+  }
   for (const Signature& signature : kSignatures) {
     Require(!start.substr(std::min(signature.offset, start.size())).starts_with(signature.bytes),
             "it is {}, which edgeinfer does not read; convert it to {}", signature.format, signature.remedy);
   }
 }
 
-std::unique_ptr<Reader> OpenWholeFile(const ReadRequest& request, ByteStream& stream) {
+// The first bytes, without waiting for more than a slow writer of rows may have.
+ByteSpan PeekAtStart(ByteStream& stream) {
+  constexpr size_t kSignatureBytes = 18;
   constexpr size_t kEnoughToTell = 4096;
-  const ByteSpan start = stream.Peek(kEnoughToTell);
+  const std::string_view first = AsText(stream.Peek(1));
+  const bool is_row = first.ends_with('\n') && LooksLikeTable(AsBytes(first)) && !first.starts_with('P');
+  const ByteSpan start = stream.Peek(is_row ? 1 : kSignatureBytes);
+  return start.first(std::min(start.size(), kEnoughToTell));
+}
+
+std::unique_ptr<Reader> OpenByContent(const ReadRequest& request, std::unique_ptr<ByteStream> stream) {
+  if (IsY4m(PeekAtStart(*stream)) || IsMjpeg(*stream)) {
+    std::unique_ptr<Video> video = (IsY4m(stream->Peek(0)) ? OpenY4m : OpenMjpeg)(*stream);
+    return OpenFrames(request, std::move(stream), std::move(video));
+  }
+  const ByteSpan start = PeekAtStart(*stream);
   Require(!start.empty(), "the file is empty");
   RefuseWellKnownFormats(AsText(start));
-  const bool named_table = HasTableEnding(request.path);
-  if (IsNpy(start)) return OpenArray(request, DecodeNpy(AsBytes(stream.Whole())));
-  if (IsNpz(start)) return OpenArray(request, OnlyArray(DecodeNpz(AsBytes(stream.Whole())), request.input().name));
-  if (IsPicture(start)) return OpenPicture(request, stream.Whole());
-  Require(named_table || LooksLikeTable(start),
-          "its format is not known; inputs can be JPEG, PNG, BMP, PNM, WAV, CSV, TSV, .npy, .npz or .pb files, or "
+  if (IsNpy(start)) return OpenArray(request, DecodeNpy(AsBytes(stream->Whole())));
+  if (IsNpz(start)) return OpenArray(request, OnlyArray(DecodeNpz(AsBytes(stream->Whole())), request.input().name));
+  if (IsPicture(start)) {
+    return OpenPicture(request, [file = std::make_shared<std::string>(stream->Whole())](const Shrinkage& shrinkage) {
+      return DecodePicture(AsBytes(*file), shrinkage);
+    });
+  }
+  Require(HasTableEnding(request.path) || LooksLikeTable(start) ||
+              (stream->is_live() && AsText(start).ends_with('\n') && IsUtf8(AsText(start))),
+          "its format is not known; inputs can be JPEG, PNG, WebP, BMP, PNM, MJPEG, Y4M, WAV, FLAC, MP3, CSV, TSV, "
+          ".npy, .npz or .pb files, or "
           "frames and samples with --raw");
-  return OpenTable(request, AsBytes(stream.Whole()));
+  return OpenTable(request, std::move(stream));
+}
+
+std::unique_ptr<Reader> OpenPixels(const ReadRequest& request, const Tensor& pixels) {
+  Require((pixels.dtype() == DType::kUint8 || pixels.dtype() == DType::kUint16) && pixels.rank() == 3 &&
+              (pixels.dim(2) == 3 || pixels.dim(2) == 4),
+          "pixels must be uint8 or uint16 [height, width, 3 or 4], but are {}", pixels);
+  CheckPictureSize(pixels.dim(1), pixels.dim(0));
+  return OpenPicture(request, [pixels](const Shrinkage& /*shrinkage*/) { return AtFullSize(pixels); });
 }
 
 }  // namespace
@@ -93,25 +124,37 @@ void ReadRequest::Tell(const std::string& what) const {
 
 std::string ReadRequest::ForInput() const { return fmt::format("for input '{}' ({})", input().name, input()); }
 
-std::unique_ptr<Reader> OpenReader(const ReadRequest& request) {
+std::unique_ptr<Reader> OpenReader(const ReadRequest& request, const InputInMemory& content) {
+  if (const auto* pixels = std::get_if<Tensor>(&content)) return OpenPixels(request, *pixels);
+  const PipelineOptions& options = request.options;
+  const auto* bytes = std::get_if<std::string>(&content);
+  auto stream = bytes != nullptr
+                    ? std::make_unique<ByteStream>(AsBytes(*bytes))
+                    : std::make_unique<ByteStream>(request.path, [&options] { return options.cancelled(); });
+  if (request.inputs.size() > 1) return OpenTable(request, std::move(stream));
+  const auto open_sound = [&](const std::optional<SoundFormat>& format) {
+    request.series.contents.sound = true;
+    return OpenSound(request, std::move(stream), format);
+  };
   constexpr size_t kWavSignatureBytes = 12;
-  auto stream = std::make_unique<ByteStream>(request.path, request.options.should_stop);
-  if (request.inputs.size() > 1) return OpenTable(request, AsBytes(stream->Whole()));
-  const ByteSpan start = stream->Peek(kWavSignatureBytes);
-  if (IsWav(start)) return OpenSound(request, std::move(stream), std::nullopt);
+  const bool maybe_raw = options.raw || request.recipe.window;
+  const ByteSpan start = maybe_raw ? stream->Peek(kWavSignatureBytes) : PeekAtStart(*stream);
+  if (IsWav(start)) return open_sound(std::nullopt);
   // Other inputs may have files beside the raw one. No pipe is probed for them, as its bytes could be anything.
-  if (request.options.raw &&
+  if (options.raw && !IsY4m(start) &&
       (stream->is_live() || !(IsNpy(start) || IsPicture(start) || HasTableEnding(request.path)))) {
-    if (const auto* frames = std::get_if<FrameFormat>(&*request.options.raw))
-      return OpenFrames(request, std::move(stream), *frames);
-    return OpenSound(request, std::move(stream), std::get<SoundFormat>(*request.options.raw));
+    request.series.contents.raw = true;
+    const auto* frames = std::get_if<FrameFormat>(&*options.raw);
+    if (frames == nullptr) return open_sound(std::get<SoundFormat>(*options.raw));
+    std::unique_ptr<Video> video = OpenRawVideo(*stream, *frames);
+    return OpenFrames(request, std::move(stream), std::move(video));
   }
   if (stream->is_live() && request.recipe.window && !IsNpy(start)) {
     Require(request.recipe.rate.has_value(), "it has no WAV header; name its format, as in --raw s16le:16000");
     request.Tell("it has no WAV header, so it is taken for 16-bit mono (change with --raw)");
-    return OpenSound(request, std::move(stream), SoundFormat{.rate = *request.recipe.rate});
+    return open_sound(SoundFormat{.rate = *request.recipe.rate});
   }
-  return OpenWholeFile(request, *stream);
+  return OpenByContent(request, std::move(stream));
 }
 
 bool HasTableEnding(const std::string& path) {

@@ -4,9 +4,13 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <variant>
 
 #include "media/byte_stream.h"
+#include "media/video/video.h"
+#include "pipeline/inputs/picture_geometry.h"
 #include "pipeline/options.h"
+#include "pipeline/usage_error.h"
 #include "runtime/session.h"
 
 namespace edgeinfer {
@@ -27,6 +31,30 @@ struct Batch {
   std::vector<Item> items;
   bool stackable = false;  // The first axis counts the items.
   bool restarts = false;   // A new recording begins, so any state starts again.
+  bool is_part = false;    // Of a table that was split for its size or its pauses, and not at the user's word.
+};
+
+// Nothing says how a picture is normalized for a float input.
+struct UnknownNormalization : UsageError {
+  using UsageError::UsageError;
+  std::vector<std::pair<std::string_view, Batch>> by_preset;
+};
+
+// Nothing, a file's content, or pixels as media/picture/pixels.h describes them.
+using InputInMemory = std::variant<std::monostate, std::string, Tensor>;
+
+// What the inputs of a command turned out to be.
+struct InputContents {
+  bool pictures = false;
+  bool sound = false;
+  bool tables = false;
+  bool raw = false;
+};
+
+// What the files of a command leave for those after them.
+struct SeriesState {
+  InputContents contents;
+  std::vector<std::string> column_names;  // Those in use, from the first table of a series that had a header.
 };
 
 class Reader {
@@ -46,6 +74,9 @@ struct ReadRequest {
   std::vector<const InputInfo*> inputs;  // Only a table can fill several, by its columns' names.
   const Recipe& recipe;
   const PipelineOptions& options;
+  const Session& session;
+  SeriesState& series;
+  bool in_series = false;
   bool quiet = false;  // An earlier file has said how they are prepared.
 
   const InputInfo& input() const { return *inputs[0]; }
@@ -59,7 +90,7 @@ struct ReadRequest {
 };
 
 // Recognizes the file by its content. Errors do not name it; callers do.
-std::unique_ptr<Reader> OpenReader(const ReadRequest& request);
+std::unique_ptr<Reader> OpenReader(const ReadRequest& request, const InputInMemory& content = {});
 
 bool HasTableEnding(const std::string& path);
 
@@ -68,13 +99,13 @@ Tensor NarrowedFor(const InputInfo& input, const Tensor& tensor, const std::stri
                    const PipelineOptions& options);
 
 // The kinds that OpenReader() chooses from.
-std::unique_ptr<Reader> OpenPicture(const ReadRequest& request, std::string file);
+std::unique_ptr<Reader> OpenPicture(const ReadRequest& request, LazyPicture picture);
 std::unique_ptr<Reader> OpenFrames(const ReadRequest& request, std::unique_ptr<ByteStream> stream,
-                                   const FrameFormat& format);
+                                   std::unique_ptr<Video> video);
 // Without a `format`, the stream starts with a WAV header.
 std::unique_ptr<Reader> OpenSound(const ReadRequest& request, std::unique_ptr<ByteStream> stream,
                                   std::optional<SoundFormat> format);
-std::unique_ptr<Reader> OpenTable(const ReadRequest& request, ByteSpan bytes);
+std::unique_ptr<Reader> OpenTable(const ReadRequest& request, std::unique_ptr<ByteStream> stream);
 std::unique_ptr<Reader> ReaderOfOne(Reader::Kind kind, Batch batch);
 
 }  // namespace edgeinfer

@@ -12,6 +12,10 @@
 namespace edgeinfer {
 namespace {
 
+// A larger table runs in parts, so that memory does not grow with it.
+constexpr int64_t kMostRowsPerBatch = 16384;
+constexpr int64_t kMostCellsPerBatch = 4'000'000;
+
 // How a table's values fill an input.
 struct RowShape {
   Shape shape;  // Of one row, with a batch axis of 1 unless the input has none.
@@ -38,78 +42,144 @@ RowShape ShapeOfRow(Shape wanted, int64_t columns) {
 }
 
 // Under a header, a first column without a name is the row numbers that pandas and R write.
-std::vector<size_t> ChooseColumns(const Table& table, const ReadRequest& request) {
+std::vector<size_t> OwnColumns(const Table& table, const ReadRequest& request) {
   if (!request.recipe.columns.empty()) return table.FindColumns(request.recipe.columns);
-  const bool numbered = table.header().size() > 1 && table.header()[0].empty();
-  std::vector<size_t> columns(table.column_count() - (numbered ? 1 : 0));
+  const TableForm& form = table.form();
+  const bool numbered = form.header.size() > 1 && form.header[0].empty();
+  std::vector<size_t> columns(form.column_count - (numbered ? 1 : 0));
   std::iota(columns.begin(), columns.end(), numbered ? 1 : 0);
   return columns;
 }
 
+// In a series, the first header says which names are used, and in what order.
+std::vector<size_t> ChooseColumns(const Table& table, const ReadRequest& request) {
+  std::vector<size_t> columns = OwnColumns(table, request);
+  if (!request.in_series || table.form().header.empty()) return columns;
+  std::vector<std::string> names;
+  names.reserve(columns.size());
+  for (const size_t column : columns) names.push_back(table.form().header[column]);
+  std::vector<std::string>& earlier = request.series.column_names;
+  if (earlier.empty()) earlier = names;
+  if (names == earlier) return columns;
+  for (const std::string& name : earlier)
+    Require(table.HasColumn(name), "its header has no column {}, as the first table's has; give them the same names",
+            Quoted(name));
+  return table.FindColumns(earlier);
+}
+
+TableHints HintsFor(const ReadRequest& request) {
+  TableHints hints{request.inputs.size() > 1 ? std::vector<std::string>() : request.recipe.columns};
+  const bool by_input = hints.column_names.empty();
+  for (const InputInfo* input : request.inputs) {
+    if (by_input) hints.column_names.push_back(input->name);
+    hints.holds_text = hints.holds_text || input->dtype == DType::kString;
+  }
+  const Shape wanted = request.WantedShape({-1, -1});
+  hints.one_column = by_input && request.inputs.size() == 1 && wanted.size() > 1 &&
+                     std::all_of(wanted.begin() + 1, wanted.end(), [](int64_t size) { return size == 1; });
+  return hints;
+}
+
 class TableReader : public Reader {
  public:
-  TableReader(const ReadRequest& request, const Table& table) : path_(request.path) {
-    for (size_t row = 0; row < table.row_count(); ++row) lines_.push_back(table.line(row));
-    for (const InputInfo* input : request.inputs) {
-      ReadRequest single = request;
-      single.inputs = {input};
-      const std::vector<size_t> columns =
-          request.inputs.size() > 1 ? table.FindColumns({&input->name, 1}) : ChooseColumns(table, request);
-      shapes_.push_back(InContext([&] { return fmt::format("line {}, {}", table.line(0), single.ForInput()); },
-                                  [&] {
-                                    return ShapeOfRow(single.WantedShape({-1, -1}), std::ssize(columns));
-                                  }));
-      values_.push_back(TableValues(table, columns, single.dtype()));
-    }
-    const size_t left_out =
-        table.column_count() -
-        std::min(table.column_count(), request.inputs.size() > 1 ? request.inputs.size() : ToSize(values_[0].dim(1)));
-    request.Tell(table.Summary() + (left_out > 0 ? fmt::format("; {} column(s) are left out", left_out) : ""));
+  TableReader(const ReadRequest& request, std::unique_ptr<ByteStream> stream)
+      : path_(request.path), stream_(std::move(stream)), table_(*stream_, HintsFor(request)) {
+    for (const InputInfo* input : request.inputs) AddInput(request, *input);
+    position_matters_ =
+        whole_ || !request.recipe.state.empty() ||
+        (parts_.size() == 1 && parts_[0].row_shape.size() == 1 && parts_[0].dtype != DType::kString && batched_);
+    const int64_t left_out = static_cast<int64_t>(table_.form().column_count) - cells_per_row_;
+    request.Tell(table_.Summary() + (left_out > 0 ? fmt::format("; {} column(s) are left out", left_out) : ""));
   }
 
   Kind kind() const override { return kTable; }
+  bool is_live() const override { return stream_->is_live() && !whole_; }
 
   std::optional<Batch> Next(int64_t most_items) override {
-    const int64_t left = std::ssize(lines_) - next_;
-    if (left == 0) return std::nullopt;
-    const bool whole = std::any_of(shapes_.begin(), shapes_.end(), std::mem_fn(&RowShape::whole_table));
-    const bool batched = std::all_of(shapes_.begin(), shapes_.end(), std::mem_fn(&RowShape::batched));
-    const int64_t count = whole ? left : !batched ? 1 : most_items == 0 ? left : std::min(most_items, left);
-    Batch batch{.stackable = batched, .restarts = next_ == 0};
-    for (size_t k = 0; k < values_.size(); ++k) {
-      Shape shape = whole ? Shape{1, count, values_[k].dim(1)} : shapes_[k].shape;
-      if (!whole && batched) shape[0] = count;
-      batch.tensors.push_back(ItemsOf(values_[k], next_, count).Clone().Reshaped(shape));
+    const bool chooses_size = !whole_ && batched_ && most_items == 0;
+    const int64_t most = whole_         ? INT64_MAX
+                         : !batched_    ? 1
+                         : chooses_size ? std::clamp<int64_t>(kMostCellsPerBatch / cells_per_row_, 1, kMostRowsPerBatch)
+                                        : most_items;
+    Batch batch{.stackable = batched_, .restarts = !has_begun_};
+    int64_t count = 0;
+    while (count < most && Fetch()) {
+      for (Part& part : parts_) part.Store(*next_, count);
+      if (!whole_ || count == 0) batch.items.push_back({.file = path_, .line = next_->line});
+      next_.reset();
+      ++count;
+      if (!chooses_size) continue;
+      batch.is_part = table_.Pauses() || (count == most && Fetch());
+      if (batch.is_part) break;
     }
-    for (int64_t row = 0; row < (whole ? 1 : count); ++row)
-      batch.items.push_back({.file = path_, .line = lines_[ToSize(next_ + row)]});
-    next_ += count;
+    if (count == 0) return std::nullopt;
+    batch.is_part = chooses_size && (batch.is_part || has_begun_);
+    has_begun_ = true;
+    for (const Part& part : parts_) {
+      Shape shape = whole_ ? Shape{1, count, part.values.width()} : part.row_shape;
+      if (!whole_ && batched_) shape[0] = count;
+      batch.tensors.push_back(EntriesOf(part.rows, 0, count).Clone().Reshaped(shape));
+    }
     return batch;
   }
 
  private:
+  // The columns of one input.
+  struct Part {
+    TableValues values;
+    DType dtype;
+    Shape row_shape;
+    Tensor rows;  // With room for more.
+
+    void Store(const Record& row, int64_t index) {
+      if (!rows.defined()) rows = Tensor::Zeros(dtype, {1, values.width()});
+      if (index == rows.dim(0)) rows = Stacked({&rows, 1}, 2 * index);
+      values.Store(row, rows, index);
+    }
+  };
+
+  void AddInput(const ReadRequest& request, const InputInfo& input) {
+    const bool by_name = request.inputs.size() > 1;
+    Require(!by_name || table_.HasColumn(input.name),
+            "input '{}' ({}) is missing; add a column of that name under a header, or give it as '{}=FILE'", input.name,
+            input, input.name);
+    ReadRequest single = request;
+    single.inputs = {&input};
+    const std::vector<size_t> columns = by_name ? table_.FindColumns({&input.name, 1}) : ChooseColumns(table_, request);
+    const RowShape shape =
+        InContext([&] { return fmt::format("line {}, {}", table_.form().first_line, single.ForInput()); },
+                  [&] {
+                    return ShapeOfRow(single.WantedShape({-1, -1}), std::ssize(columns));
+                  });
+    parts_.push_back({TableValues(table_, columns, single.dtype()), single.dtype(), shape.shape});
+    whole_ = whole_ || shape.whole_table;
+    batched_ = batched_ && shape.batched;
+    cells_per_row_ += std::ssize(columns);
+  }
+
+  bool Fetch() {
+    if (!next_) next_ = table_.NextRow(position_matters_);
+    return next_.has_value();
+  }
+
   std::string path_;
-  std::vector<int64_t> lines_;
-  std::vector<RowShape> shapes_;  // Per input, as are the values.
-  std::vector<Tensor> values_;
-  int64_t next_ = 0;
+  std::unique_ptr<ByteStream> stream_;
+  Table table_;
+  std::vector<Part> parts_;
+  bool whole_ = false;
+  bool batched_ = true;
+  bool position_matters_ = false;
+  int64_t cells_per_row_ = 0;
+
+  std::optional<Record> next_;
+  bool has_begun_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Reader> OpenTable(const ReadRequest& request, ByteSpan bytes) {
-  std::vector<std::string> names = request.recipe.columns;
-  if (names.empty() || request.inputs.size() > 1) {
-    names.clear();
-    for (const InputInfo* input : request.inputs) names.push_back(input->name);
-  }
-  const Table table(bytes, names);
-  for (const InputInfo* input : request.inputs) {
-    Require(request.inputs.size() == 1 || table.HasColumn(input->name),
-            "input '{}' ({}) is missing; add a column of that name under a header, or give it as '{}=FILE'",
-            input->name, *input, input->name);
-  }
-  return std::make_unique<TableReader>(request, table);
+std::unique_ptr<Reader> OpenTable(const ReadRequest& request, std::unique_ptr<ByteStream> stream) {
+  request.series.contents.tables = true;
+  return std::make_unique<TableReader>(request, std::move(stream));
 }
 
 }  // namespace edgeinfer

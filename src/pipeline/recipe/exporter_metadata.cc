@@ -1,7 +1,7 @@
 #include "pipeline/recipe/exporter_metadata.h"
 
-#include "media/text/json_value.h"
 #include "media/text/parse_number.h"
+#include "media/text/python_literal.h"
 #include "media/text/text_file.h"
 
 namespace edgeinfer {
@@ -36,7 +36,7 @@ void ReadImageKeys(const Metadata& metadata, PictureRecipe& picture) {
 }
 
 // "[480, 640]", or one number for both.
-std::array<int64_t, 2> ReadSize(std::string_view text) {
+std::vector<int64_t> ReadSize(std::string_view text) {
   const JsonValue size = ParsePythonLiteral(text);
   const std::optional<int64_t> height = ParseNumber<int64_t>((size.items.empty() ? size : size.items.front()).text);
   const std::optional<int64_t> width = ParseNumber<int64_t>((size.items.empty() ? size : size.items.back()).text);
@@ -50,17 +50,32 @@ void ReadUltralyticsKeys(const Metadata& metadata, size_t output_rank, Recipe& r
   const std::string_view size = Find(metadata, "imgsz");
   const std::string_view task = Find(metadata, "task");
   if (!names.starts_with('{') && !names.starts_with('[')) return;
-  recipe.labels = InContext([] { return "names"; }, [&] { return LabelsInDocument(names); });
-  if (!size.empty()) recipe.picture.free_size = InContext([] { return "imgsz"; }, [&] { return ReadSize(size); });
-  if (task == "classify") recipe.picture.fit = Fit::kCrop;
-  recipe.boxes_have_extras = task == "segment" || task == "pose";
-  const bool has_boxes = task == "detect" || recipe.boxes_have_extras || (task.empty() && output_rank == 3);
-  if (has_boxes || task == "obb") recipe.picture.fit = Fit::kLetterbox;
-  if (task == "obb") recipe.labels.clear();  // Turned boxes are not decoded, so nothing could use them.
-  if (!has_boxes) return;
+  PictureRecipe& picture = recipe.picture;
+  if (task != "depth") recipe.labels = InContext([] { return "names"; }, [&] { return LabelsInDocument(names); });
+  if (!size.empty()) picture.size = InContext([] { return "imgsz"; }, [&] { return ReadSize(size); });
+  // YOLOv5 names no task. Its classifiers take ImageNet's normalization, and say nothing that would tell them apart.
+  const bool is_yolov5 = task.empty() && output_rank == 3;
+  if (task.empty() && !is_yolov5) return;
+  if (!picture.normalization) picture.normalization = Normalization::kByType;
+  picture.fit = task == "classify" ? Fit::kCrop : Fit::kLetterbox;
+  if (task == "semantic") recipe.decode = Decoding::kMask;
+  if (!is_yolov5 && task != "detect" && task != "segment" && task != "pose" && task != "obb") return;
+
   const bool suppressed =
       Find(metadata, "end2end") == "True" || Find(metadata, "args").find("'nms': True") != std::string_view::npos;
   recipe.decode = suppressed ? Decoding::kYolov10 : Decoding::kBoxes;
+  // Older exports name no head, but the model's file in their description.
+  const std::string_view head = Find(metadata, "head");
+  const std::string description = Lowercase(Find(metadata, "description"));
+  const bool is_detr =
+      head.empty() ? description.starts_with("ultralytics rtdetr") || description.starts_with("ultralytics rt-detr")
+                   : head == "RTDETRDecoder";
+  if (is_detr) picture.fit = Fit::kStretch;
+  recipe.head = {is_detr         ? DetectorHead::kQueries
+                 : task == "obb" ? DetectorHead::kTurned
+                 : is_yolov5     ? DetectorHead::kUnknown
+                                 : DetectorHead::kYolo,
+                 std::ssize(recipe.labels)};
 }
 
 }  // namespace
@@ -69,6 +84,22 @@ Recipe RecipeFromExporter(const Metadata& metadata, size_t output_rank) {
   Recipe recipe;
   ReadImageKeys(metadata, recipe.picture);
   ReadUltralyticsKeys(metadata, output_rank, recipe);
+  return recipe;
+}
+
+Recipe RecipeFromRapidOcr(const Metadata& metadata) {
+  const std::string_view characters = Find(metadata, "character");
+  if (characters.find('\n') == std::string_view::npos) return {};
+  constexpr int64_t kLineHeight = 48;
+  constexpr int64_t kLeastLineWidth = 320;
+  Recipe recipe{.picture = {.normalization = Normalization::kSigned,
+                            .bgr = true,
+                            .fit = Fit::kPad,
+                            .size = {kLineHeight, kLeastLineWidth}},
+                .decode = Decoding::kCtc};
+  const std::string text = DecodeText(AsBytes(characters));
+  for (const std::string_view line : Split(text, '\n')) recipe.labels.emplace_back(line);
+  if (recipe.labels.back().empty()) recipe.labels.pop_back();
   return recipe;
 }
 

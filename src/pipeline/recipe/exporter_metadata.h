@@ -15,4 +15,7 @@ using Metadata = std::vector<std::pair<std::string, std::string>>;
 // classifier in exports that name no task.
 Recipe RecipeFromExporter(const Metadata& metadata, size_t output_rank);
 
+// RapidOCR's text recognizers hold their alphabet under `character`.
+Recipe RecipeFromRapidOcr(const Metadata& metadata);
+
 }  // namespace edgeinfer

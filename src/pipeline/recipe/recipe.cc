@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "media/sound/sound.h"
-#include "media/text/json_value.h"
 #include "media/text/parse_number.h"
 #include "media/text/text_file.h"
 
@@ -21,6 +21,13 @@ void ForEachFlag(const Visit& visit, Recipes&... recipes) {
   visit("bgr", recipes.picture.bgr...);
   visit("fit", recipes.picture.fit...);
   visit("crop", recipes.picture.crop...);
+  visit("filter", recipes.picture.filter...);
+  visit("crop_share", recipes.picture.crop_share...);
+  visit("round_margins", recipes.picture.round_margins...);
+  visit("size", recipes.picture.size...);
+  visit("shortest_side", recipes.picture.shortest_side...);
+  visit("longest_side", recipes.picture.longest_side...);
+  visit("side_multiple", recipes.picture.side_multiple...);
   visit("rate", recipes.rate...);
   visit("window", recipes.window...);
   visit("hop", recipes.hop...);
@@ -45,14 +52,15 @@ bool IsGiven(const std::vector<T>& values) {
 
 std::span<const std::string_view> NamesOf(Normalization /*tag*/) { return kNormalizationNames; }
 std::span<const std::string_view> NamesOf(Fit /*tag*/) { return kFitNames; }
+std::span<const std::string_view> NamesOf(Filter /*tag*/) { return kFilterNames; }
 std::span<const std::string_view> NamesOf(Decoding /*tag*/) { return kDecodingNames; }
 
 template <typename T>
 std::string Write(const T& value) {
   if constexpr (std::is_enum_v<T>) {
-    return QuoteJson(NamesOf(value)[static_cast<size_t>(value)]);
+    return Json(NamesOf(value)[static_cast<size_t>(value)]).text();
   } else if constexpr (std::is_same_v<T, std::string>) {
-    return QuoteJson(value);
+    return Json(value).text();
   } else {
     return fmt::format("{}", value);
   }
@@ -121,6 +129,13 @@ void CheckRecipe(const Recipe& recipe) {
   const std::vector<int64_t>& crop = picture.crop;
   Require(crop.empty() || (crop.size() == 4 && crop[0] >= 0 && crop[1] >= 0 && crop[0] < crop[2] && crop[1] < crop[3]),
           "--crop takes LEFT,TOP,RIGHT,BOTTOM in pixels, such as 0,0,320,240");
+  CheckRange("crop-share", picture.crop_share, 0.01, 1.0);
+  Require(!picture.crop_share || (picture.fit != Fit::kLetterbox && picture.fit != Fit::kPad),
+          "--crop-share goes only with --fit crop or stretch");
+  Require(picture.size.empty() || picture.size.size() == 2, "a size is a height and a width");
+  if (!picture.size.empty()) CheckPictureSize(picture.size[1], picture.size[0]);
+  for (const auto& side : {picture.shortest_side, picture.longest_side, picture.side_multiple})
+    CheckPictureSize(side.value_or(1), 1);
   CheckRange("rate", recipe.rate, kLowestRate, kHighestRate);
   CheckRange<int64_t>("window", recipe.window, 1, kLargestCount);
   CheckRange<int64_t>("hop", recipe.hop, 1, kLargestCount);
@@ -132,7 +147,10 @@ void CheckRecipe(const Recipe& recipe) {
 }
 
 Recipe Combined(Recipe under, const Recipe& over) {
-  if (over.picture.normalization || !over.picture.mean.empty() || !over.picture.deviation.empty()) {
+  under.version = std::min(under.version, over.version);
+  if (over.picture.fit) under.picture.crop_share.reset();
+  if (over.picture.crop_share && under.picture.fit != Fit::kStretch) under.picture.fit.reset();
+  if (over.picture.states_normalization()) {
     under.picture.normalization.reset();
     under.picture.mean.clear();
     under.picture.deviation.clear();
@@ -166,9 +184,10 @@ Recipe DecodeRecipe(ByteSpan bytes) {
   const JsonValue* version = document.Find("version");
   Require(version != nullptr && version->kind == JsonValue::kNumber,
           "it must be a JSON object with a \"version\" number");
-  Require(ParseNumber<int64_t>(version->text) == kRecipeVersion,
-          "it has version {}, but this edgeinfer reads version {}; update edgeinfer", version->text, kRecipeVersion);
-  Recipe recipe;
+  Recipe recipe{.version = ParseNumber<int64_t>(version->text).value_or(0)};
+  Require(recipe.version >= 1 && recipe.version <= kRecipeVersion,
+          "it has version {}, but this edgeinfer reads up to version {}; update edgeinfer", version->text,
+          kRecipeVersion);
   for (size_t i = 0; i < document.keys.size(); ++i) {
     // Passing over a key would give a wrong answer without a word.
     bool known = document.keys[i] == "version";

@@ -7,23 +7,37 @@
 #include <string_view>
 #include <vector>
 
-#include "pipeline/inputs/picture_preparation.h"
 #include "pipeline/recipe/labels.h"
+#include "pipeline/recipe/picture_recipe.h"
 
 namespace edgeinfer {
 
 inline constexpr std::string_view kRecipeKey = "edgeinfer.recipe";
-inline constexpr int64_t kRecipeVersion = 1;
+inline constexpr int64_t kRecipeVersion = 2;
 
 enum class Decoding { kBoxes, kYolov5, kYolov8, kYolov10, kCtc, kMask };
 
 // As flags and recipes spell the enumerators, in their order.
-inline constexpr std::array<std::string_view, 4> kNormalizationNames = {"imagenet", "unit", "signed", "raw"};
-inline constexpr std::array<std::string_view, 3> kFitNames = {"stretch", "crop", "letterbox"};
+inline constexpr std::array<std::string_view, 5> kNormalizationNames = {"imagenet", "unit", "signed", "raw", "by-type"};
+inline constexpr size_t kNormalizationPresets = 4;  // Those that --normalize offers.
+inline constexpr std::array<std::string_view, 4> kFitNames = {"stretch", "crop", "letterbox", "pad"};
+inline constexpr std::array<std::string_view, 4> kFilterNames = {"nearest", "bilinear", "bicubic", "lanczos"};
 inline constexpr std::array<std::string_view, 6> kDecodingNames = {"boxes",   "yolov5", "yolov8",
                                                                    "yolov10", "ctc",    "mask"};
 
-// Each member is a flag, and is empty where that is not given.
+// What an exporter's metadata says about the rows of a detector's output.
+struct DetectorHead {
+  enum Kind {
+    kUnknown,
+    kYolo,     // Key points or mask weights may follow a box's scores.
+    kTurned,   // An angle follows them, and finished rows too hold a centre and a size.
+    kQueries,  // RT-DETR: rows hold a centre and a size, and need no suppression.
+  };
+  Kind kind = kUnknown;
+  int64_t class_count = 0;
+};
+
+// Each stored member is a flag or comes from the files beside the model, and is empty where that is not given.
 struct Recipe {
   PictureRecipe picture;
 
@@ -40,14 +54,15 @@ struct Recipe {
   std::optional<double> threshold;
   std::optional<double> iou;
 
-  // Only from an exporter's metadata: key points or mask weights follow a box's scores.
-  bool boxes_have_extras = false;
+  DetectorHead head;
+  int64_t version = kRecipeVersion;  // Of the stored recipe that it rests on.
 };
 
 // Fails, naming the flag, on a value that no model could use.
 void CheckRecipe(const Recipe& recipe);
 
-// `over` wins where both have a flag. The normalization, mean and deviation count as one.
+// `over` wins where both have a flag. The normalization, mean and deviation count as one, and a fit replaces
+// the crop share too.
 Recipe Combined(Recipe under, const Recipe& over);
 
 bool HasFlags(const Recipe& recipe);

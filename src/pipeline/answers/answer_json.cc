@@ -1,4 +1,4 @@
-#include "pipeline/answers/result_json.h"
+#include "pipeline/answers/answer_json.h"
 
 #include <algorithm>
 #include <cmath>
@@ -19,13 +19,20 @@ Json RankedAsJson(const std::vector<Ranked>& list) {
   });
 }
 
+Json CoordinatesAsJson(const std::vector<double>& values) {
+  return ListOf(values, [](double value) { return static_cast<float>(value); });
+}
+
 Json BoxesAsJson(const std::vector<Box>& boxes) {
   return ListOf(boxes, [](const Box& box) {
     const std::vector<double> edges = {box.place.left, box.place.top, box.place.right, box.place.bottom};
-    return Json::Object({{"index", box.index},
-                         {"label", box.label},
-                         {"score", box.score},
-                         {"box", ListOf(edges, [](double edge) { return static_cast<float>(edge); })}});
+    Json::Members members = {
+        {"index", box.index}, {"label", box.label}, {"score", box.score}, {"box", CoordinatesAsJson(edges)}};
+    if (!box.corners.empty())
+      members.emplace_back("corners", ListOf(box.corners, [](const Point& corner) {
+                             return CoordinatesAsJson({corner.x, corner.y});
+                           }));
+    return Json::Object(members);
   });
 }
 
@@ -37,19 +44,18 @@ Json MaskAsJson(const Mask& mask) {
   });
 }
 
-Json OutputAsJson(const NamedTensor& output, const RunResults& results) {
+Json OutputAsJson(const NamedTensor& output, const Answers& answers) {
   const auto& [name, tensor] = output;
   Json::Members members = {{"name", name}, {"dtype", ToString(tensor.dtype())}, {"shape", Json::Array(tensor.shape())}};
-  const bool is_state = std::none_of(results.outputs.begin(), results.outputs.end(),
+  const bool is_state = std::none_of(answers.outputs.begin(), answers.outputs.end(),
                                      [&](const NamedTensor& other) { return other.name == output.name; });
-  if (is_state || results.is_decoded()) return Json::Object(members);
+  if (is_state || answers.is_decoded()) return Json::Object(members);
   members.emplace_back("values", Json::Array(ToSize(tensor.count()), [&](size_t i) {
                          return ElementAsJson(output.tensor, static_cast<int64_t>(i));
                        }));
-  if (const std::vector<std::string>* keys = results.ranking.Keys(name))
+  if (const std::vector<std::string>* keys = answers.ranking.Keys(name))
     members.emplace_back("keys", Json::Array(*keys));
-  if (const auto lists = results.ranking.Rank(output, results.item_count()); !lists.empty())
-    members.emplace_back("top", ListOf(lists, RankedAsJson));
+  if (const auto lists = answers.Rank(output); !lists.empty()) members.emplace_back("top", ListOf(lists, RankedAsJson));
   return Json::Object(members);
 }
 
@@ -64,16 +70,16 @@ Json::Members OriginOf(const Item& item, bool name_file) {
 
 }  // namespace
 
-Json::Members ResultsAsJson(const RunResults& results, bool name_files) {
+Json::Members AnswersAsJson(const Answers& answers, bool name_files) {
   Json::Members members;
-  if (!OriginOf(results.items[0], name_files).empty())
+  if (!OriginOf(answers.items[0], name_files).empty())
     members.emplace_back(
-        "items", ListOf(results.items, [&](const Item& item) { return Json::Object(OriginOf(item, name_files)); }));
-  members.emplace_back("outputs", ListOf(results.outputs_and_state,
-                                         [&](const NamedTensor& output) { return OutputAsJson(output, results); }));
-  if (!results.boxes.empty()) members.emplace_back("boxes", ListOf(results.boxes, BoxesAsJson));
-  if (!results.texts.empty()) members.emplace_back("texts", ListOf(results.texts, ReadingAsJson));
-  if (!results.masks.empty()) members.emplace_back("masks", ListOf(results.masks, MaskAsJson));
+        "items", ListOf(answers.items, [&](const Item& item) { return Json::Object(OriginOf(item, name_files)); }));
+  members.emplace_back("outputs", ListOf(answers.outputs_and_state,
+                                         [&](const NamedTensor& output) { return OutputAsJson(output, answers); }));
+  if (!answers.boxes.empty()) members.emplace_back("boxes", ListOf(answers.boxes, BoxesAsJson));
+  if (!answers.texts.empty()) members.emplace_back("texts", ListOf(answers.texts, ReadingAsJson));
+  if (!answers.masks.empty()) members.emplace_back("masks", ListOf(answers.masks, MaskAsJson));
   return members;
 }
 

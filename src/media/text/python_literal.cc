@@ -1,6 +1,6 @@
-#include "media/text/json_value.h"
+#include "media/text/python_literal.h"
 
-#include <nlohmann/json.hpp>
+#include <utf8.h>
 
 #include <algorithm>
 #include <charconv>
@@ -10,21 +10,6 @@
 
 namespace edgeinfer {
 namespace {
-
-constexpr int kDeepest = 32;
-
-JsonValue Convert(const nlohmann::json& json, int depth) {
-  Require(depth <= kDeepest, "its JSON is nested over {} deep", kDeepest);
-  if (json.is_null()) return {};
-  if (json.is_string()) return {JsonValue::kString, json.get<std::string>()};
-  if (!json.is_structured()) return {json.is_boolean() ? JsonValue::kBool : JsonValue::kNumber, json.dump()};
-  JsonValue value{json.is_object() ? JsonValue::kObject : JsonValue::kList};
-  for (auto item = json.begin(); item != json.end(); ++item) {
-    if (json.is_object()) value.keys.push_back(item.key());
-    value.items.push_back(Convert(*item, depth + 1));
-  }
-  return value;
-}
 
 // `text` starts after the backslash.
 void TakePythonEscape(std::string_view& text, std::string& content) {
@@ -39,7 +24,7 @@ void TakePythonEscape(std::string_view& text, std::string& content) {
   const char* end = std::from_chars(text.data(), text.data() + std::min(digits, text.size()), point, 16).ptr;
   Require(static_cast<size_t>(end - text.data()) == digits && point <= 0x10ffff, "it has a malformed \\{} escape",
           letter);
-  AppendUtf8(content, point);
+  utf8::unchecked::append(point, std::back_inserter(content));
   text.remove_prefix(digits);
 }
 
@@ -67,28 +52,12 @@ char NextSign(std::string_view text) {
 
 }  // namespace
 
-const JsonValue* JsonValue::Find(std::string_view key) const {
-  const auto found = std::find(keys.begin(), keys.end(), key);
-  return found == keys.end() ? nullptr : &items[static_cast<size_t>(found - keys.begin())];
-}
-
-JsonValue ParseJson(std::string_view text) {
-  try {
-    return Convert(nlohmann::json::parse(text), 0);
-  } catch (const nlohmann::json::exception& error) {
-    // After the library's own code for it, and before its copy of the text.
-    std::string_view cause = error.what();
-    cause.remove_prefix(cause.find(' ') + 1);
-    Fail("it is not valid JSON: {}", cause.substr(0, std::min<size_t>(cause.find("; last read"), 200)));
-  }
-}
-
 // Rewrites the strings, the numbers that are keys, and commas before a closing bracket.
 JsonValue ParsePythonLiteral(std::string_view text) {
   std::string json;
   while (!text.empty()) {
     if (text[0] == '\'' || text[0] == '"') {
-      json += QuoteJson(TakePythonString(text));
+      json += Json(TakePythonString(text)).text();
       continue;
     }
     const size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
@@ -96,16 +65,12 @@ JsonValue ParsePythonLiteral(std::string_view text) {
     text.remove_prefix(token.size());
     const char next = digits > 0 || token == "," ? NextSign(text) : '\0';
     if (digits > 0 && next == ':') {
-      json += QuoteJson(token);
+      json += Json(token).text();
     } else if (token != "," || (next != ']' && next != '}')) {
       json += token;
     }
   }
   return ParseJson(json);
-}
-
-std::string QuoteJson(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace);
 }
 
 }  // namespace edgeinfer

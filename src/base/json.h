@@ -1,8 +1,7 @@
-// The JSON library is slow to compile, so only json.cc sees it.
+// Writing and reading JSON. The library behind it is slow to compile, so only json.cc sees it.
 #pragma once
 
 #include <concepts>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,7 +10,7 @@
 
 namespace edgeinfer {
 
-// One encoded value.
+// One encoded value, in ASCII. Bytes of a string that are not UTF-8 become the replacement character.
 class Json {
  public:
   using Members = std::vector<std::pair<std::string, Json>>;
@@ -52,7 +51,20 @@ class Json {
   std::string text_ = "null";
 };
 
-// The numeric members of a JSON object.
-std::map<std::string, double> ParseJsonNumbers(std::string_view text);
+// A parsed document.
+struct JsonValue {
+  enum Kind { kNull, kBool, kNumber, kString, kList, kObject };
+
+  Kind kind = kNull;
+  std::string text;  // A string's content, or a number or truth value as JSON spells it.
+  std::vector<JsonValue> items;
+  std::vector<std::string> keys;  // Of an object: one per item, sorted.
+
+  // Null if there is no such member, or if it is null.
+  const JsonValue* Find(std::string_view key) const;
+};
+
+// A failure names the line and the column.
+JsonValue ParseJson(std::string_view text);
 
 }  // namespace edgeinfer

@@ -1,0 +1,57 @@
+#include "pipeline/answers/preset_trial.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "pipeline/answers/ranking.h"
+#include "pipeline/batch_axis.h"
+#include "pipeline/inputs/input_shapes.h"
+
+namespace edgeinfer {
+namespace {
+
+// Of one of the scores of an item. Logits of different presets cannot be compared, but probabilities can.
+double ProbabilityOf(const Tensor& scores, double score) {
+  constexpr double kRoundingInSum = 0.05;
+  double sum = 0;
+  double exponentials = 0;
+  for (int64_t i = 0; i < scores.count(); ++i) {
+    sum += std::abs(scores.Real(i));
+    exponentials += std::exp(scores.Real(i) - score);
+  }
+  return score > 0 && std::abs(sum - 1) < kRoundingInSum ? score : 1 / exponentials;
+}
+
+// Empty if no output is a list of scores.
+std::string BestClass(std::span<const Tensor* const> outputs, const Labels& labels) {
+  for (const Tensor* output : outputs) {
+    if (!kNumbers.contains(output->dtype()) || output->count() == 0) continue;
+    const NamedTensor scores{"", output->rank() > 1 ? EntriesOf(*output, 0, 1) : *output};
+    const Labels names = ClassNames(labels, scores.tensor.count()).value_or(Labels());
+    const auto lists = Ranking({.labels = names, .top = 1}, {}, {}).Rank(scores);
+    if (!lists.empty())
+      return fmt::format("{:5.1f}%  {}", 100 * ProbabilityOf(scores.tensor, lists[0][0].score), lists[0][0].label);
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string TryPresets(const UnknownNormalization& unknown, Feed& feed, Session& session, const Recipe& recipe,
+                       const PipelineOptions& options) {
+  const auto may_be_scores = [](const OutputInfo& output) { return !output.shape || IsDeclaredAsList(output); };
+  if (recipe.decode || std::none_of(session.outputs().begin(), session.outputs().end(), may_be_scores)) return "";
+  std::string lines;
+  for (const auto& [preset, batch] : unknown.by_preset) {
+    try {
+      const std::string best = BestClass(options.Run(session, feed.Assemble({batch}).inputs), recipe.labels);
+      if (best.empty()) return "";
+      lines += fmt::format("\n  --normalize {:<8}  {}", preset, best);
+    } catch (const Error&) {
+      return "";  // The missing flag is still the first thing to mend.
+    }
+  }
+  return lines.empty() ? "" : "\n  the model would answer:" + lines;
+}
+
+}  // namespace edgeinfer

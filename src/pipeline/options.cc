@@ -1,0 +1,12 @@
+#include "pipeline/options.h"
+
+namespace edgeinfer {
+
+std::span<const Tensor* const> PipelineOptions::Run(Session& session, std::span<const Tensor> tensors) const {
+  // A model of no steps would never look.
+  if (cancelled()) throw Interrupted(session.source().name(), {/*timed_out=*/false, 0});
+  if (cancellation != nullptr) cancellation->SetTimeout(timeout);
+  return session.Run(tensors, cancellation);
+}
+
+}  // namespace edgeinfer

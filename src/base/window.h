@@ -23,8 +23,6 @@ struct WindowAxis {
   int64_t span() const { return (kernel - 1) * dilation + 1; }
   // The input position under `tap` of window `position`; it may lie in the padding.
   int64_t Source(int64_t position, int64_t tap) const { return position * stride - pad_begin + tap * dilation; }
-  // How far the last window reaches past the padding, as it may with ceil_mode.
-  int64_t overhang() const { return std::max<int64_t>(0, Source(output - 1, kernel - 1) + 1 - input - pad_end); }
 };
 
 // Each list has one entry per spatial axis (`pads`: all the begins, then all the ends), or is empty for its default.

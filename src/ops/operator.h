@@ -59,13 +59,19 @@ using Results = std::span<TensorType>;
 
 class Operator;
 
-enum Trait : uint8_t {
+enum Trait : uint16_t {
   kRandom = 1,         // Never folded or merged.
   kShapeOnly = 2,      // Does not read its input's elements.
   kAnyRank = 4,        // Infer() copes with inputs of unknown rank; otherwise it is not called for them.
   kMapsAxes = 8,       // Names axes only through Axis(), so it works unchanged on channels-last data.
   kPointwise = 16,     // Each output element depends on the same position of the inputs, after broadcasting.
   kSizesOutputs = 32,  // Infer() cannot know its outputs' sizes, so Run() allocates them.
+  // For lowering:
+  kWantsChannelsLast = 64,  // Its fast kernels take only channels-last data.
+  kTypeMatters = 128,       // Its input's float type decides the result's type or rounding, so it cannot be widened.
+  kQuantizes = 256,         // Converts to or from quantized data, by a scale.
+  kCopiesView = 512,        // A StridedOperator.
+  kReshapes = 1024,         // A ViewOperator.
 };
 
 // A row of the operator table.

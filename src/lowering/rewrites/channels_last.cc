@@ -65,11 +65,6 @@ Outcome Convert(Rewrite& r, size_t rank, size_t data_inputs, bool converts_outpu
   return outcome;
 }
 
-bool HasChannelsLastKernel(const Node& node) {
-  const bool is_conv = node.op_type.find("Conv") != std::string::npos;
-  return is_conv || node.op_type.ends_with("Pool") || node.Is("InstanceNormalization") || node.Is("GroupNormalization");
-}
-
 Outcome FollowPointwise(Rewrite& r, size_t rank, size_t data_inputs) {
   const Node& node = r.root();
   int balance = 0;
@@ -119,8 +114,7 @@ Outcome ChooseLayout(Rewrite& r) {
     return follows ? Convert(r, input_rank, 1, false) : NothingToDo();
   if (!op.spec().has(kMapsAxes) || (node.Is("MaxPool") && node.output(1) != nullptr)) return NothingToDo();
   if (node.Is("Concat")) return rank < 3 ? NothingToDo() : FollowPointwise(r, rank, node.input_count());
-  const bool leads = HasChannelsLastKernel(node) && !node.op_type.starts_with("Global") && (rank == 3 || rank == 4);
-  if (leads) return Convert(r, rank, 1);
+  if (op.spec().has(kWantsChannelsLast) && (rank == 3 || rank == 4)) return Convert(r, rank, 1);
   return follows ? FollowAxes(r, op, input_rank) : NothingToDo();
 }
 

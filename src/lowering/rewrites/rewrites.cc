@@ -1,6 +1,7 @@
 #include "lowering/rewrites/rewrites.h"
 
 #include "graph/walk.h"
+#include "ops/table.h"
 #include "transforms/driver.h"
 #include "transforms/passes.h"
 
@@ -9,7 +10,10 @@ namespace {
 
 bool IsQuantized(const Graph& graph) {
   bool found = false;
-  ForEachNode(graph, [&](const Node& node) { found = found || node.op_type.find("Linear") != std::string::npos; });
+  ForEachNode(graph, [&](const Node& node) {
+    const OpSpec* spec = FindOperator(node);
+    found = found || (spec != nullptr && spec->has(kQuantizes));
+  });
   return found;
 }
 

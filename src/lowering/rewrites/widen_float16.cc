@@ -18,12 +18,9 @@ Outcome Widen(Rewrite& r) {
   if (std::none_of(node.inputs().begin(), node.inputs().end(), IsHalf)) return NothingToDo();
   const std::vector<Value*> outputs = node.outputs();
   const auto is_sequence = [](const Value* value) { return value != nullptr && value->type.dtype == DType::kSequence; };
-  // For these the type is the point: it decides the result's type, its rounding, or what a body or sequence holds.
-  if (node.op_type.find("Cast") != std::string::npos || node.op_type.ends_with("Like") ||
-      node.op_type.ends_with("uantizeLinear") || node.Is("Bernoulli") || !node.subgraphs().empty() ||
-      std::any_of(outputs.begin(), outputs.end(), is_sequence)) {
-    return NothingToDo();
-  }
+  if (r.op<Operator>(node).spec().has(kTypeMatters)) return Decline("its input's type decides its result");
+  if (!node.subgraphs().empty() || std::any_of(outputs.begin(), outputs.end(), is_sequence))
+    return Decline("a body or a sequence would change its type");
   std::vector<Value*> inputs = node.inputs();
   for (Value*& input : inputs) {
     if (!IsHalf(input)) continue;

@@ -129,13 +129,13 @@ struct Dropout : RandomOperator {
 };
 
 constexpr OpSpec kRandomRows[] = {
-    {"Bernoulli", 15, "T>X", kFloats, Parse<RandomFill, kBernoulli>, kRandom},
+    {"Bernoulli", 15, "T>X", kFloats, Parse<RandomFill, kBernoulli>, kRandom | kTypeMatters},
     {"Dropout", 6, "Trb>Tx", kFloats, Parse<Dropout>, kRandom},
     {"Multinomial", 7, "T>X", kFloats, Parse<Multinomial>, kRandom},
     {"RandomNormal", 1, ">X", kFloats, Parse<RandomFill, kNormal>, kRandom},
-    {"RandomNormalLike", 1, "T>X", kArithmetic, Parse<RandomFill, kNormal>, kRandom},
+    {"RandomNormalLike", 1, "T>X", kArithmetic, Parse<RandomFill, kNormal>, kRandom | kTypeMatters},
     {"RandomUniform", 1, ">X", kFloats, Parse<RandomFill, kUniform>, kRandom},
-    {"RandomUniformLike", 1, "T>X", kArithmetic, Parse<RandomFill, kUniform>, kRandom},
+    {"RandomUniformLike", 1, "T>X", kArithmetic, Parse<RandomFill, kUniform>, kRandom | kTypeMatters},
 };
 
 }  // namespace

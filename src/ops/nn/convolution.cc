@@ -6,8 +6,8 @@ namespace edgeinfer {
 namespace {
 
 constexpr OpSpec kConvolutionRows[] = {
-    {"Conv", 1, "TTt>T", kFloats, Parse<Conv, false>, kMapsAxes | kAnyRank},
-    {"ConvTranspose", 1, "TTt>T", kFloats, Parse<Conv, true>, kMapsAxes | kAnyRank},
+    {"Conv", 1, "TTt>T", kFloats, Parse<Conv, false>, kMapsAxes | kAnyRank | kWantsChannelsLast},
+    {"ConvTranspose", 1, "TTt>T", kFloats, Parse<Conv, true>, kMapsAxes | kAnyRank | kWantsChannelsLast},
 };
 
 }  // namespace

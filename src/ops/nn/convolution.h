@@ -12,7 +12,6 @@ struct Conv : Operator {
   void Run(Inputs in, Outputs out) const override;
 
   Window WindowFor(const Shape& weights) const { return window.WithKernel(Shape(std::span(weights).subspan(2))); }
-  int64_t OutputChannels(const Shape& weights) const { return transposed ? weights[1] * group : weights[0]; }
 
   bool transposed;
   int64_t group;

@@ -76,10 +76,10 @@ struct MaxUnpool : Operator {
 };
 
 constexpr OpSpec kPoolingRows[] = {
-    {"AveragePool", 1, "T>T", kFloats, Parse<Pool, Pool::kAverage>, kMapsAxes | kAnyRank},
-    {"LpPool", 2, "T>T", kFloats, Parse<Pool, Pool::kLp>, kMapsAxes | kAnyRank},
+    {"AveragePool", 1, "T>T", kFloats, Parse<Pool, Pool::kAverage>, kMapsAxes | kAnyRank | kWantsChannelsLast},
+    {"LpPool", 2, "T>T", kFloats, Parse<Pool, Pool::kLp>, kMapsAxes | kAnyRank | kWantsChannelsLast},
     {"MaxPool", 1, "T>Tl", kFloats | DTypeSet{DType::kInt8, DType::kUint8}, Parse<Pool, Pool::kMax>,
-     kMapsAxes | kAnyRank},
+     kMapsAxes | kAnyRank | kWantsChannelsLast},
     {"MaxUnpool", 9, "TLl>T", kFloats, Parse<MaxUnpool>},
 };
 
@@ -111,7 +111,8 @@ void Pool::RunMax(const Tensor& x, Outputs out) const {
   ForEachWindow(input, Image(*this, out[0].shape()), [&](int64_t plane, const Shape& position, int64_t i) {
     int64_t best = -1;
     walk.ForEachTap(position, [&](int64_t /*tap*/, int64_t offset) {
-      if (best < 0 || values[plane + offset] > values[plane + best]) best = offset;
+      const double value = values[plane + offset];
+      if (best < 0 || value > values[plane + best] || std::isnan(value)) best = offset;
     });
     out[0].SetReal(i, best < 0 ? lowest : values[plane + best]);
     if (out.has(1))

@@ -177,16 +177,18 @@ class QuantizedOperator : public Operator {
 constexpr DTypeSet kInt8 = {DType::kInt8};
 
 constexpr OpSpec kIntegerLayerRows[] = {
-    {"ConvInteger", 10, "TUtu>X", kBytes, Parse<IntegerConv, false>, kMapsAxes | kAnyRank, kBytes},
+    {"ConvInteger", 10, "TUtu>X", kBytes, Parse<IntegerConv, false>, kMapsAxes | kAnyRank | kWantsChannelsLast, kBytes},
     {"MatMulInteger", 10, "TUtu>X", kBytes, Parse<IntegerMatMul, false>, 0, kBytes},
-    {"QLinearConv", 10, "TFTUFUFYi>X", kBytes, Parse<IntegerConv, true>, kMapsAxes | kAnyRank, kBytes},
-    {"QLinearMatMul", 10, "TRTURURY>X", kBytes, Parse<IntegerMatMul, true>, 0, kBytes},
+    {"QLinearConv", 10, "TFTUFUFYi>X", kBytes, Parse<IntegerConv, true>,
+     kMapsAxes | kAnyRank | kWantsChannelsLast | kQuantizes, kBytes},
+    {"QLinearMatMul", 10, "TRTURURY>X", kBytes, Parse<IntegerMatMul, true>, kQuantizes, kBytes},
     {"edgeinfer.FlipSign", 1, "T>X", kBytes, Parse<FlipSign>, kPointwise | kAnyRank},
     {"edgeinfer.Int8Arithmetic", 1, "TT>T", kInt8, Parse<QuantizedOperator>, kPointwise},
-    {"edgeinfer.Int8Conv", 1, "TFTTFTFTi>X", kInt8, Parse<IntegerConv, true>, kMapsAxes | kAnyRank},
+    {"edgeinfer.Int8Conv", 1, "TFTTFTFTi>X", kInt8, Parse<IntegerConv, true>,
+     kMapsAxes | kAnyRank | kWantsChannelsLast},
     {"edgeinfer.Int8Dense", 1, "TFTTFTFTi>X", kInt8, Parse<IntegerMatMul, true>},
     {"edgeinfer.Int8Lookup", 1, "T>T", kInt8, Parse<Lookup>, kPointwise | kAnyRank},
-    {"edgeinfer.Int8Pool", 1, "T>T", kInt8, Parse<QuantizedOperator>, kMapsAxes},
+    {"edgeinfer.Int8Pool", 1, "T>T", kInt8, Parse<QuantizedOperator>, kMapsAxes | kWantsChannelsLast},
 };
 
 }  // namespace

@@ -45,9 +45,16 @@ struct DynamicQuantizeLinear : Operator {
 };
 
 constexpr OpSpec kQuantizationRows[] = {
-    {"DequantizeLinear", 10, "TRt>X", kQuantized | DTypeSet{DType::kInt32}, Parse<DequantizeLinear>, kMapsAxes},
-    {"DynamicQuantizeLinear", 11, "T>XFX", {DType::kFloat32}, Parse<DynamicQuantizeLinear>, kMapsAxes | kAnyRank},
-    {"QuantizeLinear", 10, "TAu>X", kFloats | DTypeSet{DType::kInt32}, Parse<QuantizeLinear>, kMapsAxes, kQuantized},
+    {"DequantizeLinear", 10, "TRt>X", kQuantized | DTypeSet{DType::kInt32}, Parse<DequantizeLinear>,
+     kMapsAxes | kTypeMatters | kQuantizes},
+    {"DynamicQuantizeLinear",
+     11,
+     "T>XFX",
+     {DType::kFloat32},
+     Parse<DynamicQuantizeLinear>,
+     kMapsAxes | kAnyRank | kQuantizes},
+    {"QuantizeLinear", 10, "TAu>X", kFloats | DTypeSet{DType::kInt32}, Parse<QuantizeLinear>,
+     kMapsAxes | kTypeMatters | kQuantizes, kQuantized},
 };
 
 }  // namespace

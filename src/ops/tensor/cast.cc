@@ -68,9 +68,9 @@ struct BitCast : Operator {
 };
 
 constexpr OpSpec kCastRows[] = {
-    {"BitCast", 26, "T>X", kNumbers | kBools, Parse<BitCast>, kPointwise},
-    {"Cast", 6, "T>X", kAnyType, Parse<Cast>, kPointwise},
-    {"CastLike", 15, "TA>X", kAnyType, Parse<Cast>, kAnyRank},
+    {"BitCast", 26, "T>X", kNumbers | kBools, Parse<BitCast>, kPointwise | kTypeMatters},
+    {"Cast", 6, "T>X", kAnyType, Parse<Cast>, kPointwise | kTypeMatters},
+    {"CastLike", 15, "TA>X", kAnyType, Parse<Cast>, kAnyRank | kTypeMatters},
 };
 
 }  // namespace

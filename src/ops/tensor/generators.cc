@@ -124,7 +124,7 @@ struct OneHot : Operator {
 constexpr OpSpec kGeneratorRows[] = {
     {"Constant", 1, ">X", kAnyType, Parse<Constant>},
     {"ConstantOfShape", 9, "L>X", kAnyType, Parse<ConstantOfShape>, kAnyRank},
-    {"EyeLike", 9, "T>X", kArithmetic, Parse<EyeLike>, kShapeOnly},
+    {"EyeLike", 9, "T>X", kArithmetic, Parse<EyeLike>, kShapeOnly | kTypeMatters},
     {"OneHot", 9, "UAT>T", kAnyType, Parse<OneHot>, 0, kNumbers},
     {"Range", 11, "TTT>T", kFloats | kSigned, Parse<Range>},
 };

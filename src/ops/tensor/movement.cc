@@ -176,13 +176,13 @@ struct ChannelShuffle : StridedOperator {
 
 constexpr OpSpec kMovementRows[] = {
     {"Concat", 4, "T*>T", kAnyType, Parse<Concat>, kMapsAxes | kAnyRank},
-    {"DepthToSpace", 1, "T>T", kAnyType, Parse<BlockShuffle, true>, kMapsAxes},
-    {"Expand", 6, "TL>T", kAnyType, Parse<Expand>},
-    {"SpaceToDepth", 1, "T>T", kAnyType, Parse<BlockShuffle, false>, kMapsAxes},
-    {"Split", 2, "Tl>T*", kAnyType, Parse<Split>, kMapsAxes},
-    {"Tile", 6, "TL>T", kAnyType, Parse<Tile>},
-    {"Transpose", 1, "T>T", kAnyType, Parse<Transpose>, kAnyRank},
-    {"edgeinfer.ChannelShuffle", 1, "T>T", kAnyType, Parse<ChannelShuffle>, kMapsAxes},
+    {"DepthToSpace", 1, "T>T", kAnyType, Parse<BlockShuffle, true>, kMapsAxes | kCopiesView},
+    {"Expand", 6, "TL>T", kAnyType, Parse<Expand>, kCopiesView},
+    {"SpaceToDepth", 1, "T>T", kAnyType, Parse<BlockShuffle, false>, kMapsAxes | kCopiesView},
+    {"Split", 2, "Tl>T*", kAnyType, Parse<Split>, kMapsAxes | kCopiesView},
+    {"Tile", 6, "TL>T", kAnyType, Parse<Tile>, kCopiesView},
+    {"Transpose", 1, "T>T", kAnyType, Parse<Transpose>, kAnyRank | kCopiesView},
+    {"edgeinfer.ChannelShuffle", 1, "T>T", kAnyType, Parse<ChannelShuffle>, kMapsAxes | kCopiesView},
 };
 
 }  // namespace

@@ -53,14 +53,14 @@ struct Size : Operator {
 };
 
 constexpr OpSpec kReshapingRows[] = {
-    {"Flatten", 1, "T>T", kAnyType, Parse<Flatten>, kAnyRank},
-    {"Identity", 1, "X>X", kAnyType, Parse<Identity>, kAnyRank | kPointwise},
-    {"OptionalGetElement", 18, "X>X", kAnyType, Parse<Identity>, kAnyRank},
-    {"Reshape", 5, "TL>T", kAnyType, Parse<Reshape>, kAnyRank},
+    {"Flatten", 1, "T>T", kAnyType, Parse<Flatten>, kAnyRank | kReshapes},
+    {"Identity", 1, "X>X", kAnyType, Parse<Identity>, kAnyRank | kPointwise | kReshapes},
+    {"OptionalGetElement", 18, "X>X", kAnyType, Parse<Identity>, kAnyRank | kReshapes},
+    {"Reshape", 5, "TL>T", kAnyType, Parse<Reshape>, kAnyRank | kReshapes},
     {"Shape", 1, "T>L", kAnyType, Parse<ShapeOf>, kAnyRank | kShapeOnly},
     {"Size", 1, "T>L", kAnyType, Parse<Size>, kAnyRank | kShapeOnly},
-    {"Squeeze", 1, "Tl>T", kAnyType, Parse<Squeeze>},
-    {"Unsqueeze", 1, "Tl>T", kAnyType, Parse<Unsqueeze>},
+    {"Squeeze", 1, "Tl>T", kAnyType, Parse<Squeeze>, kReshapes},
+    {"Unsqueeze", 1, "Tl>T", kAnyType, Parse<Unsqueeze>, kReshapes},
 };
 
 }  // namespace

@@ -35,7 +35,7 @@ Dim SlicedSize(const Dim& start, const Dim& end, const Dim& step, const Dim& siz
 }
 
 constexpr OpSpec kSliceRows[] = {
-    {"Slice", 1, "Tiiii>T", kAnyType, Parse<Slice>, kMapsAxes},
+    {"Slice", 1, "Tiiii>T", kAnyType, Parse<Slice>, kMapsAxes | kCopiesView},
 };
 
 }  // namespace

@@ -3,19 +3,24 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 
 #include "base/checked.h"
 
-struct pthreadpool;
-
 namespace edgeinfer {
+
+class Workers;
 
 // Work is counted in multiply-adds. Moving or transforming an element costs about this many.
 inline constexpr int64_t kElementWork = 8;
 
-// Survives a fork() between jobs: the child starts workers of its own when it first needs them.
+// Shares a job between the calling thread and workers. Any piece may run on any thread, and the caller does whatever
+// no worker has started. It survives a fork() between jobs: the child starts workers when it first needs them.
 class ThreadPool {
  public:
+  // `thread` is below size(), and differs between calls that run at the same time. A task must not throw.
+  using Task = void (*)(const void* context, size_t thread, size_t begin, size_t end);
+
   explicit ThreadPool(int threads);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
@@ -23,18 +28,21 @@ class ThreadPool {
 
   int size() const { return size_; }
 
-  // The pool for a job of this much work, or null if sharing it out would cost more than it saves. The answer
-  // depends on nothing else, so that a kernel is prepared and run with the same one.
-  pthreadpool* For(int64_t work);
+  // Whether sharing a job of this much work saves more than it costs. The answer depends on nothing else, so that a
+  // kernel is prepared and run alike.
+  bool Shares(int64_t work) const { return size_ > 1 && work >= kLeastSharedWork; }
+
+  // Runs `task` on ranges that cover [0, count), whatever the work. For a pool of several threads.
+  void Distribute(size_t count, size_t pieces_per_thread, Task task, const void* context);
 
   // Calls body(begin, end) on ranges that cover [0, count). `body` must not throw.
   template <typename Body>
   void ParallelFor(int64_t count, int64_t work_per_item, const Body& body) {
-    pthreadpool* pool = count > 1 ? For(count * work_per_item) : nullptr;
-    if (pool == nullptr) return body(int64_t{0}, count);
-    Dispatch(pool, count, &body, [](void* context, size_t begin, size_t length) {
-      (*static_cast<const Body*>(context))(static_cast<int64_t>(begin), static_cast<int64_t>(begin + length));
-    });
+    if (count <= 1 || !Shares(count * work_per_item)) return body(int64_t{0}, count);
+    const Task task = [](const void* context, size_t /*thread*/, size_t begin, size_t end) {
+      (*static_cast<const Body*>(context))(static_cast<int64_t>(begin), static_cast<int64_t>(end));
+    };
+    Distribute(static_cast<size_t>(count), kPiecesPerThread, task, &body);
   }
 
   // Calls body(first, length) on pieces of `count` elements, cut where they keep vectors aligned.
@@ -59,13 +67,15 @@ class ThreadPool {
   void Rest();
 
  private:
+  static constexpr int64_t kLeastSharedWork = 200'000;
+  static constexpr size_t kPiecesPerThread = 4;
+
   void Start();
-  void Dispatch(pthreadpool* pool, int64_t count, const void* context, void (*task)(void*, size_t, size_t)) const;
+  void AbandonWorkersAfterFork();
 
   int size_;
-  pthreadpool* pool_ = nullptr;
+  std::unique_ptr<Workers> workers_;
   uint32_t forks_at_start_ = 0;
-  bool awake_ = false;
 };
 
 }  // namespace edgeinfer

@@ -25,7 +25,7 @@ void XnnKernel::Reset() {
 
 pthreadpool_t XnnKernel::PlanThreads(ThreadPool& threads, int64_t work) {
   work_ = work;
-  return threads.For(work);
+  return XnnThreadsFor(threads, work);
 }
 
 }  // namespace edgeinfer

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "kernels/kernel.h"
+#include "kernels/xnnpack/threads.h"
 
 namespace edgeinfer {
 
@@ -22,7 +23,7 @@ class XnnKernel : public Kernel {
   void Reset();
   // The pool to reshape with, for a job of this many multiply-adds. Execute() then uses the same.
   pthreadpool_t PlanThreads(ThreadPool& threads, int64_t work);
-  void Execute(ThreadPool& threads) { CheckXnn(xnn_run_operator(op_, threads.For(work_))); }
+  void Execute(ThreadPool& threads) { CheckXnn(xnn_run_operator(op_, XnnThreadsFor(threads, work_))); }
 
   xnn_operator_t op_ = nullptr;
 

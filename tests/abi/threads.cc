@@ -49,8 +49,7 @@ int main(int argc, char** argv) {
   std::vector<std::future<int>> threads;
   for (int first = 0; first < 4; ++first) {
     threads.push_back(std::async(std::launch::async, [&, first] {
-      // ThreadSanitizer does not see how pthreadpool synchronizes, so each session has one thread.
-      ei::Session session(shared, 1);
+      ei::Session session(shared, 1 + first % 3);
       int right = 0;
       for (int i = first; i < first + 3 * kTurns; ++i)
         right += Answers(shared, session, i % kTurns) == expected[i % kTurns];

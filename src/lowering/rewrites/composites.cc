@@ -99,6 +99,27 @@ Outcome SpellOutEinsum(Rewrite& r) {
   return Replace(*AddWithAxes(r, "ReduceSum", arranged, left_to_sum, {{"keepdims", int64_t{0}}}));
 }
 
+// What the mask and causality add to the scores, or null for nothing. `keys` are transposed.
+Value* AddAttentionBias(Rewrite& r, const Attention& op, Value* queries, Value* keys) {
+  Value* mask = r.root().input(Attention::kMask);
+  if (mask == nullptr && !op.causal) return nullptr;
+  const auto joined = [&](Value* a, Value* b) { return &r.Add("Concat", {a, b}, {{"axis", int64_t{0}}}); };
+  const auto last_size = [&](Value* x) { return &r.Add("Shape", {x}, {{"start", int64_t{-1}}}); };
+  Value* hidden = &r.AddScalar(DType::kFloat32, -HUGE_VAL);
+  Value* key_count = last_size(keys);
+  if (mask != nullptr) {
+    if (mask->type.dtype == DType::kBool) mask = &r.Add("Where", {mask, &r.AddScalar(DType::kFloat32, 0), hidden});
+    // A mask that is shorter than the keys hides the rest.
+    Value* pads = joined(&r.AddInts(Ints{0}), &r.Add("Sub", {key_count, last_size(mask)}));
+    mask = &r.Add("Pad", {mask, pads, hidden, &r.AddInts(Ints{-1})});
+  }
+  if (!op.causal) return mask;
+  Value* query_count = &r.Add("Shape", {queries}, {{"start", int64_t{-2}}, {"end", int64_t{-1}}});
+  Value* all_hidden = &r.Add("Expand", {hidden, joined(query_count, key_count)});
+  Value* future = &r.Add("Trilu", {all_hidden, &r.AddScalar(DType::kInt64, 1)});
+  return mask != nullptr ? &r.Add("Add", {mask, future}) : future;
+}
+
 // The form that exporters write: no cache, no soft cap, and static head counts and sizes.
 Outcome SpellOutAttention(Rewrite& r) {
   const Node& node = r.root();
@@ -132,22 +153,17 @@ Outcome SpellOutAttention(Rewrite& r) {
   };
   Value* queries = &r.Add("Mul", {by_head(0, query_heads, size.number()),
                                   scalar(op.scale ? *op.scale : 1 / std::sqrt(static_cast<double>(size.number())))});
-  // Before the scores, so that the nodes of the attention kernel follow one another.
+  Value* keys = Transposed(r, by_head(1, key_heads, size.number()), {0, 1, 3, 2});
   Value* values = by_head(2, key_heads, value_size.number());
-  Value* scores = &r.Add("MatMul", {queries, Transposed(r, by_head(1, key_heads, size.number()), {0, 1, 3, 2})});
-  const auto last_sizes = [&](Value* x, int64_t count) { return &r.Add("Shape", {x}, {{"start", -count}}); };
-  if (mask != nullptr) {
-    Value* bias = is_float32(3) ? node.input(3) : &r.Add("Where", {node.input(3), scalar(0), scalar(-HUGE_VAL)});
-    // A mask that is shorter than the keys hides the rest.
-    Value* pads = &r.Add("Concat", {&r.AddInts(Ints{0}), &r.Add("Sub", {last_sizes(scores, 1), last_sizes(bias, 1)})},
-                         {{"axis", int64_t{0}}});
-    scores = &r.Add("Add", {scores, &r.Add("Pad", {bias, pads, scalar(-HUGE_VAL), &r.AddInts(Ints{-1})})});
-  }
-  if (op.causal) {
-    Value* hidden = &r.Add("Expand", {scalar(-HUGE_VAL), last_sizes(scores, 2)});
-    scores = &r.Add("Add", {scores, &r.Add("Trilu", {hidden, &r.AddScalar(DType::kInt64, 1)})});
-  }
+  Value* bias = AddAttentionBias(r, op, queries, keys);
+  Value* scores = &r.Add("MatMul", {queries, keys});
+  if (bias != nullptr) scores = &r.Add("Add", {scores, bias});
   Value* y = &r.Add("MatMul", {&r.Add("Softmax", {scores}), values});
+  if (mask != nullptr) {
+    // A query that may see no key gives zeros, where Softmax gives NaN.
+    Value* sees_no_key = &r.Add("Equal", {AddWithAxes(r, "ReduceMax", bias, {-1}), scalar(-HUGE_VAL)});
+    y = &r.Add("Where", {sees_no_key, scalar(0), y});
+  }
   return Replace(packed ? *reshaped(Transposed(r, y, {0, 2, 1, 3}), {0, 0, query_heads * value_size.number()}) : *y);
 }
 

@@ -171,19 +171,28 @@ void Attention::Run(Inputs in, Outputs out) const {
         sum += Reals(q.tensor)[q.Row(i[0], i[1], i[2]) + k] * keys.At(i[0], group, t, k);
       return sum * factor;
     });
-    stage(1, [&](double score, int64_t t) {
-      const bool hidden =
-          (causal && t > i[2] + keys.past_length) || (in.has(kValidKeys) && t >= in[kValidKeys].Integer(i[0]));
-      return hidden ? -HUGE_VAL : score + (in.has(kMask) ? MaskBias(in[kMask], {i[0], i[1], i[2], t}) : 0);
+    // A cache of fixed size is filled up to here, and the queries are its last entries.
+    const int64_t filled =
+        in.has(kValidKeys) ? std::clamp<int64_t>(in[kValidKeys].Integer(i[0]), 0, keys.length()) : keys.length();
+    const int64_t first_query = in.has(kValidKeys) && !in.has(kPastKey) ? filled - q.length : keys.past_length;
+    const auto bias = [&](int64_t t) {
+      if (t >= filled || (causal && t > first_query + i[2])) return -HUGE_VAL;
+      return in.has(kMask) ? MaskBias(in[kMask], {i[0], i[1], i[2], t}) : 0;
+    };
+    stage(1, [&](double score, int64_t t) { return bias(t) == -HUGE_VAL ? -HUGE_VAL : score + bias(t); });
+    stage(2, [&](double score, int64_t /*t*/) {
+      return softcap > 0 && score != -HUGE_VAL ? softcap * std::tanh(score / softcap) : score;
     });
-    stage(2, [&](double score, int64_t /*t*/) { return softcap > 0 ? softcap * std::tanh(score / softcap) : score; });
-    const double top = scores_.empty() ? 0 : *std::max_element(scores_.begin(), scores_.end());
+    double top = -HUGE_VAL;
+    for (const double score : scores_) top = score > top || std::isnan(score) ? score : top;
+    const bool sees_a_key = top != -HUGE_VAL;
     double total = 0;
     for (const double score : scores_) total += std::exp(score - top);
-    stage(3, [&](double score, int64_t /*t*/) { return std::exp(score - top) / total; });
+    stage(3, [&](double score, int64_t /*t*/) { return sees_a_key ? std::exp(score - top) / total : 0; });
     for (int64_t k = 0; k < y.size; ++k) {
       double sum = 0;
-      for (int64_t t = 0; t < keys.length(); ++t) sum += scores_[static_cast<size_t>(t)] * values.At(i[0], group, t, k);
+      for (int64_t t = 0; sees_a_key && t < filled; ++t)
+        sum += scores_[static_cast<size_t>(t)] * values.At(i[0], group, t, k);
       out[0].SetReal(y.Row(i[0], i[1], i[2]) + k, sum);
     }
   });

@@ -34,6 +34,8 @@ class WindowedKernel : public Kernel {
     if (in[0].count() == 0 || shape.size() < 3 || shape.size() > 4) return std::nullopt;
     plane_ =
         Plane(window_ ? *window_ : Window().WithKernel(Shape(std::span(shape).subspan(1, shape.size() - 2))), shape);
+    if (in[0].dtype() == DType::kInt8 && kind_ != PoolKind::kMax && plane_.taps() > INT32_MAX / UINT8_MAX)
+      return std::nullopt;
     if (!FindTaps(plane_.rows, rows_) || !FindTaps(plane_.columns, columns_)) return std::nullopt;
     line_bytes_ = RoundUp<int64_t>(plane_.columns.input * plane_.channels * 4, kAlignment);
     return threads.size() * line_bytes_;

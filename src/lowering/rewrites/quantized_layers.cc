@@ -91,14 +91,43 @@ struct QuantizedLayer {
                       : weights.input(0);
   }
 
+  // How far from zero any input can take the sum of an output channel, or of any channel if none is named. It reads
+  // the weights only if their number alone does not prove the result to be below `enough`.
+  double LargestSum(std::optional<int64_t> channel, double enough) const {
+    const int64_t zero = input_scaling.signed_zero_point();
+    const auto largest_input = static_cast<double>(std::max(INT8_MAX - zero, zero - INT8_MIN));
+    const Dims& shape = *weights.input(0)->type.shape;
+    const bool by_output = node.Is("Conv") || transposed;
+    const Dim depth = by_output ? Product(Dims(shape.begin() + 1, shape.end())) : shape[shape.size() - 2];
+    const double bound = depth.is_number() ? static_cast<double>(depth.number()) * UINT8_MAX * largest_input : HUGE_VAL;
+    const Tensor* values = weights.constant_input(0);
+    if (bound <= enough || values == nullptr || (!by_output && values->rank() > 2)) return bound;
+    int64_t magnitude = 0;
+    for (int64_t c = channel.value_or(0); c < (channel ? *channel + 1 : values->dim(by_output ? 0 : 1)); ++c)
+      magnitude = std::max(magnitude, WeightMagnitude(*values, c, by_output));
+    return largest_input * static_cast<double>(magnitude);
+  }
+
+  // The sum of one output channel's distances from their zero point.
+  int64_t WeightMagnitude(const Tensor& values, int64_t channel, bool by_output) const {
+    const auto depth = static_cast<size_t>(by_output ? values.count() / values.dim(0) : values.dim(0));
+    const size_t step = by_output ? 1 : ToSize(values.dim(1));
+    const uint8_t* bytes = values.data<uint8_t>() + ToSize(channel) * (by_output ? depth : 1);
+    const int flip = values.dtype() == DType::kInt8 ? 128 : 0;
+    const int zero = static_cast<int>(zero_points.Integer(channel % zero_points.count())) + flip;
+    int64_t sum = 0;
+    for (size_t k = 0; k < depth; ++k) sum += std::abs((bytes[k * step] ^ flip) - zero);
+    return sum;
+  }
+
   std::vector<Attribute> attributes() const { return node.Is("Conv") ? node.attributes : std::vector<Attribute>(); }
   // The size of one step of the integer sums.
   float SumScale(size_t channel) const { return input_scaling.scale * scales[channel % scales.size()]; }
 };
 
-// In units of the integer sums; undefined if it is not one constant per channel that int32 holds.
-Tensor IntegerBias(const QuantizedLayer& layer, int64_t channels) {
-  Tensor result = Tensor::Zeros(DType::kInt32, {channels});
+// As whole float64 numbers, in units of the integer sums. Undefined if it is not one constant per channel.
+Tensor BiasInSteps(const QuantizedLayer& layer, int64_t channels) {
+  Tensor result = Tensor::Zeros(DType::kFloat64, {channels});
   const Value* bias = layer.node.input(2);
   if (bias == nullptr) return result;
   const Node* source = bias->producer();
@@ -117,10 +146,34 @@ Tensor IntegerBias(const QuantizedLayer& layer, int64_t channels) {
   for (int64_t c = 0; c < channels; ++c) {
     const double steps = std::nearbyint((values->Real(c) - entry(zero_points, c, 0)) * entry(scales, c, 1) /
                                         layer.SumScale(static_cast<size_t>(c)));
-    if (!(std::abs(steps) < 0x1p31)) return {};
     result.SetReal(c, steps);
   }
   return result;
+}
+
+struct Int8Parameters {
+  Tensor bias;
+  std::vector<float> weight_scales;
+};
+
+// Kernels add the bias and the products in int32. A pruned channel has a tiny scale, which puts its bias at the edge of
+// that range, where the products would wrap it around. Such a channel gets a smaller bias and a scale that is larger to
+// match. That also magnifies its products, so it is done only where they are too small to show in the output.
+std::optional<Int8Parameters> FitToInt32(const QuantizedLayer& layer, const Tensor& bias, const Scaling& output) {
+  constexpr double kNegligibleSteps = 0x1p-10;  // Of the output.
+  Int8Parameters fitted{Tensor(DType::kInt32, bias.shape())};
+  for (int64_t c = 0; c < bias.count(); ++c) {
+    const auto channel = static_cast<size_t>(c);
+    const double size = std::abs(bias.Real(c));
+    const double products = layer.LargestSum(c, INT32_MAX - size);
+    const double room = INT32_MAX - products;
+    if (room <= 0 || !std::isfinite(size)) return std::nullopt;
+    const double growth = std::max(size / room, 1.0);
+    if ((growth - 1) * (products + 1) * layer.SumScale(channel) > kNegligibleSteps * output.scale) return std::nullopt;
+    fitted.bias.SetReal(c, bias.Real(c) / growth);
+    fitted.weight_scales.push_back(static_cast<float>(layer.scales[channel % layer.scales.size()] * growth));
+  }
+  return fitted;
 }
 
 // XNNPACK's conditions. Outside them the layer goes to the int16 kernels instead.
@@ -143,20 +196,23 @@ Outcome FuseInt8Layer(Rewrite& r) {
   if (weights == nullptr || (!is_conv && weights->rank() != 2) || !layer->is_symmetric() ||
       !HasUsableScales(*layer, *output))
     return NothingToDo();
-  const Tensor bias = IntegerBias(*layer, weights->dim(is_conv || layer->transposed ? 0 : 1));
+  const Tensor bias = BiasInSteps(*layer, weights->dim(is_conv || layer->transposed ? 0 : 1));
   if (!bias.defined()) return NothingToDo();
+  const std::optional<Int8Parameters> fitted = FitToInt32(*layer, bias, *output);
+  if (!fitted) return Decline("its bias and its sums together could overflow int32");
 
   Value* signed_weights = layer->AddWeights(r);
   if (weights->dtype() == DType::kUint8) signed_weights = &r.Add("edgeinfer.FlipSign", {signed_weights});
   const auto zero_point = [&](const Scaling& scaling) {
     return &r.AddScalar(DType::kInt8, static_cast<double>(scaling.signed_zero_point()));
   };
-  Value* result = &r.Add(is_conv ? "edgeinfer.Int8Conv" : "edgeinfer.Int8Dense",
-                         {&SignedInput(r, layer->input), &r.AddScalar(DType::kFloat32, layer->input_scaling.scale),
-                          zero_point(layer->input_scaling), signed_weights,
-                          &r.AddConstant(Tensor::FromFloats(layer->scales)), &r.AddScalar(DType::kInt8, 0),
-                          &r.AddScalar(DType::kFloat32, output->scale), zero_point(*output), &r.AddConstant(bias)},
-                         layer->attributes());
+  Value* result =
+      &r.Add(is_conv ? "edgeinfer.Int8Conv" : "edgeinfer.Int8Dense",
+             {&SignedInput(r, layer->input), &r.AddScalar(DType::kFloat32, layer->input_scaling.scale),
+              zero_point(layer->input_scaling), signed_weights,
+              &r.AddConstant(Tensor::FromFloats(fitted->weight_scales)), &r.AddScalar(DType::kInt8, 0),
+              &r.AddScalar(DType::kFloat32, output->scale), zero_point(*output), &r.AddConstant(fitted->bias)},
+             layer->attributes());
   result->producer()->name = node.name;
   const int64_t low = Quantize(clamp->min / output->scale, output->signed_zero_point(), DType::kInt8);
   const int64_t high = Quantize(clamp->max / output->scale, output->signed_zero_point(), DType::kInt8);
@@ -173,6 +229,7 @@ Outcome UseIntegerSums(Rewrite& r) {
   const Node& node = r.root();
   const std::optional<QuantizedLayer> layer = QuantizedLayer::Find(r, node);
   if (!layer) return NothingToDo();
+  if (layer->LargestSum(std::nullopt, INT32_MAX) > INT32_MAX) return Decline("its sums could overflow int32");
   const bool is_conv = node.Is("Conv");
   const size_t spatial_axes = is_conv ? node.input(1)->type.rank().value_or(2) - 2 : 0;
   Shape per_channel(spatial_axes + 1, 1);

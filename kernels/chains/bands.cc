@@ -175,8 +175,11 @@ class Scheduler {
     // Per number of links, the last segment of the cheapest way to run them, and that way's cost.
     std::vector<Choice> best(chain_.links.size() + 1);
     best[0].cost = 0;
+    // An empty feature map has no rows to pull, though padding may make a later one from it.
+    const auto is_empty = [](const StageShape& shape) { return shape.in.pixels() == 0 || shape.out.pixels() == 0; };
+    const size_t most_links = std::any_of(shapes_.begin(), shapes_.end(), is_empty) ? 1 : kMostSegmentLinks;
     for (size_t end = 1; end < best.size(); ++end) {
-      for (size_t begin = end; begin-- > end - std::min(end, kMostSegmentLinks);) {
+      for (size_t begin = end; begin-- > end - std::min(end, most_links);) {
         const Interval links = {begin, end};
         if (!CanBand(links)) continue;
         for (const size_t pixels : std::span(kBandPixels).first(links.size() == 1 ? 1 : kBandPixels.size())) {

@@ -51,7 +51,7 @@ class ChainKernel : public CopyableKernel<ChainKernel> {
       int64_t bytes = 1;
       for (const size_t factor : {extent.batch, extent.height, extent.width, buffer.channels, buffer.element_size})
         bytes = CheckedMul(bytes, static_cast<int64_t>(factor));
-      Require(ToSize(bytes) > 0, "a picture between the layers is empty; is the input too small?");
+      ToSize(bytes);  // Fails if a 32-bit process cannot address it.
     }
     schedule_ = ScheduleChain(chain_, shapes_, extents_, static_cast<size_t>(threads.size()), NearCache());
     return schedule_.scratch_bytes;
@@ -82,7 +82,6 @@ class ChainKernel : public CopyableKernel<ChainKernel> {
   void ReadExtent(Inputs in, size_t buffer, bool planes) {
     const std::optional<size_t> input = chain_.buffers[buffer].input;
     if (!input) return;
-    Require(in[*input].count() > 0, "the input {} is empty", in[*input].shape());
     extents_[buffer] = ExtentOf(in[*input].shape(), planes);
   }
 
@@ -112,6 +111,7 @@ class ChainKernel : public CopyableKernel<ChainKernel> {
                        own_scratch + segment.ring_bytes});
     };
     const size_t first = segment.links.begin;
+    if (shapes_[first].out.pixels() == 0) return;
     if (segment.strips.empty()) return run({first, {0, shapes_[first].out.rows()}}, thread, segment.threads);
     for (const Band& band : segment.strips[thread]) run(band, 0, 1);
   }

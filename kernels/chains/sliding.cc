@@ -1,6 +1,9 @@
 // The stages that slide a window over each channel by itself: depthwise convolution and max pooling.
+#include <cmath>
+
 #include "kernels/chains/ending.h"
 #include "kernels/gemm/packed_matrices.h"
+#include "kernels/nodes/row_copy.h"
 
 namespace edgeinfer {
 namespace {
@@ -85,7 +88,10 @@ class Depthwise : public Stage {
 
 class MaxPool : public Stage {
  public:
-  MaxPool(const Tiles& tiles, const Window& window, size_t channels) : tiles_(tiles) {
+  MaxPool(const Tiles& tiles, const Window& window, size_t channels)
+      : tiles_(tiles),
+        lowest_(tiles.element_size == 1 ? Tensor::Scalar(DType::kInt8, INT8_MIN)
+                                        : InTypeOf(tiles, Tensor::Scalar(DType::kFloat32, -HUGE_VAL))) {
     traits_ = {.name = "max-pool",
                .channels = channels,
                .element_size = tiles.element_size,
@@ -94,12 +100,21 @@ class MaxPool : public Stage {
   }
 
   void Run(const StageJob& job) const override {
+    if (job.shape.in.pixels() == 0) return FillWithLowest(job);
     WindowRow row{};
     ForEachWindowRow(job, traits_.channels, row, [&](size_t /*skipped*/) { tiles_.max_pool(row); });
   }
 
  private:
+  void FillWithLowest(const StageJob& job) const {
+    const Interval pixels = job.own_pixels();
+    const size_t size = tiles_.element_size;
+    for (size_t pixel = pixels.begin; pixel < pixels.end; ++pixel)
+      CopyRows(lowest_.bytes(), 0, job.out.At(pixel), static_cast<ptrdiff_t>(size), traits_.channels, size);
+  }
+
   const Tiles& tiles_;
+  Tensor lowest_;  // The maximum of a window that holds only padding.
 };
 
 }  // namespace

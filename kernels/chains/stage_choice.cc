@@ -45,6 +45,8 @@ size_t ChooseWinogradSide(const Tiles& tiles, const ConvLayer& layer, const std:
   if (layer.quantization || layer.groups != 1 || window.rank() != 2 || !AllAre(window.kernel, 3) ||
       !AllAre(window.strides, 1) || !AllAre(window.dilations, 1))
     return 0;
+  // With more, a window could lie wholly in the padding, where any rounding error of its tile would stand out.
+  if (*std::max_element(window.pads.begin(), window.pads.end()) > 2) return 0;
   const size_t outputs = ToSize(layer.weights.dim(0));
   const size_t inputs = ToSize(layer.weights.dim(1));
   if (std::min(inputs, outputs) < 8) return 0;

@@ -148,7 +148,7 @@ void PackedMatrices::Seal() {
 }
 
 void PackedMatrices::Multiply(size_t matrix, size_t column, GemmJob job) const {
-  const std::byte* panels = packed_.bytes() + Offset(matrix, column) * tiles_.element_size;
+  const std::byte* panels = Panels(matrix, column);
   const size_t before_last =
       last_panel_.defined() ? padded_columns_ - ToSize(last_panel_.dim(1)) - column : job.columns;
   if (job.columns <= before_last) return MultiplyInPasses(panels, job);

@@ -40,6 +40,11 @@ class PackedMatrices {
   size_t byte_count() const { return static_cast<size_t>(packed_.byte_count() + last_panel_.byte_count()); }
   size_t matrix_size() const { return depth_ * padded_columns_; }
 
+  // From `column` on. A matrix that was packed in place may have its last panel elsewhere.
+  const std::byte* Panels(size_t matrix, size_t column) const {
+    return packed_.bytes() + Offset(matrix, column) * tiles_.element_size;
+  }
+
   // Completes `job` with the panels from `column` on, and runs it.
   void Multiply(size_t matrix, size_t column, GemmJob job) const;
 

@@ -1,6 +1,11 @@
-// 3x3 convolutions by Winograd's method: a square of 2x2 or 4x4 outputs takes 16 or 36 matrix products in place of 36
-// or 144, on weights that are 1.8 or 4 times as large.
+// 3x3 convolutions by Winograd's method: a tile of 2x2 or 4x4 outputs takes 16 or 36 matrix products in place of 36
+// or 144, on weights that are 1.8 or 4 times as large. Tiles go through three phases, a block at a time:
+//   1. Transform each tile's 4x4 or 6x6 input pixels into as many points.
+//   2. For each point, multiply the block's values by that point's transformed weights.
+//   3. Transform each tile's products back, and apply the epilogue. A tile in which phase 1 found a NaN or an outlier
+//      is computed directly instead, so that the value stays within its own windows.
 #include <array>
+#include <bitset>
 #include <cmath>
 #include <cstring>
 
@@ -53,15 +58,24 @@ void TransformWeights(const float* taps, size_t size, float* points, size_t poin
   }
 }
 
+// The share of the cache that the weights and a block may fill.
+constexpr double kCacheShareForWinograd = 0.8;
+constexpr double kMostCachedTiles = 32;
+// Weights that do not stay in the cache come from memory once per block, so blocks are then larger.
+constexpr size_t kMostBlockTiles = 72;
+// What transforming an input costs, in multiply-adds per point.
+constexpr size_t kInputTransformWork = 12;
+
 // How many squares go through the three phases together.
 struct Blocking {
   Blocking(const Tiles& tiles, size_t side, size_t inputs, size_t outputs) {
     const auto point_bytes = static_cast<double>((side + 2) * (side + 2) * tiles.element_size);
     weight_bytes = point_bytes * static_cast<double>(inputs) * static_cast<double>(outputs);
     square_bytes = point_bytes * static_cast<double>(inputs + outputs);
-    const double room = (0.8 * static_cast<double>(NearCache().bytes) - weight_bytes) / square_bytes;
+    const double room = (kCacheShareForWinograd * static_cast<double>(NearCache().bytes) - weight_bytes) / square_bytes;
     stays_in_cache = room >= static_cast<double>(2 * tiles.rows);
-    squares = (stays_in_cache ? static_cast<size_t>(std::min(room, 32.0)) : 72) / tiles.rows * tiles.rows;
+    squares = (stays_in_cache ? static_cast<size_t>(std::min(room, kMostCachedTiles)) : kMostBlockTiles) / tiles.rows *
+              tiles.rows;
   }
 
   double weight_bytes;
@@ -123,7 +137,7 @@ class Winograd : public Stage {
     };
     Interval squares = {square_row(job.rows.begin) * across, (square_row(job.rows.end - 1) + 1) * across};
     Interval columns = {0, outputs_};
-    if (SplitsColumns(tiles_, squares.size(), outputs_, job.parts, 12)) {
+    if (SplitsColumns(tiles_, squares.size(), outputs_, job.parts, kInputTransformWork)) {
       columns = columns.Share(job.part, job.parts, tiles_.panel);
     } else {
       squares = squares.Share(job.part, job.parts);
@@ -138,6 +152,8 @@ class Winograd : public Stage {
     size_t y;
     size_t x;
   };
+  using TileSet = std::bitset<kMostBlockTiles>;                      // By number in the block.
+  using TileRows = std::array<const std::byte*, kMostWinogradSide>;  // Null in the padding.
 
   // The extra line keeps the points of a square out of each other's cache set.
   size_t PointStride(size_t squares, size_t stride) const {
@@ -165,7 +181,7 @@ class Winograd : public Stage {
     const size_t input_point = PointStride(squares.size(), input_stride_);
     const size_t output_point = PointStride(squares.size(), product_stride);
     std::byte* products = job.scratch + points_ * input_point * size;
-    TransformInputs(job, squares, input_point);
+    const TileSet direct = TransformInputs(job, squares, input_point);
     GemmJob product = {.a_stride = input_stride_,
                        .depth = inputs_,
                        .bias = zeros_.bytes(),
@@ -178,31 +194,56 @@ class Winograd : public Stage {
       product.y = products + point * output_point * size;
       weights_.Multiply(point, columns.begin, product);
     }
-    TransformOutputs(job, squares, columns, products, output_point);
+    TransformOutputs(job, squares, columns, products, output_point, direct);
   }
 
-  void TransformInputs(const StageJob& job, Interval squares, size_t point_stride) const {
-    WinogradInput input{.channels = inputs_, .point_stride = point_stride};
-    std::array<const std::byte*, kMostWinogradSide> rows{};
+  TileRows RowsUnder(const StageJob& job, const Corner& corner) const {
+    TileRows rows{};
+    for (size_t i = 0; i < side_ + 2; ++i) rows[i] = job.InputRow(corner.image, job.shape.down.Source(corner.y + i));
+    return rows;
+  }
+
+  void LocatePixels(const StageJob& job, const Corner& corner, const TileRows& rows, WinogradInput& input) const {
     const size_t pixel_bytes = job.in.byte_stride();
-    const size_t width = job.shape.in.width;
     const size_t span = side_ + 2;
+    const auto left = static_cast<size_t>(job.shape.across.Source(corner.x));  // Wraps around in the padding.
+    for (size_t i = 0; i < span; ++i) {
+      const size_t end = rows[i] != nullptr ? job.shape.in.width : 0;
+      for (size_t j = 0; j < span; ++j)
+        input.pixels[i][j] = left + j < end ? rows[i] + (left + j) * pixel_bytes : zeros_.bytes();
+    }
+    // With at most two pixels of padding, the middle of a tile can only lie past the end of the input.
+    const auto within = [](size_t place, ptrdiff_t first, size_t size) {
+      return std::min(place, static_cast<size_t>(std::max<ptrdiff_t>(static_cast<ptrdiff_t>(size) - 1 - first, 0)));
+    };
+    for (size_t k = 0; k < 4; ++k) {
+      input.middle[k] = input.pixels[within(2 + k / 2, job.shape.down.Source(corner.y), job.shape.in.height)]
+                                    [within(2 + k % 2, job.shape.across.Source(corner.x), job.shape.in.width)];
+    }
+  }
+
+  // Returns the tiles that must be computed directly.
+  TileSet TransformInputs(const StageJob& job, Interval squares, size_t point_stride) const {
+    WinogradInput input{.channels = inputs_, .point_stride = point_stride};
+    TileRows rows{};
+    TileSet direct;
     ForEachSquare(job.shape.out, squares, [&](size_t square, const Corner& corner, bool starts_row) {
-      for (size_t i = 0; starts_row && i < span; ++i)
-        rows[i] = job.InputRow(corner.image, job.shape.down.Source(corner.y + i));
-      const auto left = static_cast<size_t>(job.shape.across.Source(corner.x));  // Wraps around in the padding.
-      for (size_t i = 0; i < span; ++i) {
-        const size_t end = rows[i] != nullptr ? width : 0;
-        for (size_t j = 0; j < span; ++j)
-          input.pixels[i][j] = left + j < end ? rows[i] + (left + j) * pixel_bytes : zeros_.bytes();
-      }
+      if (starts_row) rows = RowsUnder(job, corner);
+      LocatePixels(job, corner, rows, input);
       input.points = job.scratch + square * input_stride_ * tiles_.element_size;
-      transforms_.input(input);
+      if (!transforms_.input(input)) direct[square] = true;
     });
+    return direct;
+  }
+
+  void ConvolveDirectly(const StageJob& job, const Corner& corner, size_t column, const WinogradOutput& output) const {
+    WinogradInput input{.channels = inputs_};
+    LocatePixels(job, corner, RowsUnder(job, corner), input);
+    transforms_.direct(input, {weights_.Panels(0, column), weights_.matrix_size()}, output);
   }
 
   void TransformOutputs(const StageJob& job, Interval squares, Interval columns, const std::byte* products,
-                        size_t point_stride) const {
+                        size_t point_stride, const TileSet& direct) const {
     const Extent& out = job.shape.out;
     WinogradOutput output{.point_stride = point_stride,
                           .channels = columns.size(),
@@ -221,7 +262,7 @@ class Winograd : public Stage {
       }
       output.points = products + square * RoundUp(columns.size(), tiles_.lanes) * tiles_.element_size;
       output.columns = std::min(side_, out.width - corner.x);
-      transforms_.output(output);
+      direct[square] ? ConvolveDirectly(job, corner, columns.begin, output) : transforms_.output(output);
       for (size_t i = 0; ending_.activates() && i < side_; ++i) {
         if (output.rows[i] != nullptr)
           ending_.Activate(static_cast<std::byte*>(output.rows[i]), job.out.stride, output.columns, columns.size());

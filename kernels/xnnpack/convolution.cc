@@ -7,6 +7,7 @@
 #include "kernels/nodes/row_copy.h"
 #include "kernels/plane.h"
 #include "kernels/xnnpack/adapters.h"
+#include "kernels/xnnpack/depthwise_repair.h"
 #include "kernels/xnnpack/packed_weights.h"
 #include "kernels/xnnpack/quantized_limits.h"
 #include "kernels/xnnpack/xnn_kernel.h"
@@ -52,10 +53,35 @@ Plane FixedGeometry(const ConvLayer& layer) {
   return {layer.window, Shape(layer.window.rank() + 2, kLargeEnough), layer.transposed};
 }
 
+// What a window that holds only padding gives. XNNPACK refuses an empty input, of which every window is such.
+Tensor BlankPixel(const ConvLayer& layer) {
+  const int64_t channels = layer.transposed ? layer.weights.dim(1) * layer.groups : layer.weights.dim(0);
+  Tensor pixel(layer.quantization ? DType::kInt8 : DType::kFloat32, {channels});
+  for (int64_t c = 0; c < channels; ++c) {
+    const float bias = layer.bias.defined() ? static_cast<float>(layer.bias.Real(c)) : 0;
+    if (const std::optional<LayerQuantization>& q = layer.quantization) {
+      const float real = bias * q->input.scale * q->weight_scales[static_cast<size_t>(c)];
+      pixel.data<int8_t>()[c] = QuantizeBound(layer.clamp(real), q->output);
+    } else {
+      pixel.data<float>()[c] = layer.clamp(bias);
+    }
+  }
+  return pixel;
+}
+
+void FillWithPixel(const Tensor& pixel, Tensor& y) {
+  const auto bytes = static_cast<ptrdiff_t>(pixel.byte_count());
+  CopyRows(pixel.bytes(), 0, y.bytes(), bytes, ToSize(y.count() / pixel.count()), static_cast<size_t>(bytes));
+}
+
 class XnnConvolution : public XnnKernel {
  public:
-  explicit XnnConvolution(const ConvLayer& layer, const PackedWeights& packed = {})
-      : layer_(WithoutWeights(layer)), packed_(packed), quantized_(layer.quantization.has_value()) {
+  XnnConvolution(const ConvLayer& layer, Tensor blank_pixel, DepthwiseRepair repair, const PackedWeights& packed = {})
+      : layer_(WithoutWeights(layer)),
+        packed_(packed),
+        blank_pixel_(std::move(blank_pixel)),
+        repair_(std::move(repair)),
+        quantized_(layer.quantization.has_value()) {
     const auto inputs = ToSize(layer.weights.dim(1));
     const auto groups = U32(layer.groups);
     const auto outputs = ToSize(layer.weights.dim(0)) / groups;
@@ -88,7 +114,8 @@ class XnnConvolution : public XnnKernel {
   }
 
   KernelPtr Clone() const override {
-    return std::make_unique<XnnConvolution>(depthwise_ ? WithZeroWeights(layer_) : layer_, packed_);
+    return std::make_unique<XnnConvolution>(depthwise_ ? WithZeroWeights(layer_) : layer_, blank_pixel_, repair_,
+                                            packed_);
   }
   std::string_view name() const override {
     if (quantized_) return depthwise_ ? "xnnpack/depthwise-int8" : "xnnpack/conv-int8";
@@ -97,8 +124,8 @@ class XnnConvolution : public XnnKernel {
   bool Packs(size_t input) const override { return input > 0; }
 
   std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
-    Require(in[0].count() > 0, "the input {} is empty", in[0].shape());
-    const Plane plane(layer_.window, in[0].shape());
+    if (in[0].count() == 0) return 0;
+    const Plane& plane = plane_ = Plane(layer_.window, in[0].shape());
     CheckIndirectionSize(plane);
     int64_t height = plane.rows.input;
     int64_t width = plane.columns.input;
@@ -122,6 +149,7 @@ class XnnConvolution : public XnnKernel {
   }
 
   void Run(Inputs in, Outputs out, Workspace workspace) override {
+    if (in[0].count() == 0) return FillWithPixel(blank_pixel_, out[0]);
     const void* x = in[0].bytes();
     if (pads_a_copy_) {
       PadInto(in[0], padding_, PadMode::kConstant, padding_value_.data(), workspace.scratch);
@@ -133,15 +161,19 @@ class XnnConvolution : public XnnKernel {
             ? xnn_setup_convolution2d_nhwc_qs8_qc8w(op_, rest, static_cast<const int8_t*>(x), out[0].data<int8_t>())
             : xnn_setup_convolution2d_nhwc_f32(op_, rest, static_cast<const float*>(x), out[0].data<float>()));
     Execute(workspace.threads);
+    repair_.Apply(plane_, in[0], out[0]);
   }
 
  private:
   ConvLayer layer_;
   PackedWeights packed_;
+  Tensor blank_pixel_;
+  DepthwiseRepair repair_;
   bool quantized_;
   bool depthwise_;
   bool pads_a_copy_;
   int64_t work_per_output_;
+  Plane plane_;
   PadAxes padding_;
   std::array<std::byte, sizeof(float)> padding_value_{};
   int64_t copy_bytes_ = 0;
@@ -149,8 +181,8 @@ class XnnConvolution : public XnnKernel {
 
 class XnnDeconvolution : public XnnKernel {
  public:
-  explicit XnnDeconvolution(const ConvLayer& layer, const PackedWeights& packed = {})
-      : layer_(WithoutWeights(layer)), packed_(packed) {
+  XnnDeconvolution(const ConvLayer& layer, Tensor blank_pixel, const PackedWeights& packed = {})
+      : layer_(WithoutWeights(layer)), packed_(packed), blank_pixel_(std::move(blank_pixel)) {
     const auto groups = U32(layer.groups);
     const auto inputs = ToSize(layer.weights.dim(0)) / groups;
     const auto outputs = ToSize(layer.weights.dim(1));
@@ -176,12 +208,14 @@ class XnnDeconvolution : public XnnKernel {
     return plane.rows.pad_end >= 0 && plane.columns.pad_end >= 0;
   }
 
-  KernelPtr Clone() const override { return std::make_unique<XnnDeconvolution>(WithZeroWeights(layer_), packed_); }
+  KernelPtr Clone() const override {
+    return std::make_unique<XnnDeconvolution>(WithZeroWeights(layer_), blank_pixel_, packed_);
+  }
   std::string_view name() const override { return "xnnpack/deconv"; }
   bool Packs(size_t input) const override { return input > 0; }
 
   std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
-    Require(in[0].count() > 0, "the input {} is empty", in[0].shape());
+    if (in[0].count() == 0) return 0;
     // XNNPACK underflows on an output shorter than the stride. There, one more input position of zeros makes it long
     // enough, and the result is cropped.
     Shape input = in[0].shape();
@@ -205,6 +239,7 @@ class XnnDeconvolution : public XnnKernel {
   }
 
   void Run(Inputs in, Outputs out, Workspace workspace) override {
+    if (in[0].count() == 0) return FillWithPixel(blank_pixel_, out[0]);
     constexpr std::array<std::byte, sizeof(float)> kZero{};
     const bool extends = extended_input_.defined();
     if (extends) PadInto(in[0], extension_, PadMode::kConstant, kZero.data(), extended_input_.bytes());
@@ -217,6 +252,7 @@ class XnnDeconvolution : public XnnKernel {
  private:
   ConvLayer layer_;
   PackedWeights packed_;
+  Tensor blank_pixel_;
   int64_t work_per_input_;
   PadAxes extension_;
   PadAxes crop_;
@@ -233,8 +269,8 @@ KernelPtr MakeXnnConv(const ConvLayer& layer) {
     if ((layer.window.kernel[axis] - 1) * layer.window.dilations[axis] >= std::numeric_limits<int32_t>::max())
       return nullptr;
   }
-  if (!layer.transposed) return std::make_unique<XnnConvolution>(layer);
-  return XnnDeconvolution::Accepts(layer) ? std::make_unique<XnnDeconvolution>(layer) : nullptr;
+  if (!layer.transposed) return std::make_unique<XnnConvolution>(layer, BlankPixel(layer), DepthwiseRepair(layer));
+  return XnnDeconvolution::Accepts(layer) ? std::make_unique<XnnDeconvolution>(layer, BlankPixel(layer)) : nullptr;
 }
 
 }  // namespace edgeinfer

@@ -75,6 +75,7 @@ inline constexpr size_t kMostWinogradSide = 6;
 // Transforms one square of pixels, to or from a row of the matrix of each of its points.
 struct WinogradInput {
   const void* pixels[kMostWinogradSide][kMostWinogradSide];
+  const void* middle[4];  // Every output's window holds one of these pixels. None is padding, unless all are.
   size_t channels;
   void* points;  // Written in whole vectors.
   size_t point_stride;
@@ -92,9 +93,18 @@ struct WinogradOutput {
   Finish finish;  // Its addend only says whether there is one.
 };
 
+// The transformed weights, in the panels of GemmJob::b, from the first channel of a WinogradOutput on.
+struct WinogradWeights {
+  const void* panels;
+  size_t point_stride;
+};
+
 struct WinogradTransforms {
-  void (*input)(const WinogradInput&);
+  // False if the tile holds a NaN, an infinity or an outlier, which the transforms would spoil or spread.
+  bool (*input)(const WinogradInput&);
   void (*output)(const WinogradOutput&);
+  // For such a tile, in place of `output`: sums each window by itself. It reads neither job's points.
+  void (*direct)(const WinogradInput&, const WinogradWeights&, const WinogradOutput&);
 };
 
 enum class Combination { kAdd, kMul, kPRelu };

@@ -41,7 +41,7 @@ int64_t StoredSize(const Value& initializer) {
 int64_t StoredSize(const Graph& graph) {
   int64_t size = 0;
   for (const Node& node : graph.nodes()) size += StoredSize(node);
-  for (const Value& source : graph.sources()) size += StoredSize(source);
+  for (const Value& leaf : graph.leaves()) size += StoredSize(leaf);
   return size;
 }
 

@@ -13,10 +13,10 @@ bool HasOpenSize(const Node& node) {
 
 }  // namespace
 
-Outcome ReshapeToConstantTarget(Rewrite& r, Value& source) {
+Outcome ReshapeToConstantTarget(Rewrite& r, Value& data) {
   const std::optional<Dims>& wanted = r.root().output()->type.shape;
   if (!wanted) return Decline("the result's rank is unknown");
-  const Dims from = source.type.shape.value_or(Dims());
+  const Dims from = data.type.shape.value_or(Dims());
   Shape target;
   int open = 0;
   bool copies = false;
@@ -34,7 +34,7 @@ Outcome ReshapeToConstantTarget(Rewrite& r, Value& source) {
   if (open == 1 && copies && !HasOpenSize(r.root())) return Decline("a -1 would fail on empty tensors");
   if (empty && (copies || open > 0 || r.opset() < 14))
     return Decline("a constant shape cannot express the size 0 here");
-  Value& reshaped = r.Add("Reshape", {&source, &r.AddInts(target)});
+  Value& reshaped = r.Add("Reshape", {&data, &r.AddInts(target)});
   if (empty) reshaped.producer()->SetAttribute("allowzero", int64_t{1});
   return Replace(reshaped);
 }

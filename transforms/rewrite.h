@@ -80,7 +80,7 @@ struct Rule {
   // Otherwise the driver declines when anything else reads a value inside the match, which would then be computed
   // twice.
   bool allows_shared_values = false;
-  // For rules that give an operator outside the table its meaning. They must check the node themselves.
+  // For rules that give an operator outside the operator table its meaning. They must check the node themselves.
   bool matches_unknown_operators = false;
 };
 

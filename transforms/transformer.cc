@@ -30,7 +30,7 @@ void VerifyInDebugBuilds([[maybe_unused]] Graph& graph) {
 
 void StandardizeOperators(PassContext& context) {
   bool needed = false;
-  ForEachNode(std::as_const(*context.model.graph), [&](const Node& node) { needed = needed || MayBePrivate(node); });
+  ForEachNode(std::as_const(*context.model.graph), [&](const Node& node) { needed = needed || MayBeContrib(node); });
   if (!needed) return;
   const Pass* pass = &kStandardizeOperators;
   SeedInputTypes(*context.model.graph);

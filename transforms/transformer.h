@@ -7,7 +7,7 @@
 
 namespace edgeinfer {
 
-// Rewrites function calls and other tools' private operators as operators of our table. Every run needs this first,
+// Rewrites function calls and other tools' contrib operators as operators that we run. Every run needs this first,
 // at any level. What has no such form is left for validation to report.
 void ExpandForRun(Model& model);
 
@@ -15,7 +15,7 @@ void ExpandForRun(Model& model);
 // and has made constants of the defaults that will not be overridden; the inputs that remain all stay.
 void TransformForRun(Model& model, const TransformConfig& config);
 
-// Overrides free dimensions, writes private operators as standard ones, applies the configured passes within what
+// Overrides free dimensions, writes contrib operators as standard ones, applies the configured passes within what
 // the model's opset allows, and updates the declared outputs and opsets.
 void TransformForSaving(Model& model, const TransformConfig& config, TransformReport* report = nullptr);
 

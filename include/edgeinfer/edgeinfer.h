@@ -43,7 +43,7 @@ typedef int32_t ei_status; /* Later versions may add values. */
 #define EI_CANCELLED 4
 #define EI_TIMED_OUT 5
 #define EI_MISMATCH 6     /* The optimized model gives other answers than the original. */
-#define EI_UNVERIFIABLE 7 /* The two could not be compared. */
+#define EI_UNVERIFIABLE 7 /* No value of the two could be compared. */
 #define EI_INTERNAL_ERROR 8
 
 /* Why this thread's latest failed call failed, in the command line's words. It lasts until the next one fails. */
@@ -92,10 +92,12 @@ typedef struct ei_tensor_info {
 
 /* ---- Sources ---- */
 
-/* Maps the file, which must not be overwritten in place while it is in use. External weights lie beside it. */
+/* Opens the file. External weights lie beside it. If any of them is overwritten afterwards, a call that has to read
+ * it fails; models that are loaded go on as before. */
 EI_API ei_status ei_source_from_file(const char* path, ei_source** source);
 /* Copies the bytes. */
 EI_API ei_status ei_source_from_memory(const void* bytes, size_t size, ei_source** source);
+/* For a file, the first call reads all of it. NULL if that fails, and ei_last_error() says why. */
 EI_API const void* ei_source_bytes(const ei_source* source);
 EI_API size_t ei_source_size(const ei_source* source);
 EI_API void ei_source_free(ei_source* source);
@@ -123,7 +125,8 @@ EI_API const char* ei_model_metadata_key(const ei_model* model, size_t index);
 EI_API const char* ei_model_metadata_value(const ei_model* model, size_t index);
 
 /* "producer_name", "producer_version", "domain", "version", "description", "graph_name" or "graph_description".
- * NULL for any other name. */
+ * "files" has a line "SIZE:MTIME:CTIME PATH" for the model's file and each of its data files, as they were when they
+ * were read, with times in nanoseconds. NULL for any other name. */
 EI_API const char* ei_model_property(const ei_model* model, const char* name);
 
 EI_API const char* ei_port_name(const ei_port* port);

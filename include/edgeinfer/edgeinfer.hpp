@@ -141,7 +141,11 @@ class Source {
   }
 
   ei_source* get() const { return handle_.get(); }
-  std::string_view bytes() const { return {static_cast<const char*>(ei_source_bytes(get())), ei_source_size(get())}; }
+  std::string_view bytes() const {
+    const void* data = ei_source_bytes(get());
+    if (data == nullptr && get() != nullptr) detail::Check(EI_FAILED);
+    return {static_cast<const char*>(data), ei_source_size(get())};
+  }
 
   // `flags` are EI_OPTIMIZE_*.
   Source Optimized(const ei_transform_config* config = nullptr, uint32_t flags = 0, double tolerance = 0) const {

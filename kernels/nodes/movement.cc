@@ -197,7 +197,7 @@ class Padder {
     const size_t stride = to_strides_[axis];
     for (int64_t position = 0, count = 1; position < a.padded();
          position += count, y += static_cast<size_t>(count) * stride) {
-      const int64_t source = a.Source(position, mode_);
+      const int64_t source = a.InputPosition(position, mode_);
       const bool starts_interior = axis == last_padded_ && position == std::max<int64_t>(a.before, 0) && a.kept() > 0;
       count = starts_interior ? a.kept() : 1;
       if (source < 0) {

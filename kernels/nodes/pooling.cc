@@ -12,7 +12,7 @@ namespace {
 // The taps of one window that lie on the input.
 struct Taps {
   Taps(const WindowAxis& a, int64_t position) {
-    const int64_t start = a.Source(position, 0);
+    const int64_t start = a.InputPosition(position, 0);
     const int64_t skipped = start < 0 ? CeilDiv(-start, a.dilation) : 0;
     first = start + skipped * a.dilation;
     count = first < a.input ? std::min(a.kernel - skipped, CeilDiv(a.input - first, a.dilation)) : 0;

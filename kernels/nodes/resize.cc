@@ -31,7 +31,7 @@ class ResizeKernel : public CopyableKernel<ResizeKernel> {
       passes_.push_back({SplitAround(shape, axis, axis + 1),
                          out[0].dim(axis),
                          a.taps,
-                         a.sources,
+                         a.positions,
                          {a.weights.begin(), a.weights.end()}});
       shape[axis] = out[0].dim(axis);
     }

@@ -41,8 +41,8 @@ float DepthwiseRepair::Convolve(const Plane& plane, const float* x, int64_t posi
   const int64_t image = pixel / w.output / h.output;
   float sum = bias_.defined() ? bias_.data<float>()[channel] : 0;
   for (int64_t tap = 0; tap < plane.taps(); ++tap) {
-    const int64_t row = h.Source(pixel / w.output % h.output, tap / w.kernel);
-    const int64_t column = w.Source(pixel % w.output, tap % w.kernel);
+    const int64_t row = h.InputPosition(pixel / w.output % h.output, tap / w.kernel);
+    const int64_t column = w.InputPosition(pixel % w.output, tap % w.kernel);
     if (row < 0 || row >= h.input || column < 0 || column >= w.input) continue;
     sum += x[((image * h.input + row) * w.input + column) * plane.channels + channel] *
            weights_.data<float>()[channel * plane.taps() + tap];

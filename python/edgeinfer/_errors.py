@@ -26,4 +26,4 @@ class Mismatch(Error):
 
 
 class Unverifiable(Error):
-    """The optimized model could not be compared with the original. The package turns this into a warning."""
+    """The optimized model could not be compared with the original. It is raised only to keep an old file."""

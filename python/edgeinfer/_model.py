@@ -8,6 +8,7 @@ from typing import Any
 
 from . import _c
 from ._config import Config
+from ._files import ModelFiles
 from ._types import onnx_name
 
 
@@ -57,6 +58,7 @@ class Model:
         options = _c.ModelOptions(flags=flags)
         self.handle = _c.Handle(_c.model_free, _c.model_load, source, byref(config.struct), byref(options))
         self.name = name
+        self.files = ModelFiles(_c.decode(_c.model_property(self.handle, b"files")))
         self.inputs = [Port(*entry) for entry in enumerate(_c.entries(_c.model_input, self.handle))]
         self.outputs = [Port(*entry) for entry in enumerate(_c.entries(_c.model_output, self.handle))]
         self.input_named = {port.name: port for port in self.inputs}

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from ctypes import byref
-from typing import Any, TypeVar
+from typing import Any
 
 from . import _c
 from ._config import Config, own_passes
@@ -13,25 +14,28 @@ from ._errors import InvalidArgument, Mismatch, Unverifiable
 from ._pass_names import find_pass, get_available_passes
 from ._source import ModelLike, Path, bytes_of, encode_path, is_path, open_source
 
-_Result = TypeVar("_Result")
 _Shapes = Mapping[Any, Sequence[Any]]
 
 
-def _verified_if_possible(attempt: Callable[[int], _Result]) -> _Result:
-    try:
-        return attempt(0)
-    except Unverifiable as error:
-        # The rest of the message is advice for C.
-        warnings.warn(str(error).rpartition("; set EI_")[0], stacklevel=4)
-        return attempt(_c.OPTIMIZE_NO_VERIFY)
+def _why(error: Unverifiable) -> str:
+    """The rest of the message is advice for C."""
+    return str(error).rpartition("; set EI_")[0]
 
 
 def save_optimized(source: _c.Handle, config: Config, path: Path) -> None:
-    def attempt(flags: int) -> None:
+    def save(flags: int) -> None:
         options = _c.OptimizeOptions(flags=flags)
         _c.check(_c.optimize_to_file(source, byref(config.struct), byref(options), encode_path(path)))
 
-    _verified_if_possible(attempt)
+    try:
+        save(0)
+    except Unverifiable as error:
+        if os.path.isfile(path) and os.path.getsize(path) > 0:
+            raise Unverifiable(
+                f"{_why(error)}; so {path} was not replaced: delete it, or choose another name"
+            ) from None
+        warnings.warn(_why(error), stacklevel=3)
+        save(_c.OPTIMIZE_NO_VERIFY)
 
 
 def _optimized(source: _c.Handle, config: Config, flags: int) -> bytes:
@@ -69,7 +73,12 @@ def optimize(model: ModelLike, passes: Iterable[str] | None = None, fixed_point:
                 raise InvalidArgument(f"there is no pass '{name}'; the passes are: {', '.join(get_available_passes())}")
         config.skip(name for name in own_passes() if name not in chosen.values())
     source = open_source(model)
-    return _in_the_form_of(model, _verified_if_possible(lambda flags: _optimized(source, config, flags)))
+    try:
+        content = _optimized(source, config, 0)
+    except Unverifiable as error:
+        warnings.warn(_why(error), stacklevel=2)
+        content = _optimized(source, config, _c.OPTIMIZE_NO_VERIFY)
+    return _in_the_form_of(model, content)
 
 
 def simplify(
@@ -87,10 +96,10 @@ def simplify(
     input_shapes: _Shapes | None = None,
     mutable_initializer: bool = False,
 ) -> tuple[Any, bool]:
-    """Returns the simplified model, in the form that `optimize` gives, and False if it answers differently.
+    """Returns the simplified model, in the form that `optimize` gives, and whether it was found to answer alike.
 
     The two are always compared, at several sizes of the free dimensions, so `check_n` and `test_input_shapes` change
-    nothing. If they cannot be compared, a warning says why. `input_shapes` is the old name of
+    nothing. If they differ or cannot be compared, a warning says so. `input_shapes` is the old name of
     `overwrite_input_shapes`, unless `dynamic_input_shape` is set.
     """
     config = Config(flags=0 if mutable_initializer else _c.FLAG_FREEZE_INITIALIZERS)
@@ -113,8 +122,8 @@ def simplify(
 
     source = open_source(model)
     try:
-        content, agrees = _verified_if_possible(lambda flags: _optimized(source, config, flags)), True
-    except Mismatch as error:
-        warnings.warn(str(error), stacklevel=2)
+        content, agrees = _optimized(source, config, 0), True
+    except (Mismatch, Unverifiable) as error:
+        warnings.warn(_why(error) if isinstance(error, Unverifiable) else str(error), stacklevel=2)
         content, agrees = _optimized(source, config, _c.OPTIMIZE_NO_VERIFY), False
     return _in_the_form_of(model, content), agrees

@@ -54,37 +54,42 @@ class InferenceSession:
         self._options = copy.deepcopy(sess_options or SessionOptions())
         if self._options.enable_profiling:
             warnings.warn("no profile is written; use the command `edgeinfer bench MODEL --profile`", stacklevel=2)
-        self._source = open_source(path_or_bytes)
+        source = open_source(path_or_bytes)
         path = os.fspath(path_or_bytes) if isinstance(path_or_bytes, (str, os.PathLike)) else None
         self._name = "model" if path is None else path
-        self._absolute_path = None if path is None else os.path.abspath(path)
-        self._load()
-        if self._options.optimized_model_filepath:
-            save_optimized(self._source, _config_of(self._options), self._options.optimized_model_filepath)
+        # What a pickle is made from. An open file would cost a descriptor for each session.
+        self._origin = source if path is None else os.path.abspath(path)
+        saved = self._options.optimized_model_filepath
+        if saved and path is not None and os.path.exists(saved) and os.path.samefile(saved, path):
+            raise InvalidArgument(f"{path}: optimized_model_filepath would replace the model; choose another name")
+        self._model = self._load_model(source)
+        self._start_runners()
+        if saved:
+            save_optimized(source, _config_of(self._options), saved)
         _sessions.add(self)
 
-    def _load(self) -> None:
+    def _start_runners(self) -> None:
         threads = checked_integer(self._options.intra_op_num_threads, 0, _MOST_THREADS, "intra_op_num_threads")
-        self._model = self._load_model()
         # The first runner has the worker threads, and is taken first, from the right. Those that are made for
         # concurrent calls have none, or the cores would be oversubscribed.
         self._first_runner = Runner(self._model, threads)
         self._runners = [self._first_runner]
         self._idle = deque(self._runners)
-        self._must_reload = False
+        self._lost_runners = False
 
-    def _load_model(self) -> Model:
+    def _load_model(self, source: _c.Handle) -> Model:
         options = self._options
         flags = _c.MODEL_HALF_PRECISION * bool(options.half_precision) | _c.MODEL_LOW_MEMORY * bool(options.low_memory)
         while True:
             try:
-                return Model(self._source, _config_of(options), flags, self._name)
+                return Model(source, _config_of(options), flags, self._name)
             except Error as error:
                 # ONNX Runtime ignores the override of a dimension that the model lacks, and scripts rely on that.
+                # In a saved model, though, a mistyped name would leave its dimension free for good.
                 unknown = [key for key in options._dimensions if f"has a free dimension '{key[1]}'" in str(error)]
-                if not unknown:
+                if not unknown or options.optimized_model_filepath:
                     raise
-                warnings.warn(f"{error}. That override is ignored", stacklevel=4)
+                warnings.warn(f"{error}. That override is ignored", stacklevel=3)
                 del options._dimensions[unknown[0]]
 
     def run(
@@ -94,8 +99,8 @@ class InferenceSession:
         run_options: RunOptions | None = None,
     ) -> list[Any]:
         """Returns the named outputs, or all of them, as arrays that belong to the caller."""
-        if self._must_reload:
-            self._load()
+        if self._lost_runners:
+            self._start_runners()
         model, idle = self._model, self._idle
         if input_feed.keys() != model.required:
             self._check_input_names(input_feed)
@@ -161,21 +166,29 @@ class InferenceSession:
 
     def __getstate__(self) -> dict[str, Any]:
         """A model from a file is pickled as its path, so that its external weights are found again."""
-        loaded = {"_source", "_model", "_first_runner", "_runners", "_idle"}
+        loaded = {"_model", "_first_runner", "_runners", "_idle"}
         state = {name: value for name, value in vars(self).items() if name not in loaded}
-        return {**state, "_source": self._absolute_path or bytes_of(self._source)}
+        self._model.files.digests()
+        origin = self._origin if isinstance(self._origin, str) else bytes_of(self._origin)
+        return {**state, "_origin": origin, "_files": self._model.files}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _source=open_source(state["_source"]))
-        self._load()
+        vars(self).update(state)
+        pickled_files = vars(self).pop("_files")
+        source = open_source(state["_origin"])
+        if not isinstance(self._origin, str):
+            self._origin = source
+        self._model = self._load_model(source)
+        self._model.files.require_same_content(pickled_files, self._name)
+        self._start_runners()
         _sessions.add(self)
 
     def _after_fork(self) -> None:
-        """A run that another thread had begun never ends in the child, and may hold one of the model's locks."""
+        """A run that another thread had begun never ends in the child."""
         for runner in self._runners:
             if runner not in self._idle:
                 runner.abandon()
-                self._must_reload = True
+                self._lost_runners = True
 
 
 def _after_fork() -> None:

@@ -15,12 +15,6 @@ inline int64_t CheckedAdd(int64_t a, int64_t b) {
   return sum;
 }
 
-inline int64_t CheckedSub(int64_t a, int64_t b) {
-  int64_t difference = 0;
-  Require(!__builtin_sub_overflow(a, b, &difference), "size {} - {} is too large", a, b);
-  return difference;
-}
-
 inline int64_t CheckedMul(int64_t a, int64_t b) {
   int64_t product = 0;
   Require(!__builtin_mul_overflow(a, b, &product), "size {} x {} is too large", a, b);

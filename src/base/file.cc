@@ -1,23 +1,28 @@
 #include "base/file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <chrono>
+#include <ctime>
 #include <filesystem>
 #include <system_error>
+#include <thread>
+#include <utility>
 
 #include "base/checked.h"
-#include "base/text.h"
+#include "base/memory.h"
 
 namespace edgeinfer {
 namespace {
 
 // Protobuf's limit for one message; it also ends an endless device.
-constexpr size_t kLargestUnmappable = 0x7fffffff;
+constexpr size_t kLongestStream = 0x7fffffff;
+constexpr int kMostLinks = 40;  // As in Linux.
+constexpr const char* kFileChanged = "the file has changed since it was opened; load it again";
 
 std::string LastError() { return std::generic_category().message(errno); }
 
@@ -36,8 +41,21 @@ std::string ReadToEnd(int descriptor) {
     if (count == 0) return content;
     if (count < 0 && errno != EINTR) Fail("cannot read it: {}", LastError());
     if (count > 0) content.append(block.data(), static_cast<size_t>(count));
-    Require(content.size() <= kLargestUnmappable, "it is a stream of over 2 GB; save it to a file first");
+    Require(content.size() <= kLongestStream, "it is a stream of over 2 GB; save it to a file first");
   }
+}
+
+int64_t InNanoseconds(const timespec& time) { return int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec; }
+
+int64_t ReadClock(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return InNanoseconds(time);
+}
+
+FileStamp StampOf(const struct stat& status) {
+  return {status.st_ino, status.st_nlink, S_ISREG(status.st_mode) ? status.st_size : 0, InNanoseconds(status.st_mtim),
+          InNanoseconds(status.st_ctim)};
 }
 
 std::string FolderOf(const std::string& path) {
@@ -69,55 +87,101 @@ std::string TakeTemporaryName(const std::string& path, const Create& create) {
 
 }  // namespace
 
-FileBytes::FileBytes(const std::string& path) {
-  const OpenFile file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+bool SameFile(const std::string& a, const std::string& b) {
+  std::error_code ignored;
+  return std::filesystem::equivalent(a, b, ignored);
+}
+
+std::string FollowLinks(const std::string& path) {
+  std::filesystem::path current = path;
+  for (int followed = 0; followed <= kMostLinks; ++followed) {
+    std::error_code not_a_link;
+    const std::filesystem::path target = std::filesystem::read_symlink(current, not_a_link);
+    if (not_a_link) return current;
+    current = current.parent_path() / target;
+  }
+  Fail("{}: its symbolic links form a loop; remove one of them", path);
+}
+
+// Deleting a file, or renaming another over it, sets `changed` and leaves the content as it is.
+bool FileStamp::IsSameVersion(const FileStamp& other) const {
+  return inode == other.inode && size == other.size && modified == other.modified &&
+         (changed == other.changed || links != other.links);
+}
+
+int64_t WallClockNow() { return ReadClock(CLOCK_REALTIME); }
+
+InputFile::InputFile(const std::string& path) {
+  OpenFile file{open(path.c_str(), O_RDONLY | O_CLOEXEC)};
   struct stat status {};
   if (file.descriptor < 0 || fstat(file.descriptor, &status) != 0)
     Fail("cannot open it: {}; check the path", LastError());
   Require(!S_ISDIR(status.st_mode), "it is a folder, not a file");
-  if (!S_ISREG(status.st_mode) || status.st_size == 0) {
-    unmappable_ = ReadToEnd(file.descriptor);
-    bytes_ = AsBytes(unmappable_);
-    return;
+  stamp_ = StampOf(status);
+  descriptor_ = std::exchange(file.descriptor, -1);
+}
+
+InputFile::~InputFile() { close(descriptor_); }
+
+void InputFile::Read(int64_t offset, std::span<std::byte> into) const {
+  while (!into.empty()) {
+    const ssize_t count = pread64(descriptor_, into.data(), into.size(), offset);
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) Fail("cannot read it: {}", LastError());
+    Require(count > 0, "{}", kFileChanged);
+    into = into.subspan(static_cast<size_t>(count));
+    offset += count;
   }
-  const size_t size = ToSize(status.st_size);
-  mapping_ = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor, 0);
-  if (mapping_ == MAP_FAILED) {  // NOLINT(performance-no-int-to-ptr)
-    Require(errno == ENOMEM, "cannot map its {} bytes: {}", size, LastError());
-    throw OutOfMemory(fmt::format("its {} are {}", FormatBytes(status.st_size),
-                                  sizeof(void*) == 4 ? "too large for a 32-bit process; use the aarch64 build"
-                                                     : "more than this process may map; raise its limit (ulimit -v)"));
+}
+
+std::string InputFile::ReadAll() const {
+  if (!has_size()) return ReadToEnd(descriptor_);
+  RequireMachineCanHold(stamp_.size);
+  std::string content(ToSize(stamp_.size), '\0');
+  // The files of /sys claim a page, and hold less.
+  size_t filled = 0;
+  while (filled < content.size()) {
+    const ssize_t count = pread64(descriptor_, &content[filled], content.size() - filled, static_cast<int64_t>(filled));
+    if (count < 0 && errno != EINTR) Fail("cannot read it: {}", LastError());
+    if (count == 0) content.resize(filled);
+    if (count > 0) filled += static_cast<size_t>(count);
   }
-  bytes_ = {static_cast<const std::byte*>(mapping_), size};
+  RequireVersion(stamp_);
+  return content;
 }
 
-FileBytes::~FileBytes() {
-  if (mapping_ != nullptr) munmap(mapping_, bytes_.size());
+void InputFile::RequireVersion(const FileStamp& stamp) const {
+  struct stat status {};
+  Require(fstat(descriptor_, &status) == 0 && StampOf(status).IsSameVersion(stamp), "{}", kFileChanged);
 }
 
-void FileBytes::Evict(ByteSpan part) const {
-  if (mapping_ == nullptr) return;
-  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  const auto offset = static_cast<size_t>(part.data() - bytes_.data());
-  madvise(static_cast<std::byte*>(mapping_) + offset / page * page, part.size() + offset % page, MADV_DONTNEED);
+void InputFile::AwaitNextTick() const {
+  constexpr int64_t kLongestTick = 10'000'000;  // Of a kernel that runs at 100 Hz.
+  // A time further ahead comes from another machine's clock.
+  for (int64_t ahead = 0; (ahead = stamp_.changed - ReadClock(CLOCK_REALTIME_COARSE)) >= 0 && ahead <= kLongestTick;)
+    std::this_thread::sleep_for(std::chrono::microseconds(250));
 }
 
-AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
+AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(FollowLinks(path_)) {
   struct stat old {};
   const bool exists = stat(path_.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode)) {
-    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+  // /dev/stdout may lead to a file that no longer has a name.
+  if (exists && (!S_ISREG(old.st_mode) || !SameFile(path_, target_))) {
+    target_.clear();
+    descriptor_ = open(path_.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC);
     Check(descriptor_ >= 0);
     return;
   }
-  descriptor_ = OpenUnnamed(FolderOf(path_));
+  descriptor_ = OpenUnnamed(FolderOf(target_));
   if (descriptor_ < 0) {
-    temporary_path_ = TakeTemporaryName(path_, [&](const char* name) {
+    temporary_path_ = TakeTemporaryName(target_, [&](const char* name) {
       return (descriptor_ = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) >= 0;
     });
     Check(descriptor_ >= 0);
   }
-  if (exists) fchmod(descriptor_, old.st_mode & 0777);
+  if (!exists) return;
+  [[maybe_unused]] const int only_root_may = fchown(descriptor_, old.st_uid, old.st_gid);
+  fchmod(descriptor_, old.st_mode & 0777);
 }
 
 AtomicFile::~AtomicFile() {
@@ -134,21 +198,19 @@ void AtomicFile::Write(ByteSpan bytes) {
 }
 
 void AtomicFile::Commit() {
-  struct stat status {};
-  Check(fstat(descriptor_, &status) == 0);
-  if (!S_ISREG(status.st_mode)) return;
+  if (target_.empty()) return;
   Check(fsync(descriptor_) == 0);
   if (temporary_path_.empty()) {
     const std::string unnamed = NameInProc(descriptor_);
-    temporary_path_ = TakeTemporaryName(path_, [&](const char* name) {
+    temporary_path_ = TakeTemporaryName(target_, [&](const char* name) {
       return linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
     });
     Check(!temporary_path_.empty());
   }
-  Check(rename(temporary_path_.c_str(), path_.c_str()) == 0);
+  Check(rename(temporary_path_.c_str(), target_.c_str()) == 0);
   temporary_path_.clear();
   // The rename survives a power cut only once the folder is on disk. Some file systems cannot sync folders.
-  const OpenFile directory{open(FolderOf(path_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
+  const OpenFile directory{open(FolderOf(target_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
   if (directory.descriptor >= 0) fsync(directory.descriptor);
 }
 

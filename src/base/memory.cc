@@ -8,6 +8,7 @@
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <limits>
 
 #include "base/machine_memory.h"
@@ -106,6 +107,10 @@ void GrowingBuffer::Reserve(int64_t size) {
   capacity_ = 0;
   memory_ = AllocateBytes(size);
   capacity_ = size;
+}
+
+bool GrowingBuffer::Contains(const std::byte* address) const {
+  return !std::less<>()(address, data()) && std::less<>()(address, data() + capacity_);
 }
 
 void ReleaseFreedMemory() { malloc_trim(0); }

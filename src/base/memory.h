@@ -33,6 +33,7 @@ class GrowingBuffer {
   std::byte* data() const { return memory_.get(); }
   const std::shared_ptr<std::byte>& memory() const { return memory_; }
   int64_t capacity() const { return capacity_; }
+  bool Contains(const std::byte* address) const;
 
  private:
   std::shared_ptr<std::byte> memory_;

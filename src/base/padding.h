@@ -18,7 +18,7 @@ struct PadAxis {
   int64_t kept() const { return size - first_kept() - std::max<int64_t>(0, -after); }
 
   // The input position that output `position` shows, or -1 for the constant.
-  int64_t Source(int64_t position, PadMode mode) const {
+  int64_t InputPosition(int64_t position, PadMode mode) const {
     const int64_t length = kept();
     int64_t i = position - std::max<int64_t>(0, before);
     if (i < 0 || i >= length) {

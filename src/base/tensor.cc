@@ -25,7 +25,7 @@ int64_t SignExtend(int64_t value, int bits) {
   return ((value & (2 * sign - 1)) ^ sign) - sign;
 }
 
-// An empty tensor takes no memory, but kernels still loop over its other axes, and size tables by them.
+// An empty tensor takes no memory, but kernels still loop over its other axes, and size lookup tables by them.
 void RequireModestAxes(const Shape& shape) {
   constexpr int64_t kAlwaysAllowed = 1 << 20;
   int64_t count = 1;
@@ -35,10 +35,27 @@ void RequireModestAxes(const Shape& shape) {
           most);
 }
 
+// The deleter of a string tensor's memory. Through it, every copy and view of the tensor shares the holder.
+struct StringMemory {
+  std::shared_ptr<std::byte> handles;
+  std::shared_ptr<StringHolder> holder;
+
+  void operator()(std::byte* /*freed_with_this*/) const {}
+};
+
+StringHolder& HolderOf(const Tensor& tensor) {
+  const auto* memory = std::get_deleter<StringMemory>(tensor.memory());
+  EI_ASSERT(memory != nullptr);
+  return *memory->holder;
+}
+
 }  // namespace
 
 Tensor::Tensor(DType dtype, const Shape& shape) : Tensor(dtype, shape, nullptr) {
   memory_ = AllocateBytes(byte_count());
+  if (dtype != DType::kString) return;
+  std::memset(bytes(), 0, ToSize(byte_count()));
+  memory_ = std::shared_ptr<std::byte>(bytes(), StringMemory{memory_, std::make_shared<StringHolder>()});
 }
 
 Tensor::Tensor(DType dtype, const Shape& shape, std::shared_ptr<std::byte> memory)
@@ -195,10 +212,15 @@ void Tensor::SetInteger(int64_t i, int64_t value) {
 
 std::string_view Tensor::Text(int64_t i) const { return InternedString(data<uint32_t>()[i]); }
 
-void Tensor::SetText(int64_t i, std::string_view text) { data<uint32_t>()[i] = InternString(text); }
+void Tensor::SetText(int64_t i, std::string_view text) { data<uint32_t>()[i] = HolderOf(*this).Intern(text); }
 
-void Tensor::SetElement(int64_t i, const Tensor& source, int64_t from) {
-  std::memcpy(bytes() + i * element_size_, source.bytes() + from * element_size_, element_size_);
+void Tensor::SetElement(int64_t i, const Tensor& other, int64_t from) {
+  std::memcpy(bytes() + i * element_size_, other.bytes() + from * element_size_, element_size_);
+  if (dtype_ == DType::kString) HolderOf(*this).Add(data<uint32_t>()[i]);
+}
+
+void Tensor::HoldStrings() {
+  if (dtype_ == DType::kString && count_ > 0) HolderOf(*this).HoldOnly({data<uint32_t>(), ToSize(count_)});
 }
 
 IntList Tensor::Ints() const {
@@ -227,15 +249,17 @@ Tensor Tensor::ConvertedTo(DType dtype) const {
   return result;
 }
 
-void Tensor::CopyFrom(const Tensor& source) {
-  EI_ASSERT(source.byte_count() == byte_count());
-  if (count_ > 0 && bytes() != source.bytes()) std::memcpy(bytes(), source.bytes(), ToSize(byte_count()));
+void Tensor::CopyFrom(const Tensor& other) {
+  EI_ASSERT(other.byte_count() == byte_count());
+  if (count_ == 0 || bytes() == other.bytes()) return;
+  std::memcpy(bytes(), other.bytes(), ToSize(byte_count()));
+  HoldStrings();
 }
 
-void Tensor::ConvertFrom(const Tensor& source) {
-  if (source.dtype_ == dtype_) return CopyFrom(source);
-  const bool through_reals = IsFloat(source.dtype_) || IsFloat(dtype_);
-  for (int64_t i = 0; i < count_; ++i) through_reals ? SetReal(i, source.Real(i)) : SetInteger(i, source.Integer(i));
+void Tensor::ConvertFrom(const Tensor& other) {
+  if (other.dtype_ == dtype_) return CopyFrom(other);
+  const bool through_reals = IsFloat(other.dtype_) || IsFloat(dtype_);
+  for (int64_t i = 0; i < count_; ++i) through_reals ? SetReal(i, other.Real(i)) : SetInteger(i, other.Integer(i));
 }
 
 bool Tensor::operator==(const Tensor& other) const {

@@ -65,8 +65,11 @@ class Tensor {
   void SetInteger(int64_t i, int64_t value);
   std::string_view Text(int64_t i) const;
   void SetText(int64_t i, std::string_view text);
-  // Copies element `from` of `source`, which has the same type.
-  void SetElement(int64_t i, const Tensor& source, int64_t from);
+  // Copies element `from` of `other`, which has the same type.
+  void SetElement(int64_t i, const Tensor& other, int64_t from);
+  // A string tensor keeps its strings alive, so it must have allocated its own memory. Call this after filling it
+  // through bytes() or data(), while the tensors that the elements came from still exist. Other types ignore it.
+  void HoldStrings();
 
   // The elements of a short integer tensor, such as axes or pads.
   IntList Ints() const;
@@ -75,8 +78,8 @@ class Tensor {
   Tensor Reshaped(const Shape& shape) const;
   Tensor ConvertedTo(DType dtype) const;
   // Both have the same number of elements.
-  void CopyFrom(const Tensor& source);
-  void ConvertFrom(const Tensor& source);
+  void CopyFrom(const Tensor& other);
+  void ConvertFrom(const Tensor& other);
 
   bool SameTypeAndShape(const Tensor& other) const { return dtype_ == other.dtype_ && shape_ == other.shape_; }
   // Same type, shape and bits.

@@ -22,7 +22,7 @@ struct WindowAxis {
   // From the first tap to the last.
   int64_t span() const { return (kernel - 1) * dilation + 1; }
   // The input position under `tap` of window `position`; it may lie in the padding.
-  int64_t Source(int64_t position, int64_t tap) const { return position * stride - pad_begin + tap * dilation; }
+  int64_t InputPosition(int64_t position, int64_t tap) const { return position * stride - pad_begin + tap * dilation; }
 };
 
 // Each list has one entry per spatial axis (`pads`: all the begins, then all the ends), or is empty for its default.
@@ -44,7 +44,7 @@ struct Window {
 
   // For convolution and pooling. Fails if the padded input is smaller than the window.
   WindowAxis Resolve(size_t axis, int64_t input) const;
-  // For transposed convolution, where the windows lie over the output: Source() takes an input position.
+  // For transposed convolution, where the windows lie over the output: InputPosition() takes an input position.
   WindowAxis ResolveTransposed(size_t axis, int64_t input) const;
 };
 

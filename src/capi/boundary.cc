@@ -8,7 +8,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "optimize/verification.h"
+#include "optimize/optimization.h"
 #include "runtime/cancellation.h"
 
 namespace edgeinfer::capi {
@@ -58,6 +58,8 @@ ei_status ReportCurrentException() noexcept {
     return Report(error.timed_out() ? EI_TIMED_OUT : EI_CANCELLED, error.what());
   } catch (const Mismatch& error) {
     return Report(EI_MISMATCH, error.what());
+  } catch (const Unverifiable& error) {
+    return Report(EI_UNVERIFIABLE, error.what());
   } catch (const std::runtime_error& error) {  // Ours, and those of the file system.
     return Report(EI_FAILED, error.what());
   } catch (const std::bad_alloc&) {

@@ -20,4 +20,5 @@ struct ei_model {
   std::shared_ptr<const edgeinfer::LoadedModel> loaded;
   std::vector<ei_port> inputs;
   std::vector<ei_port> outputs;
+  std::string files;  // The property of that name.
 };

@@ -30,6 +30,8 @@ ei_status ei_model_load(const ei_source* source, const ei_transform_config* conf
       made->inputs.push_back({&input, nullptr, DeclaredInfo(input)});
     for (const OutputInfo& output : made->loaded->outputs())
       made->outputs.push_back({&output, &output.keys, DeclaredInfo(output)});
+    for (const auto& [path, stamp] : made->loaded->files())
+      made->files += fmt::format("{}:{}:{} {}\n", stamp.size, stamp.modified, stamp.changed, path);
     HandOver(std::move(made), model);
   });
 }
@@ -60,6 +62,7 @@ const char* ei_model_metadata_value(const ei_model* model, size_t index) {
 
 const char* ei_model_property(const ei_model* model, const char* name) {
   if (model == nullptr || name == nullptr) return nullptr;
+  if (std::string_view(name) == "files") return model->files.c_str();
   const auto found = model->loaded->properties().find(name);
   return found != model->loaded->properties().end() ? found->second.c_str() : nullptr;
 }

@@ -5,7 +5,7 @@
 #include "capi/boundary.h"
 #include "capi/handles.h"
 #include "capi/tensors.h"
-#include "runtime/buffer_pool.h"
+#include "runtime/interpreter/buffer_pool.h"
 
 using namespace edgeinfer;
 using namespace edgeinfer::capi;

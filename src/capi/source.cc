@@ -23,9 +23,15 @@ ei_status ei_source_from_memory(const void* bytes, size_t size, ei_source** sour
 }
 
 const void* ei_source_bytes(const ei_source* source) {
-  return source != nullptr ? source->source.bytes().data() : nullptr;
+  const void* bytes = nullptr;
+  if (source == nullptr) return bytes;
+  Guarded(
+      [&] { bytes = InContext([&] { return source->source.name(); }, [&] { return source->source.bytes().data(); }); });
+  return bytes;
 }
 
-size_t ei_source_size(const ei_source* source) { return source != nullptr ? source->source.bytes().size() : 0; }
+size_t ei_source_size(const ei_source* source) {
+  return source != nullptr ? static_cast<size_t>(source->source.size()) : 0;
+}
 
 void ei_source_free(ei_source* source) { delete source; }

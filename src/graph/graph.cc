@@ -105,15 +105,15 @@ void Graph::AddOutput(Value& value, ValueInfo info) {
   output_infos.push_back(std::move(info));
 }
 
-Value& Graph::AddSource(std::string label, Tensor tensor) {
-  Value& value = sources_.emplace_back(*this, nullptr, std::move(label));
-  value.position_ = std::prev(sources_.end());
+Value& Graph::AddLeaf(std::string label, Tensor tensor) {
+  Value& value = leaves_.emplace_back(*this, nullptr, std::move(label));
+  value.position_ = std::prev(leaves_.end());
   value.initializer_ = std::move(tensor);
   return value;
 }
 
 Value& Graph::AddInput(ValueInfo info, Tensor default_value) {
-  Value& value = AddSource(info.name, std::move(default_value));
+  Value& value = AddLeaf(info.name, std::move(default_value));
   value.is_input_ = true;
   value.type.dtype = info.dtype;
   value.declared = std::make_unique<ValueInfo>(std::move(info));
@@ -122,7 +122,7 @@ Value& Graph::AddInput(ValueInfo info, Tensor default_value) {
 }
 
 Value& Graph::AddConstant(std::string label, Tensor tensor) {
-  Value& value = AddSource(std::move(label), std::move(tensor));
+  Value& value = AddLeaf(std::move(label), std::move(tensor));
   Freeze(value);
   return value;
 }
@@ -144,14 +144,14 @@ void Graph::MoveToEnd(Node& node) { nodes_.splice(nodes_.end(), nodes_, node.pos
 
 void Graph::Absorb(Graph& other, Node& before) {
   EI_ASSERT(other.inputs_.empty());
-  for (Value& value : other.sources_) value.graph_ = this;
+  for (Value& value : other.leaves_) value.graph_ = this;
   for (Node& node : other.nodes_) {
     node.graph_ = this;
     for (const auto& output : node.outputs_) {
       if (output) output->graph_ = this;
     }
   }
-  sources_.splice(sources_.end(), other.sources_);
+  leaves_.splice(leaves_.end(), other.leaves_);
   nodes_.splice(before.position_, other.nodes_);
 }
 
@@ -171,7 +171,7 @@ void Graph::Erase(Node& node) {
 
 void Graph::EraseConstant(Value& constant) {
   EI_ASSERT(constant.constant() != nullptr && constant.uses_.empty());
-  sources_.erase(constant.position_);
+  leaves_.erase(constant.position_);
 }
 
 }  // namespace edgeinfer

@@ -62,7 +62,7 @@ class Value {
   std::vector<Use> uses_;
   Tensor initializer_;
   bool is_input_ = false;
-  std::list<Value>::iterator position_;  // Among the graph's sources, if it has no producer.
+  std::list<Value>::iterator position_;  // Among the graph's leaves, if it has no producer.
 };
 
 // In a function's body: the value of the caller's attribute of this name.
@@ -163,9 +163,9 @@ class Graph {
   Node* owner() const { return owner_; }
   std::list<Node>& nodes() { return nodes_; }
   const std::list<Node>& nodes() const { return nodes_; }
-  // Inputs and initializers.
-  std::list<Value>& sources() { return sources_; }
-  const std::list<Value>& sources() const { return sources_; }
+  // The values that no node makes: inputs and initializers.
+  std::list<Value>& leaves() { return leaves_; }
+  const std::list<Value>& leaves() const { return leaves_; }
   const std::vector<Value*>& inputs() const { return inputs_; }
 
   // A pseudo-node whose inputs are the graph's outputs. Their names live in output_infos, so any value can be one.
@@ -197,12 +197,12 @@ class Graph {
   std::string unparsed;
 
  private:
-  Value& AddSource(std::string label, Tensor tensor);
+  Value& AddLeaf(std::string label, Tensor tensor);
   static bool Freeze(Value& input);
   static void Disconnect(Node& node);
 
   Node* owner_;
-  std::list<Value> sources_;
+  std::list<Value> leaves_;
   std::vector<Value*> inputs_;
   std::list<Node> nodes_;
   Node results_;

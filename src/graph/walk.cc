@@ -21,7 +21,7 @@ void VerifyScope(Graph& graph, std::unordered_set<const Value*>& visible,
       ++reads[input];
     }
   };
-  for (const Value& source : graph.sources()) define(source);
+  for (const Value& leaf : graph.leaves()) define(leaf);
   for (const Node& node : graph.nodes()) {
     read_inputs(node);
     for (const Subgraph& subgraph : node.subgraphs()) VerifyScope(*subgraph.graph, visible, reads);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
@@ -22,8 +21,6 @@ struct Step {
   std::string name;         // For the profile.
   std::string op_type;
   std::unique_ptr<Operator> op;
-  // Held around op->Run(). Threads share a Program, and some operators keep working space or a random generator.
-  std::unique_ptr<std::mutex> op_in_use = std::make_unique<std::mutex>();
   KernelPtr kernel;  // Only ever cloned. Null to use the operator's reference kernel, followed by `clamp`.
   Clamp clamp;
   // After the node's own inputs come the values that its bodies capture, body by body.

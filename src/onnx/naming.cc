@@ -27,7 +27,7 @@ class UniqueNames {
 class Namer {
  public:
   explicit Namer(const Graph& graph)
-      : values_(graph.nodes().size() + graph.sources().size()), nodes_(graph.nodes().size()) {}
+      : values_(graph.nodes().size() + graph.leaves().size()), nodes_(graph.nodes().size()) {}
 
   void NameMainGraph(Graph& graph) {
     for (Value* input : graph.inputs()) Fix(*input, input->declared->name);
@@ -79,7 +79,7 @@ class Namer {
     const auto name = [&](Value* value) {
       if (value != nullptr && !fixed_.contains(value)) value->name = values_.Claim(value->name);
     };
-    for (Value& source : graph.sources()) name(&source);
+    for (Value& leaf : graph.leaves()) name(&leaf);
     for (Node& node : graph.nodes()) {
       if (!node.name.empty()) node.name = nodes_.Claim(node.name);
       for (Value* output : node.outputs()) name(output);

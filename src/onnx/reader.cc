@@ -1,3 +1,8 @@
+// Reads a model from the outside in:
+//   1. Split each message into its plain fields, which protobuf parses, and the ranges that hold graphs and tensors.
+//   2. In a graph, define the inputs and initializers, then the nodes' outputs, and only then resolve what each node
+//      reads, because a file's nodes may be in any order.
+//   3. Read each weight straight into its tensor.
 #include "onnx/reader.h"
 
 #include <onnx-ml.pb.h>
@@ -17,6 +22,11 @@ using onnx::GraphProto;
 
 template <typename T>
 using Repeated = google::protobuf::RepeatedPtrField<T>;
+
+// In bytes. Shapes, axes and scales, whose values inference may need, are smaller.
+constexpr int64_t kLargestNonWeight = 1024;
+// RejectOtherFormats() looks no further.
+constexpr int64_t kSignatureBytes = 64;
 
 std::string CanonicalDomain(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
 
@@ -46,12 +56,13 @@ struct Scope {
 
 class ModelReader {
  public:
-  ModelReader(const ModelSource& source, std::vector<std::string>& problems) : tensors_(source), problems_(problems) {}
+  ModelReader(SourceReader& reader, std::vector<std::string>& problems, ReadWeights weights)
+      : reader_(reader), tensors_(reader), problems_(problems), weights_(weights) {}
 
-  Model Read(ByteSpan bytes) {
+  Model Read(ByteRange bytes) {
     using Proto = onnx::ModelProto;
     Proto proto;
-    const auto parts = ParseExcept(bytes, {Proto::kGraphFieldNumber, Proto::kFunctionsFieldNumber}, proto);
+    const auto parts = ParseExcept(reader_, bytes, {Proto::kGraphFieldNumber, Proto::kFunctionsFieldNumber}, proto);
     const auto graphs = std::count_if(parts.begin(), parts.end(),
                                       [](const WireField& part) { return part.number == Proto::kGraphFieldNumber; });
     Require(graphs == 1, "this is not an ONNX model, or it is incomplete: it has {} graphs", graphs);
@@ -104,10 +115,11 @@ class ModelReader {
     }
   }
 
-  // Stands in for a value that could not be read, so that one fault is reported once.
-  void DefinePlaceholder(Scope& scope, const std::string& name) {
-    ValueInfo info;
-    info.name = name;
+  // An input that stands in for a value that was not read. If it could not be, the fault is thus reported only once.
+  void DefinePlaceholder(Scope& scope, const std::string& name, const Tensor& layout = {}) {
+    ValueInfo info{.name = name, .dtype = layout.dtype()};
+    if (layout.defined()) info.shape.emplace();
+    for (const int64_t size : layout.shape()) info.shape->push_back({.size = size});
     Define(scope, scope.graph.AddInput(std::move(info)));
   }
 
@@ -126,16 +138,18 @@ class ModelReader {
     return info;
   }
 
-  void ReadSources(const GraphProto& proto, const std::vector<WireField>& parts, Scope& scope,
-                   bool defaults_are_inputs) {
+  void ReadLeaves(const GraphProto& proto, const std::vector<WireField>& parts, Scope& scope,
+                  bool defaults_are_inputs) {
+    const int64_t most_bytes = weights_ == ReadWeights::kShapesOnly && scope.depth == 0 ? kLargestNonWeight : INT64_MAX;
     std::vector<StoredTensor> initializers;
     std::unordered_map<std::string, size_t> index_by_name;
     for (const WireField& part : parts) {
       if (part.number == GraphProto::kNodeFieldNumber) continue;
       StoredTensor& stored = initializers.emplace_back();
       const bool dense = part.number == GraphProto::kInitializerFieldNumber;
-      Attempt([&] { return fmt::format("initializer '{}'", stored.name); },
-              [&] { dense ? tensors_.Decode(part.bytes, stored) : tensors_.DecodeSparse(part.bytes, stored); });
+      Attempt(
+          [&] { return fmt::format("initializer '{}'", stored.name); },
+          [&] { dense ? tensors_.Decode(part.bytes, stored, most_bytes) : tensors_.DecodeSparse(part.bytes, stored); });
       index_by_name.emplace(stored.name, initializers.size() - 1);
     }
     const auto define = [&](Value& value, StoredTensor& stored) {
@@ -147,7 +161,7 @@ class ModelReader {
       const auto found = index_by_name.find(input.name());
       if (found == index_by_name.end()) {
         Define(scope, scope.graph.AddInput(ReadValueInfo(input)));
-      } else if (defaults_are_inputs) {
+      } else if (defaults_are_inputs && initializers[found->second].tensor.has_data()) {
         StoredTensor& stored = initializers[found->second];
         define(scope.graph.AddInput(ReadValueInfo(input), stored.tensor), stored);
         is_default[found->second] = true;
@@ -156,24 +170,24 @@ class ModelReader {
     for (size_t i = 0; i < initializers.size(); ++i) {
       StoredTensor& stored = initializers[i];
       if (is_default[i]) continue;
-      if (stored.tensor.defined()) {
+      if (stored.tensor.has_data()) {
         define(scope.graph.AddConstant(stored.name, stored.tensor), stored);
       } else {
-        DefinePlaceholder(scope, stored.name);
+        DefinePlaceholder(scope, stored.name, stored.tensor);
       }
     }
   }
 
-  void ReadGraph(ByteSpan bytes, Scope scope, bool defaults_are_inputs) {
+  void ReadGraph(ByteRange bytes, Scope scope, bool defaults_are_inputs) {
     Require(scope.depth <= kMaxNesting, "subgraphs are nested more than {} deep, which is the limit", kMaxNesting);
     GraphProto proto;
     std::vector<WireField> parts = ParseExcept(
-        bytes,
+        reader_, bytes,
         {GraphProto::kNodeFieldNumber, GraphProto::kInitializerFieldNumber, GraphProto::kSparseInitializerFieldNumber},
         proto);
     Graph& graph = scope.graph;
     graph.name = proto.name();
-    ReadSources(proto, parts, scope, defaults_are_inputs);
+    ReadLeaves(proto, parts, scope, defaults_are_inputs);
     std::erase_if(parts, [](const WireField& part) { return part.number != GraphProto::kNodeFieldNumber; });
     ReadNodes(parts, scope);
     for (const auto& output : proto.output())
@@ -207,9 +221,9 @@ class ModelReader {
     Attempt([&] { return fmt::format("graph '{}'", scope.graph.name); }, [&] { SortNodes(scope.graph); });
   }
 
-  PendingNode DeclareNode(ByteSpan bytes, Scope& scope) {
+  PendingNode DeclareNode(ByteRange bytes, Scope& scope) {
     onnx::NodeProto proto;
-    std::vector<WireField> attributes = ParseExcept(bytes, {onnx::NodeProto::kAttributeFieldNumber}, proto);
+    std::vector<WireField> attributes = ParseExcept(reader_, bytes, {onnx::NodeProto::kAttributeFieldNumber}, proto);
     Node& node = scope.graph.AddNode();
     node.name = proto.name();
     node.op_type = proto.op_type();
@@ -230,14 +244,14 @@ class ModelReader {
     return pending;
   }
 
-  static std::vector<WireField> SplitAttribute(ByteSpan bytes, AttributeProto& proto) {
-    return ParseExcept(bytes,
+  std::vector<WireField> SplitAttribute(ByteRange bytes, AttributeProto& proto) {
+    return ParseExcept(reader_, bytes,
                        {AttributeProto::kTFieldNumber, AttributeProto::kGFieldNumber,
                         AttributeProto::kSparseTensorFieldNumber, AttributeProto::kGraphsFieldNumber},
                        proto);
   }
 
-  void ReadNodeAttribute(ByteSpan bytes, Node& node, const Scope& scope) {
+  void ReadNodeAttribute(ByteRange bytes, Node& node, const Scope& scope) {
     AttributeProto proto;
     const std::vector<WireField> parts = SplitAttribute(bytes, proto);
     if (!parts.empty() && parts.back().number == AttributeProto::kGFieldNumber) {
@@ -251,7 +265,7 @@ class ModelReader {
             });
   }
 
-  AttributeValue ReadAttributeValue(ByteSpan bytes, const AttributeProto& proto, const std::vector<WireField>& parts) {
+  AttributeValue ReadAttributeValue(ByteRange bytes, const AttributeProto& proto, const std::vector<WireField>& parts) {
     if (!proto.ref_attr_name().empty()) return AttributeReference{proto.ref_attr_name()};
     if (!parts.empty()) {
       const int kind = parts.back().number;
@@ -276,22 +290,22 @@ class ModelReader {
       case AttributeProto::STRINGS:
         return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
       default:
-        return UnparsedAttribute{std::string(AsText(bytes))};
+        return UnparsedAttribute{std::string(AsText(reader_.View(bytes)))};
     }
   }
 
-  Function ReadFunction(ByteSpan bytes) {
+  Function ReadFunction(ByteRange bytes) {
     using Proto = onnx::FunctionProto;
     Proto proto;
     std::vector<WireField> parts =
-        ParseExcept(bytes, {Proto::kNodeFieldNumber, Proto::kAttributeProtoFieldNumber}, proto);
+        ParseExcept(reader_, bytes, {Proto::kNodeFieldNumber, Proto::kAttributeProtoFieldNumber}, proto);
     Function function{.domain = CanonicalDomain(proto.domain()),
                       .name = proto.name(),
                       .overload = proto.overload(),
                       .defaults = {},
                       .opsets = ReadOpsets(proto.opset_import()),
                       .body = std::make_unique<Graph>(),
-                      .bytes = std::string(AsText(bytes))};
+                      .bytes = std::string(AsText(reader_.View(bytes)))};
     for (const WireField& part : parts) {
       if (part.number == Proto::kNodeFieldNumber) continue;
       AttributeProto attribute;
@@ -307,24 +321,42 @@ class ModelReader {
     return function;
   }
 
+  SourceReader& reader_;
   TensorDecoder tensors_;
   std::vector<std::string>& problems_;
+  ReadWeights weights_;
   int64_t node_count_ = 0;
 };
 
+// A file that changes while it is read may look damaged, or may not. Either way, the change is what to report.
+template <typename Read>
+auto ReadOneVersion(const ModelSource& source, const Read& read) {
+  SourceReader reader(source);
+  try {
+    auto result = read(reader);
+    reader.RequireUnchanged();
+    return result;
+  } catch (const Error&) {
+    reader.RequireUnchanged();
+    throw;
+  }
+}
+
 }  // namespace
 
-Model ReadModel(const ModelSource& source, std::vector<std::string>& problems) {
-  RejectOtherFormats(source.bytes());
-  Model model = ModelReader(source, problems).Read(source.bytes());
-  source.Evict(source.bytes());
-  return model;
+Model ReadModel(const ModelSource& source, std::vector<std::string>& problems, ReadWeights weights) {
+  return ReadOneVersion(source, [&](SourceReader& reader) {
+    RejectOtherFormats(reader.View({0, std::min(kSignatureBytes, source.size())}));
+    return ModelReader(reader, problems, weights).Read(reader.whole());
+  });
 }
 
 NamedTensor ReadTensorProto(const ModelSource& source) {
-  StoredTensor stored;
-  TensorDecoder(source).Decode(source.bytes(), stored);
-  return {stored.name, stored.tensor};
+  return ReadOneVersion(source, [](SourceReader& reader) {
+    StoredTensor stored;
+    TensorDecoder(reader).Decode(reader.whole(), stored);
+    return NamedTensor{stored.name, stored.tensor};
+  });
 }
 
 }  // namespace edgeinfer

@@ -8,9 +8,14 @@
 
 namespace edgeinfer {
 
+enum class ReadWeights {
+  kAll,
+  kShapesOnly,  // Large initializers become inputs of their type and shape, which is enough to infer shapes.
+};
+
 // Reads a model and sorts its nodes. Fails if it is not ONNX at all. Any other fault of structure (a bad tensor, a
 // name that nothing defines, a cycle) is added to `problems`; such a model is good only for finding more of them.
-Model ReadModel(const ModelSource& source, std::vector<std::string>& problems);
+Model ReadModel(const ModelSource& source, std::vector<std::string>& problems, ReadWeights weights = ReadWeights::kAll);
 
 // Reads a serialized TensorProto (a .pb file).
 NamedTensor ReadTensorProto(const ModelSource& source);

@@ -19,25 +19,19 @@ int64_t StoredBytes(const Tensor& layout) {
 }
 
 // Payloads sit at any byte offset in a file, and ARMv7 faults on misaligned VFP loads, so they are always copied.
-// `evict` is told of each large piece that has been, so that a large tensor is not resident twice.
-Tensor FromRaw(const Tensor& layout, ByteSpan raw, const std::function<void(ByteSpan)>& evict = nullptr) {
-  Require(std::ssize(raw) == StoredBytes(layout), "{} needs {} bytes of data, but has {}", layout, StoredBytes(layout),
-          raw.size());
+// `read` fills the bytes that it is given, of which there are `size`.
+Tensor FromRaw(const Tensor& layout, int64_t size, const std::function<void(std::span<std::byte>)>& read) {
+  Require(size == StoredBytes(layout), "{} needs {} bytes of data, but has {}", layout, StoredBytes(layout), size);
   Require(layout.dtype() != DType::kString, "strings cannot be stored as raw data");
   Tensor tensor(layout.dtype(), layout.shape());
+  const std::span raw(tensor.bytes(), ToSize(size));
+  read(raw);
   const int bits = StoredBits(tensor.dtype());
-  if (bits >= 8) {
-    constexpr size_t kPiece = 2 << 20;
-    for (size_t done = 0; done < raw.size(); done += kPiece) {
-      const ByteSpan piece = raw.subspan(done, std::min(kPiece, raw.size() - done));
-      std::memcpy(tensor.bytes() + done, piece.data(), piece.size());
-      if (evict && piece.size() == kPiece) evict(piece);
-    }
-    return tensor;
-  }
+  if (bits >= 8) return tensor;
   const bool is_signed = tensor.dtype() == DType::kInt4 || tensor.dtype() == DType::kInt2;
   const int sign = is_signed ? 1 << (bits - 1) : 0;
-  for (int64_t i = 0; i < tensor.count(); ++i) {
+  // Backwards, so that no packed byte is overwritten before it has been read.
+  for (int64_t i = tensor.count(); i-- > 0;) {
     const int value = static_cast<int>(raw[static_cast<size_t>(i * bits / 8)]) >> (i * bits % 8) & ((1 << bits) - 1);
     tensor.data<int8_t>()[i] = static_cast<int8_t>((value ^ sign) - sign);
   }
@@ -48,10 +42,9 @@ Tensor FromRaw(const Tensor& layout, ByteSpan raw, const std::function<void(Byte
 template <typename T>
 Tensor FromField(const Tensor& layout, const google::protobuf::RepeatedField<T>& field) {
   const size_t width = std::min(sizeof(T), layout.element_size());
-  std::string raw;
-  raw.reserve(static_cast<size_t>(field.size()) * width);
-  for (const T& value : field) raw.append(reinterpret_cast<const char*>(&value), width);
-  return FromRaw(layout, AsBytes(raw));
+  return FromRaw(layout, int64_t{field.size()} * static_cast<int64_t>(width), [&](std::span<std::byte> raw) {
+    for (size_t i = 0; i * width < raw.size(); ++i) std::memcpy(&raw[i * width], field.data() + i, width);
+  });
 }
 
 Tensor FromTypedField(const Tensor& layout, const onnx::TensorProto& proto) {
@@ -109,51 +102,59 @@ std::string OtherFields(onnx::TensorProto& proto) {
 
 }  // namespace
 
-void TensorDecoder::Decode(ByteSpan bytes, StoredTensor& result) {
+void TensorDecoder::Decode(ByteRange bytes, StoredTensor& result, int64_t most_bytes) {
   onnx::TensorProto proto;
-  const std::vector<WireField> raw = ParseExcept(bytes, {onnx::TensorProto::kRawDataFieldNumber}, proto);
+  const std::vector<WireField> raw = ParseExcept(reader_, bytes, {onnx::TensorProto::kRawDataFieldNumber}, proto);
   result.name = proto.name();
   Require(!proto.has_segment(), "segmented tensors are not supported");
   const Tensor layout(DTypeFromOnnx(proto.data_type()), ShapeOf(proto), nullptr);
-  if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
+  if (layout.byte_count() > most_bytes) {
+    result.tensor = layout;
+  } else if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
     result.tensor = ReadExternal(proto, layout);
-  } else if (!raw.empty() && !raw.back().bytes.empty()) {
-    result.tensor = FromRaw(layout, raw.back().bytes, [&](ByteSpan piece) { source_.Evict(piece); });
+  } else if (!raw.empty() && raw.back().bytes.size > 0) {
+    result.tensor = FromRaw(layout, raw.back().bytes.size,
+                            [&](std::span<std::byte> into) { reader_.Copy(raw.back().bytes.offset, into); });
   } else {
     result.tensor = FromTypedField(layout, proto);
   }
-  constexpr size_t kWorthEvicting = 65536;
-  if (bytes.size() >= kWorthEvicting) source_.Evict(bytes);
   result.unparsed = OtherFields(proto);
 }
 
 Tensor TensorDecoder::ReadExternal(const onnx::TensorProto& proto, const Tensor& layout) {
   std::string location;
   int64_t offset = 0;
-  int64_t length = StoredBytes(layout);
+  int64_t length = 0;
   for (const auto& entry : proto.external_data()) {
     if (entry.key() == "location") location = entry.value();
     if (entry.key() == "offset") offset = ParseByteCount(entry);
     if (entry.key() == "length") length = ParseByteCount(entry);
   }
-  std::string path = source_.ResolveExternal(location);
-  std::unique_ptr<FileBytes>& file = external_files_[path];
-  if (!file) file = InContext([&] { return path; }, [&] { return std::make_unique<FileBytes>(path); });
-  const int64_t size = std::ssize(file->bytes());
+  if (length == 0) length = StoredBytes(layout);  // ONNX Runtime and the onnx package take 0 for "not given".
+  const std::string path = reader_.source().ResolveExternal(location);
+  const auto where = [&] { return path; };
+  if (path != open_path_) {
+    open_file_ = InContext(where, [&] { return reader_.source().OpenExternal(path); });
+    open_path_ = *external_files_.insert(path).first;
+  }
+  const int64_t size = open_file_->stamp().size;
   Require(offset <= size && length <= size - offset,
           "{} bytes at offset {} lie past the end of '{}', which has {}; copy that file again", length, offset,
           location, size);
-  const ByteSpan raw = file->bytes().subspan(ToSize(offset), ToSize(length));
-  Tensor tensor = FromRaw(layout, raw, [&](ByteSpan piece) { file->Evict(piece); });
-  file->Evict(raw);
-  return tensor;
+  return FromRaw(layout, length, [&](std::span<std::byte> into) {
+    InContext(where, [&] {
+      open_file_->Read(offset, into);
+      open_file_->RequireVersion(open_file_->stamp());
+    });
+  });
 }
 
-void TensorDecoder::DecodeSparse(ByteSpan bytes, StoredTensor& result) {
+void TensorDecoder::DecodeSparse(ByteRange bytes, StoredTensor& result) {
   using Sparse = onnx::SparseTensorProto;
   Sparse proto;
   StoredTensor indices;
-  for (const WireField& field : ParseExcept(bytes, {Sparse::kValuesFieldNumber, Sparse::kIndicesFieldNumber}, proto)) {
+  for (const WireField& field :
+       ParseExcept(reader_, bytes, {Sparse::kValuesFieldNumber, Sparse::kIndicesFieldNumber}, proto)) {
     Decode(field.bytes, field.number == Sparse::kValuesFieldNumber ? result : indices);
   }
   const Tensor values = result.tensor;
@@ -176,10 +177,7 @@ void TensorDecoder::DecodeSparse(ByteSpan bytes, StoredTensor& result) {
 }
 
 std::vector<std::string> TensorDecoder::ExternalFiles() const {
-  std::vector<std::string> paths;
-  paths.reserve(external_files_.size());
-  for (const auto& [path, file] : external_files_) paths.push_back(path);
-  return paths;
+  return {external_files_.begin(), external_files_.end()};
 }
 
 Tensor RawPayload(const Tensor& tensor) {

@@ -1,8 +1,8 @@
 // TensorProto to Tensor and back.
 #pragma once
 
-#include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -24,20 +24,23 @@ struct StoredTensor {
 
 class TensorDecoder {
  public:
-  explicit TensorDecoder(ModelSource source) : source_(std::move(source)) {}
+  explicit TensorDecoder(SourceReader& reader) : reader_(reader) {}
 
-  // `bytes` lie within the source. `result.name` is set even when this fails.
-  void Decode(ByteSpan bytes, StoredTensor& result);
+  // `result.name` is set even when this fails. A tensor of more than `most_bytes` gets only its type and shape.
+  void Decode(ByteRange bytes, StoredTensor& result, int64_t most_bytes = INT64_MAX);
   // Makes a SparseTensorProto dense.
-  void DecodeSparse(ByteSpan bytes, StoredTensor& result);
+  void DecodeSparse(ByteRange bytes, StoredTensor& result);
 
   std::vector<std::string> ExternalFiles() const;
 
  private:
   Tensor ReadExternal(const onnx::TensorProto& proto, const Tensor& layout);
 
-  ModelSource source_;
-  std::map<std::string, std::unique_ptr<FileBytes>> external_files_;
+  SourceReader& reader_;
+  std::set<std::string> external_files_;
+  // Only the latest stays open: a model may have a file for each weight.
+  std::string open_path_;
+  std::unique_ptr<InputFile> open_file_;
 };
 
 // The bytes of raw_data, which differ from those in memory only for types narrower than a byte.

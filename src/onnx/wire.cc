@@ -13,35 +13,35 @@ using google::protobuf::internal::WireFormatLite;
 using google::protobuf::io::CodedInputStream;
 using google::protobuf::io::CodedOutputStream;
 
-std::vector<WireField> ParseExcept(ByteSpan bytes, std::initializer_list<int> held,
+std::vector<WireField> ParseExcept(SourceReader& reader, ByteRange bytes, std::initializer_list<int> held,
                                    google::protobuf::MessageLite& rest) {
-  Require(bytes.size() <= static_cast<size_t>(std::numeric_limits<int>::max()),
+  constexpr int64_t kLongestHeader = 20;  // A tag, and a length or a number.
+  constexpr const char* kDamaged = "it is not an ONNX file, or it is damaged; download or export it again";
+  Require(bytes.size <= std::numeric_limits<int>::max(),
           "it is over protobuf's limit of 2 GB; export it with external data");
-  const auto size = static_cast<int>(bytes.size());
-  CodedInputStream stream(reinterpret_cast<const uint8_t*>(bytes.data()), size);
   std::vector<WireField> fields;
   std::string others;
-  constexpr const char* kDamaged = "it is not an ONNX file, or it is damaged; download or export it again";
-  while (stream.CurrentPosition() < size) {
-    const int start = stream.CurrentPosition();
+  const int64_t end = bytes.offset + bytes.size;
+  for (int64_t start = bytes.offset; start < end;) {
+    const ByteSpan header = reader.View({start, std::min(kLongestHeader, end - start)});
+    CodedInputStream stream(reinterpret_cast<const uint8_t*>(header.data()), static_cast<int>(header.size()));
     const uint32_t tag = stream.ReadTag();
     const int number = WireFormatLite::GetTagFieldNumber(tag);
-    if (WireFormatLite::GetTagWireType(tag) == WireFormatLite::WIRETYPE_LENGTH_DELIMITED) {
-      int length = 0;
-      Require(stream.ReadVarintSizeAsInt(&length), "{}", kDamaged);
-      const int missing = length - (size - stream.CurrentPosition());
-      Require(missing <= 0, "it is truncated: at least {} bytes are missing; download or copy it again", missing);
-      const ByteSpan content =
-          bytes.subspan(static_cast<size_t>(stream.CurrentPosition()), static_cast<size_t>(length));
-      stream.Skip(length);
-      if (std::find(held.begin(), held.end(), number) != held.end()) {
-        fields.push_back({number, content});
-        continue;
-      }
+    const bool has_length = WireFormatLite::GetTagWireType(tag) == WireFormatLite::WIRETYPE_LENGTH_DELIMITED;
+    int length = 0;
+    Require(has_length ? stream.ReadVarintSizeAsInt(&length) : tag != 0 && WireFormatLite::SkipField(&stream, tag),
+            "{}", kDamaged);
+    const ByteRange content{start + stream.CurrentPosition(), length};
+    const int64_t next = content.offset + content.size;
+    Require(next <= end, "it is truncated: at least {} bytes are missing; download or copy it again", next - end);
+    if (has_length && std::find(held.begin(), held.end(), number) != held.end()) {
+      fields.push_back({number, content});
     } else {
-      Require(tag != 0 && WireFormatLite::SkipField(&stream, tag), "{}", kDamaged);
+      const size_t before = others.size();
+      others.resize(before + static_cast<size_t>(next - start));
+      reader.Copy(start, std::as_writable_bytes(std::span(others).subspan(before)));
     }
-    others += AsText(bytes.subspan(static_cast<size_t>(start), static_cast<size_t>(stream.CurrentPosition() - start)));
+    start = next;
   }
   Require(rest.ParseFromString(others), "{}", kDamaged);
   return fields;

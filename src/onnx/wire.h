@@ -9,18 +9,18 @@
 #include <variant>
 #include <vector>
 
-#include "base/file.h"
 #include "base/tensor.h"
+#include "onnx/model_source.h"
 
 namespace edgeinfer {
 
 struct WireField {
   int number;
-  ByteSpan bytes;
+  ByteRange bytes;
 };
 
 // Parses `bytes` into `rest`, except for the length-delimited fields in `held`, which are returned in file order.
-std::vector<WireField> ParseExcept(ByteSpan bytes, std::initializer_list<int> held,
+std::vector<WireField> ParseExcept(SourceReader& reader, ByteRange bytes, std::initializer_list<int> held,
                                    google::protobuf::MessageLite& rest);
 
 // A serialized message in pieces, which share the tensors' memory.

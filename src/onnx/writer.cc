@@ -20,6 +20,7 @@ constexpr int64_t kLargestMessage = std::numeric_limits<int32_t>::max();
 // Other tools' shape inference reads only tensors that are stored inline, so small ones stay there.
 constexpr int64_t kSmallestExternal = 1024;
 constexpr int64_t kExternalAlignment = 64;
+constexpr size_t kComparedAtOnce = 1 << 20;
 
 struct AttributeEncoder {
   AttributeProto& proto;
@@ -149,10 +150,10 @@ class ModelEncoder {
     }
     WireMessage message(proto.SerializeAsString());
     for (const Node& node : graph.nodes()) message.AddField(onnx::GraphProto::kNodeFieldNumber, Encode(node));
-    for (const Value& source : graph.sources()) {
-      if (source.initializer() == nullptr) continue;
+    for (const Value& leaf : graph.leaves()) {
+      if (leaf.initializer() == nullptr) continue;
       message.AddField(onnx::GraphProto::kInitializerFieldNumber,
-                       Encode(StoredTensor{source.name, *source.initializer(), source.unparsed}));
+                       Encode(StoredTensor{leaf.name, *leaf.initializer(), leaf.unparsed}));
     }
     return message;
   }
@@ -179,13 +180,21 @@ std::string Flatten(const WireMessage& message) {
 
 bool FileHolds(const fs::path& path, const std::vector<Tensor>& pieces) {
   if (!fs::is_regular_file(path)) return false;
-  const FileBytes file(path);
-  std::string_view rest = AsText(file.bytes());
+  const InputFile file(path);
+  int64_t size = 0;
+  for (const Tensor& piece : pieces) size += piece.byte_count();
+  if (size != file.stamp().size) return false;
+  std::vector<std::byte> block;
+  int64_t offset = 0;
   for (const Tensor& piece : pieces) {
-    if (!rest.starts_with(AsText(piece.byte_span()))) return false;
-    rest.remove_prefix(piece.byte_span().size());
+    for (ByteSpan rest = piece.byte_span(); !rest.empty(); rest = rest.subspan(block.size())) {
+      block.resize(std::min(rest.size(), kComparedAtOnce));
+      file.Read(offset, block);
+      if (AsText(block) != AsText(rest.first(block.size()))) return false;
+      offset += std::ssize(block);
+    }
   }
-  return rest.empty();
+  return true;
 }
 
 // Two files cannot be replaced in one step, and an old model may need the old data until its own rename. So a data
@@ -210,7 +219,15 @@ std::string SerializeModel(Model& model) {
   return Flatten(ModelEncoder().Encode(model));
 }
 
+void RequireNotExternalData(const Model& model, const std::string& path) {
+  for (const std::string& data : model.external_files) {
+    Require(!SameFile(data, path), "{}: saving there would replace the model's external data; choose another name",
+            path);
+  }
+}
+
 int64_t SaveModel(Model& model, const std::string& path) {
+  RequireNotExternalData(model, path);
   NameForFile(model);
   AtomicFile file(path);
   const WireMessage whole = ModelEncoder().Encode(model);
@@ -221,17 +238,17 @@ int64_t SaveModel(Model& model, const std::string& path) {
     file.Commit();
     return whole.size();
   }
-  const fs::path data_path = ChooseDataPath(path, survey.external());
+  const fs::path data_path = ChooseDataPath(FollowLinks(path), survey.external());
   const WireMessage message = ModelEncoder(data_path.filename()).Encode(model);
   WriteAll(file, message);
-  AtomicFile data(data_path);
   int64_t size = message.size();
-  for (const Tensor& piece : survey.external()) {
-    data.Write(piece.byte_span());
-    size += piece.byte_count();
-  }
+  for (const Tensor& piece : survey.external()) size += piece.byte_count();
   const bool data_is_new = !fs::exists(data_path);
-  data.Commit();
+  if (data_is_new) {
+    AtomicFile data(data_path);
+    for (const Tensor& piece : survey.external()) data.Write(piece.byte_span());
+    data.Commit();
+  }
   try {
     file.Commit();
   } catch (const Error&) {

@@ -24,9 +24,9 @@ void ForEachIn(const StridedView& view, const Visit& visit) {
 }
 
 // Where an index into a broadcast result falls in one operand.
-class BroadcastSource {
+class BroadcastIndex {
  public:
-  BroadcastSource(const Shape& operand, size_t rank) : strides_(BroadcastStrides(operand, rank)) {}
+  BroadcastIndex(const Shape& operand, size_t rank) : strides_(BroadcastStrides(operand, rank)) {}
   int64_t operator()(const Shape& index) const { return OffsetOf(index, strides_); }
 
  private:

@@ -22,6 +22,7 @@ std::vector<Tensor> Evaluate(const Operator& op, Inputs inputs) {
     pointers.push_back(&results[k]);
   }
   if (HasWork(Outputs(pointers))) op.Run(inputs, Outputs(pointers));
+  for (Tensor& result : results) result.HoldStrings();
   return results;
 }
 

@@ -1,6 +1,7 @@
 // What every operator provides: attributes as named fields, a shape rule and a plain reference kernel.
 #pragma once
 
+#include <any>
 #include <memory>
 #include <optional>
 #include <span>
@@ -107,6 +108,8 @@ class Operator {
   // The reference kernel: the obvious loop, for every type. It is not called when all outputs are empty. It allocates
   // sequences, and with kSizesOutputs tensors too.
   virtual void Run(Inputs in, Outputs out) const = 0;
+  // The same, in a session. `kept` starts empty, and is that session's own for this node: see OperatorWith.
+  virtual void RunKeeping(Inputs in, Outputs out, std::any& /*kept*/) const { Run(in, out); }
 
   virtual DType OutputType(size_t output, const Operands& in) const;
 
@@ -136,6 +139,22 @@ class Operator {
   const OpSpec* spec_ = nullptr;
   size_t output_count_ = 0;
   bool channels_last_ = false;
+};
+
+// Sessions on many threads share an operator, so it never changes. One that needs scratch memory or a random generator
+// names its type here, and each session keeps one from run to run.
+template <typename Kept>
+class OperatorWith : public Operator {
+ public:
+  virtual void RunWith(Inputs in, Outputs out, Kept& kept) const = 0;
+
+  void Run(Inputs in, Outputs out) const final {
+    Kept kept;
+    RunWith(in, out, kept);
+  }
+  void RunKeeping(Inputs in, Outputs out, std::any& kept) const final {
+    RunWith(in, out, kept.has_value() ? *std::any_cast<Kept>(&kept) : kept.emplace<Kept>());
+  }
 };
 
 // Checks the node's arity and attributes against `spec`.

@@ -1,6 +1,11 @@
+// Verifies in three steps, with one session at a time:
+//   1. Find what lies upstream of each output, which sets its tolerance.
+//   2. Run the original, on the given inputs or on seeded ones that give something to compare.
+//   3. Run the optimized model on the same inputs, and compare.
 #include "optimize/verification.h"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_map>
 #include <utility>
 
@@ -22,6 +27,8 @@ constexpr double kHalfTolerance = 2e-2;
 constexpr double kQuantizedTolerance = 0.15;
 // For an output that is all zeros, or nearly.
 constexpr double kSmallestScale = 1e-3;
+// Sizes above 1 show an axis that was wrongly fixed.
+constexpr FreeSizes kFirstSizes = {.batch = 2, .other = 32};
 
 // What lies upstream of an output.
 struct Ancestry {
@@ -73,59 +80,66 @@ SessionOptions WithoutPasses(const SessionOptions& options, bool keep_overrides)
 
 struct Trial {
   std::unordered_map<std::string, Tensor> inputs;
-  std::vector<Tensor> outputs;
+  std::vector<NamedTensor> outputs;
 };
 
 Trial Record(Session& session, const std::vector<Tensor>& inputs, double timeout) {
   Cancellation deadline;
   deadline.SetTimeout(timeout);
   Trial trial;
-  for (const Tensor* result : session.Run(inputs, &deadline)) trial.outputs.push_back(result->Clone());
+  for (const Tensor* result : session.Run(inputs, &deadline))
+    trial.outputs.push_back({session.outputs()[trial.outputs.size()].name, result->Clone()});
   for (size_t i = 0; i < inputs.size(); ++i) trial.inputs[session.inputs()[i].name] = inputs[i];
   return trial;
 }
 
-// Models have unwritten rules for their free sizes, so several are tried, and the first that runs is used. Sizes
-// above 1 come first, as they show an axis that was wrongly fixed.
-Trial RecordSeeded(Session& session, double timeout) {
-  struct Sizes {
-    int64_t batch;
-    int64_t other;
-    bool first_free_is_batch;
-    int64_t channels = 0;  // For axis 1, where it must differ from the others.
-  };
-  constexpr Sizes kSizes[] = {{2, 32, false},  {1, 32, false},    {2, 2, false},     {1, 64, false},     {2, 288, true},
-                              {1, 224, false}, {2, 32, false, 3}, {2, 28, false, 1}, {1, 224, false, 3}, {1, 1, false}};
-  for (const Sizes& sizes : kSizes) {
-    try {
-      return Record(session,
-                    SeededInputs(session.inputs(),
-                                 [&](size_t axis, size_t earlier_free) {
-                                   if (axis == 1 && sizes.channels > 0) return sizes.channels;
-                                   return axis == 0 || (sizes.first_free_is_batch && earlier_free == 0) ? sizes.batch
-                                                                                                        : sizes.other;
-                                 }),
-                    timeout);
-    } catch (const Interrupted&) {
-      throw;
-    } catch (const Error&) {
-      if (&sizes == std::end(kSizes) - 1) throw;
-    }
+// NaN matches NaN and an infinity matches itself, however they came about, so they prove nothing.
+bool HasComparableValue(const Tensor& tensor) {
+  if (tensor.dtype() == DType::kSequence) return std::ranges::any_of(tensor.items(), HasComparableValue);
+  for (int64_t i = 0; i < tensor.count(); ++i) {
+    if (!IsFloat(tensor.dtype()) || std::isfinite(tensor.Real(i))) return true;
   }
-  return {};
+  return false;
 }
 
-// Returns how many outputs depend on random operators.
-size_t Replay(Trial& trial, Session& session, const std::vector<Ancestry>& ancestries,
-              std::optional<double> chosen_share) {
+// One phrase for each output whose values cannot be compared.
+std::vector<std::string> BlindSpots(const Trial& trial, const std::vector<Ancestry>& ancestries) {
+  std::vector<std::string> phrases;
+  for (size_t k = 0; k < trial.outputs.size(); ++k) {
+    const auto& [name, tensor] = trial.outputs[k];
+    if (!ancestries[k].random && HasComparableValue(tensor)) continue;
+    phrases.push_back(fmt::format("'{}' {}", name,
+                                  ancestries[k].random  ? "depends on a random operator"
+                                  : tensor.count() == 0 ? "is empty"
+                                                        : "has no finite value"));
+  }
+  return phrases;
+}
+
+// The trial in which most outputs can be compared.
+Trial RecordSeeded(Session& session, const std::vector<Ancestry>& ancestries, double timeout) {
+  const auto always_blind = static_cast<size_t>(std::ranges::count_if(ancestries, &Ancestry::random));
+  Trial best;
+  size_t fewest_blind = ancestries.size() + 1;
+  FindSeededInputs(*session.model(), kFirstSizes, [&](const std::vector<Tensor>& inputs) {
+    Trial trial = Record(session, inputs, timeout);
+    if (const size_t blind = BlindSpots(trial, ancestries).size(); blind < fewest_blind) {
+      best = std::move(trial);
+      fewest_blind = blind;
+    }
+    return fewest_blind == always_blind;
+  });
+  return best;
+}
+
+void Replay(Trial& trial, Session& session, const std::vector<Ancestry>& ancestries,
+            std::optional<double> chosen_share) {
   std::vector<Tensor> inputs;
   for (const InputInfo& info : session.inputs()) inputs.push_back(trial.inputs[info.name]);
   const std::span<const Tensor* const> results = session.Run(inputs);
-  size_t random = 0;
   for (size_t k = 0; k < results.size(); ++k) {
     const Ancestry& ancestry = ancestries[k];
-    const Tensor& expected = trial.outputs[k];
-    random += ancestry.random ? 1 : 0;
+    const Tensor& expected = trial.outputs[k].tensor;
     if (ancestry.random && results[k]->dtype() == expected.dtype() && results[k]->rank() == expected.rank()) continue;
     const double share = chosen_share.value_or(ancestry.quantized ? kQuantizedTolerance
                                                : ancestry.half    ? kHalfTolerance
@@ -137,12 +151,11 @@ size_t Replay(Trial& trial, Session& session, const std::vector<Ancestry>& ances
            session.outputs()[k].name, *mismatch, share);
     }
   }
-  return random;
 }
 
 }  // namespace
 
-Verdict VerifyOptimized(const ModelSource& original, const ModelSource& optimized, const VerificationOptions& options) {
+Verdict VerifyOptimized(const ModelSource& original, Model optimized, const VerificationOptions& options) {
   Diagnosis diagnosis;
   const std::vector<Ancestry> ancestries = AncestryOfOutputs(*LoadForRun(original, diagnosis).graph);
   if (!diagnosis.unsupported.empty())
@@ -152,17 +165,18 @@ Verdict VerifyOptimized(const ModelSource& original, const ModelSource& optimize
   const bool seeded = !options.inputs;
   try {
     Session session(original, WithoutPasses(options.session, /*keep_overrides=*/true));
-    trial = seeded ? RecordSeeded(session, options.timeout) : Record(session, options.inputs(session), options.timeout);
+    trial = seeded ? RecordSeeded(session, ancestries, options.timeout)
+                   : Record(session, options.inputs(session), options.timeout);
   } catch (const Error& error) {
     if (!seeded) throw;
     return {false,
             fmt::format("the original does not run on seeded inputs, so give real ones as INPUT ({})", error.what())};
   }
 
-  size_t random = 0;
   try {
-    Session session(optimized, WithoutPasses(options.session, /*keep_overrides=*/false));
-    random = Replay(trial, session, ancestries, options.tolerance);
+    const SessionOptions plain = WithoutPasses(options.session, /*keep_overrides=*/false);
+    Session session(std::make_shared<LoadedModel>(std::move(optimized), plain.transform, plain.kernels), plain.threads);
+    Replay(trial, session, ancestries, options.tolerance);
   } catch (const OutOfMemory& error) {
     throw OutOfMemory(
         fmt::format("{}: nothing was saved, because verifying failed: {}", original.name(), error.what()));
@@ -170,10 +184,12 @@ Verdict VerifyOptimized(const ModelSource& original, const ModelSource& optimize
     throw Mismatch(fmt::format("{}: nothing was saved, because the optimized model does not match: {}", original.name(),
                                error.what()));
   }
-  std::string detail = fmt::format("the outputs match the original's on {} inputs", seeded ? "seeded" : "the given");
-  if (random > 0)
-    detail += fmt::format("; {} depend on random operators, and were compared only by type and rank", random);
-  return {true, detail};
+  const char* inputs = seeded ? "seeded inputs" : "the given inputs";
+  const std::vector<std::string> blind = BlindSpots(trial, ancestries);
+  if (blind.size() == ancestries.size())
+    return {false, fmt::format("no value could be compared on {}: {}", inputs, Join(blind, ", "))};
+  return {true, fmt::format("the outputs match the original's on {}{}", inputs,
+                            blind.empty() ? "" : ", except that no value was compared where " + Join(blind, ", "))};
 }
 
 }  // namespace edgeinfer

@@ -6,12 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "graph/model.h"
 #include "runtime/session.h"
 
 namespace edgeinfer {
-
-// Verification reads the optimized model from memory, where protobuf's limit of 2 GB holds.
-inline constexpr int64_t kLargestVerifiableModel = 2'000'000'000;
 
 // The optimized model gives other answers than the original, or does not run.
 class Mismatch : public Error {
@@ -33,7 +31,7 @@ struct Verdict {
   std::string detail;  // How the two agree, or why that could not be checked.
 };
 
-// Throws Mismatch if they disagree.
-Verdict VerifyOptimized(const ModelSource& original, const ModelSource& optimized, const VerificationOptions& options);
+// Throws Mismatch if they disagree. The verdict is "verified" only if some value of some output was compared.
+Verdict VerifyOptimized(const ModelSource& original, Model optimized, const VerificationOptions& options);
 
 }  // namespace edgeinfer

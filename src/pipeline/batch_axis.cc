@@ -28,6 +28,7 @@ Tensor EntriesOf(const Tensor& batch, int64_t first, int64_t count, size_t axis)
     std::copy_n(batch.bytes() + (run * batch.dim(axis) + first) * entry_bytes, count * entry_bytes,
                 part.bytes() + run * count * entry_bytes);
   }
+  part.HoldStrings();
   return part;
 }
 
@@ -54,6 +55,7 @@ Tensor Stacked(std::span<const Tensor> parts, int64_t least_entries, size_t axis
     for (const Tensor& part : parts)
       next = std::copy_n(part.bytes() + part.byte_count() / runs * run, part.byte_count() / runs, next);
   }
+  whole.HoldStrings();
   return whole;
 }
 

@@ -18,6 +18,7 @@ Pipeline::Pipeline(Session& session, const PipelineOptions& options, InputInMemo
       picture_ranking_(recipe_.for_pictures, options, session.outputs()),
       feed_(session, options, recipe_.for_pictures, std::move(input)),
       split_(session) {
+  feed_.state().Attach(session);
   if (!options.stores_flags) RequireInputFlagsApply(options, feed_.contents());
 }
 

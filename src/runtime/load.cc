@@ -12,22 +12,19 @@ Model ReadWholeModel(const ModelSource& source) {
   return model;
 }
 
-Model LoadForRun(const ModelSource& source, Diagnosis& diagnosis) {
-  Model model = ReadModel(source, diagnosis.problems);
+void ExpandAndValidate(Model& model, Diagnosis& diagnosis) {
   try {
     if (diagnosis.problems.empty()) ExpandForRun(model);
   } catch (const Error& error) {
     diagnosis.problems.emplace_back(error.what());
   }
   Validate(model, diagnosis);
-  return model;
 }
 
-Model ReadValidModel(const ModelSource& source) {
-  Diagnosis diagnosis;
-  LoadForRun(source, diagnosis);
-  diagnosis.RequireValid();
-  return ReadWholeModel(source);
+Model LoadForRun(const ModelSource& source, Diagnosis& diagnosis) {
+  Model model = ReadModel(source, diagnosis.problems);
+  ExpandAndValidate(model, diagnosis);
+  return model;
 }
 
 }  // namespace edgeinfer

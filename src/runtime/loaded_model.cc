@@ -3,6 +3,7 @@
 #include <unordered_set>
 
 #include "base/memory.h"
+#include "graph/clone.h"
 #include "lowering/lower.h"
 #include "onnx/model_properties.h"
 #include "runtime/load.h"
@@ -11,6 +12,10 @@
 
 namespace edgeinfer {
 namespace {
+
+// Keeping a graph keeps its weights beside the packed ones. A larger model would then need twice the memory, for an
+// override that most users never make, so it is read again from its source instead.
+constexpr int64_t kLargestKeptGraph = 8 << 20;
 
 bool HasShape(const std::vector<DeclaredDim>& declared, const Shape& shape) {
   return std::equal(declared.begin(), declared.end(), shape.begin(), shape.end(),
@@ -45,6 +50,7 @@ void CheckInput(const InputInfo& info, const Tensor& tensor) {
   if (!tensor.defined()) return Require(info.has_default, "input '{}' ({}) is missing", info.name, info);
   Require(info.dtype == DType::kUndefined || info.dtype == tensor.dtype(),
           "input '{}' must be {}, but is {}; convert it", info.name, info.dtype, tensor.dtype());
+  if (info.shape && info.shape->empty() && tensor.count() == 1) return;
   if (info.shape && !HasShape(*info.shape, tensor.shape())) {
     Fail("input '{}' must be {}, but has shape {}; {}", info.name, info, tensor.shape(),
          ShapeAdvice(*info.shape, tensor.shape()));
@@ -53,20 +59,38 @@ void CheckInput(const InputInfo& info, const Tensor& tensor) {
 
 LoadedModel::LoadedModel(ModelSource source, const TransformConfig& config, const KernelOptions& kernels)
     : source_(std::move(source)), config_(config), kernels_(kernels) {
+  InContext([&] { return source_.name(); }, [&] { Adopt(Read(), /*can_read_again=*/true); });
+}
+
+LoadedModel::LoadedModel(Model model, const TransformConfig& config, const KernelOptions& kernels)
+    : source_(ModelSource::FromBytes("")), config_(config), kernels_(kernels) {
   InContext([&] { return source_.name(); },
             [&] {
-              Model model = Read();
-              Describe(model);
-              usual_ = Build(std::move(model), required_);
+              Diagnosis diagnosis;
+              ExpandAndValidate(model, diagnosis);
+              Adopt(Runnable(std::move(model), diagnosis), /*can_read_again=*/false);
             });
+}
+
+Model LoadedModel::Runnable(Model model, const Diagnosis& diagnosis) const {
+  diagnosis.RequireRunnable();
+  OverrideFreeDimensions(*model.graph, config_);
+  return model;
 }
 
 Model LoadedModel::Read() const {
   Diagnosis diagnosis;
   Model model = LoadForRun(source_, diagnosis);
-  diagnosis.RequireRunnable();
-  OverrideFreeDimensions(*model.graph, config_);
-  return model;
+  return Runnable(std::move(model), diagnosis);
+}
+
+void LoadedModel::Adopt(Model model, bool can_read_again) {
+  Describe(model);
+  const bool has_defaults = std::ranges::any_of(inputs_, &InputInfo::has_default);
+  if (has_defaults && (!can_read_again || StoredSize(*model.graph) <= kLargestKeptGraph))
+    original_ = std::make_shared<const Model>(CloneModel(model));
+  if (!has_defaults || original_) source_ = source_.Closed();
+  usual_ = Build(std::move(model), required_);
 }
 
 void LoadedModel::Describe(const Model& model) {
@@ -83,8 +107,6 @@ void LoadedModel::Describe(const Model& model) {
 
 std::shared_ptr<const Program> LoadedModel::Build(Model model, const std::vector<bool>& given) const {
   Graph& graph = *model.graph;
-  Require(given.size() == graph.inputs().size() && outputs_.size() == graph.outputs().size(),
-          "the file has changed since it was loaded");
   std::unordered_set<const Value*> defaulted;
   for (size_t i = 0; i < given.size(); ++i) {
     if (!given[i]) defaulted.insert(graph.inputs()[i]);
@@ -99,13 +121,18 @@ std::shared_ptr<const Program> LoadedModel::Build(Model model, const std::vector
 
 std::shared_ptr<const Program> LoadedModel::ProgramFor(const std::vector<bool>& given) const {
   if (given == required_) return usual_;
-  const std::lock_guard lock(overriding_mutex_);
-  std::erase_if(overriding_, [](const auto& entry) { return entry.second.expired(); });
-  std::weak_ptr<const Program>& known = overriding_[given];
-  std::shared_ptr<const Program> program = known.lock();
-  // Packing has freed the original weights, so this starts from the file again.
-  if (!program) known = program = Build(Read(), given);
-  return program;
+  // Returns the program that some session holds, or else `built`, which may be null.
+  const auto share = [&](std::shared_ptr<const Program> built) {
+    const std::lock_guard lock(overriding_mutex_);
+    std::erase_if(overriding_, [](const auto& entry) { return entry.second.expired(); });
+    std::weak_ptr<const Program>& known = overriding_[given];
+    if (std::shared_ptr<const Program> held = known.lock()) return held;
+    known = built;
+    return built;
+  };
+  if (std::shared_ptr<const Program> held = share(nullptr)) return held;
+  // Without the lock, which a fork in the meantime would leave locked in the child.
+  return share(Build(original_ ? CloneModel(*original_) : Read(), given));
 }
 
 }  // namespace edgeinfer

@@ -15,6 +15,7 @@
 
 namespace edgeinfer {
 
+struct Diagnosis;
 struct Model;
 struct Program;
 
@@ -31,7 +32,8 @@ struct OutputInfo : ValueInfo {
   DType item_dtype = DType::kUndefined;  // Of a sequence.
 };
 
-// Fails unless `tensor` has the type and the fixed sizes of the input. Session::Run() checks this too.
+// Fails unless `tensor` has the type and the fixed sizes of the input. A scalar input takes any tensor of one
+// element. Session::Run() checks this too.
 void CheckInput(const InputInfo& info, const Tensor& tensor);
 
 // A model's interface and packed weights, which any number of sessions on any threads may share.
@@ -39,8 +41,12 @@ class LoadedModel {
  public:
   // Errors name the model's file.
   LoadedModel(ModelSource source, const TransformConfig& config, const KernelOptions& kernels);
+  // From a graph in memory, whose nodes are in running order. Its source() has a name, and no bytes.
+  LoadedModel(Model model, const TransformConfig& config, const KernelOptions& kernels);
 
   const ModelSource& source() const { return source_; }
+  // The model's file, and its external data.
+  std::vector<ModelFile> files() const { return source_.files(); }
   // In graph order, with overridden dimensions fixed.
   const std::vector<InputInfo>& inputs() const { return inputs_; }
   const std::vector<OutputInfo>& outputs() const { return outputs_; }
@@ -54,7 +60,9 @@ class LoadedModel {
   const std::vector<bool>& required_inputs() const { return required_; }
 
  private:
+  Model Runnable(Model model, const Diagnosis& diagnosis) const;
   Model Read() const;
+  void Adopt(Model model, bool can_read_again);
   void Describe(const Model& model);
   std::shared_ptr<const Program> Build(Model model, const std::vector<bool>& given) const;
 
@@ -67,6 +75,8 @@ class LoadedModel {
   std::map<std::string, std::string, std::less<>> properties_;
   std::vector<bool> required_;
   std::shared_ptr<const Program> usual_;
+  // The graph before its defaults became constants, from which the other programs are built.
+  std::shared_ptr<const Model> original_;
 
   mutable std::mutex overriding_mutex_;
   mutable std::map<std::vector<bool>, std::weak_ptr<const Program>> overriding_;

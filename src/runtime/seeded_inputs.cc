@@ -1,42 +1,181 @@
 #include "runtime/seeded_inputs.h"
 
+#include <algorithm>
+#include <exception>
+#include <optional>
 #include <random>
+
+#include "runtime/cancellation.h"
+#include "runtime/implied_sizes.h"
 
 namespace edgeinfer {
 namespace {
 
-void Fill(Tensor& tensor, std::mt19937& engine) {
+// Networks that halve an image five times take multiples of 32, Silero takes 288 or 576 samples, and speech models
+// take a second at 16 kHz. Sizes above 1 come first, as they show an axis that was wrongly fixed.
+constexpr FreeSizes kUsualSizes[] = {
+    {2, 32},           {1, 32},           {2, 2},
+    {1, 64},           {2, 288, true},    {1, 224},
+    {2, 32, false, 3}, {2, 28, false, 1}, {1, 224, false, 3},
+    {1, 512, true},    {1, 1024, true},   {1, 4096, true},
+    {1, 16000, true},  {1, 48000, true},  {1, 1},
+};
+// In free elements of one input. It keeps the lengths that suit sound from being tried as the sides of an image.
+constexpr int64_t kLargestGuess = 200'000;
+// Each is tried with values of both signs, and then with positive ones, which suit a logarithm or a root.
+constexpr int kMostSizesThatRun = 2;
+
+enum class Signs { kBoth, kPositive };
+
+void Fill(Tensor& tensor, std::mt19937& engine, Signs signs) {
   if (tensor.dtype() == DType::kString) return;
   const bool is_byte = tensor.element_size() == 1 && tensor.dtype() != DType::kBool;
   for (int64_t i = 0; i < tensor.count(); ++i) {
     const auto draw = static_cast<uint32_t>(engine());
-    IsFloat(tensor.dtype()) ? tensor.SetReal(i, (draw >> 8) * 0x1p-23 - 1)
+    const double share = (draw >> 8) * 0x1p-24;
+    IsFloat(tensor.dtype()) ? tensor.SetReal(i, signs == Signs::kBoth ? 2 * share - 1 : 1 - share)
                             : tensor.SetInteger(i, is_byte ? draw : draw & 1);
   }
 }
 
-}  // namespace
-
-std::vector<Tensor> SeededInputs(std::span<const InputInfo> inputs,
-                                 const std::function<int64_t(size_t axis, size_t earlier_free)>& free_size) {
-  std::mt19937 engine(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
-  std::vector<Tensor> tensors(inputs.size());
+// Empty for an input that has a default.
+template <typename FreeSize>
+std::vector<Shape> ShapesWith(std::span<const InputInfo> inputs, const FreeSize& free_size) {
+  std::vector<Shape> shapes(inputs.size());
   for (size_t k = 0; k < inputs.size(); ++k) {
     const InputInfo& input = inputs[k];
     if (input.has_default) continue;
     Require(input.shape.has_value(), "input '{}' declares no shape; give it as a file, or set it with --input-shape",
             input.name);
-    InContext([&] { return fmt::format("input '{}'", input.name); },
-              [&] {
-                Shape shape;
-                size_t earlier_free = 0;
-                for (const DeclaredDim& dim : *input.shape)
-                  shape.push_back(dim.size ? *dim.size : free_size(shape.size(), earlier_free++));
-                tensors[k] = Tensor::Zeros(input.dtype != DType::kUndefined ? input.dtype : DType::kFloat32, shape);
-              });
-    Fill(tensors[k], engine);
+    Require(input.shape->size() <= kMaxRank, "input '{}': more axes than the limit of rank {}", input.name, kMaxRank);
+    size_t earlier_free = 0;
+    for (const DeclaredDim& dim : *input.shape)
+      shapes[k].push_back(dim.size ? *dim.size : free_size(shapes[k].size(), earlier_free++));
+  }
+  return shapes;
+}
+
+std::vector<Shape> ShapesAt(std::span<const InputInfo> inputs, const FreeSizes& sizes) {
+  return ShapesWith(inputs, [&](size_t axis, size_t earlier_free) {
+    if (axis == 1 && sizes.channels > 0) return sizes.channels;
+    return axis == 0 || (sizes.first_free_is_batch && earlier_free == 0) ? sizes.batch : sizes.other;
+  });
+}
+
+// Like ShapesAt(), but a last axis that is the only free one is a length, even if it is axis 0.
+std::vector<Shape> LongShapesAt(std::span<const InputInfo> inputs, const FreeSizes& sizes) {
+  std::vector<Shape> shapes = ShapesAt(inputs, sizes);
+  for (size_t k = 0; k < inputs.size(); ++k) {
+    if (shapes[k].empty()) continue;
+    const std::vector<DeclaredDim>& dims = *inputs[k].shape;
+    const auto first_free = std::ranges::find_if(dims, [](const DeclaredDim& dim) { return !dim.size; });
+    if (first_free == dims.end() - 1) shapes[k].back() = sizes.other;
+  }
+  return shapes;
+}
+
+bool IsModest(std::span<const InputInfo> inputs, std::span<const Shape> shapes) {
+  for (size_t k = 0; k < inputs.size(); ++k) {
+    double free_elements = 1;
+    for (size_t axis = 0; axis < shapes[k].size(); ++axis) {
+      if (!(*inputs[k].shape)[axis].size) free_elements *= static_cast<double>(shapes[k][axis]);
+    }
+    if (free_elements > kLargestGuess) return false;
+  }
+  return true;
+}
+
+std::vector<Tensor> SeededTensors(std::span<const InputInfo> inputs, std::span<const Shape> shapes, Signs signs) {
+  std::mt19937 engine(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  std::vector<Tensor> tensors(inputs.size());
+  for (size_t k = 0; k < inputs.size(); ++k) {
+    const InputInfo& input = inputs[k];
+    if (input.has_default) continue;
+    const DType dtype = input.dtype != DType::kUndefined ? input.dtype : DType::kFloat32;
+    tensors[k] = InContext([&] { return fmt::format("input '{}'", input.name); },
+                           [&] { return Tensor::Zeros(dtype, shapes[k]); });
+    Fill(tensors[k], engine, signs);
   }
   return tensors;
+}
+
+class SeededSearch {
+ public:
+  SeededSearch(const LoadedModel& model, const SeededTrial& trial) : model_(model), trial_(trial) {}
+
+  bool is_over() const { return accepted_ || sizes_that_ran_ >= kMostSizesThatRun; }
+
+  void Try(std::vector<Shape> shapes, bool may_correct) {
+    if (Runs(shapes) || !may_correct) return;
+    if (!implied_) implied_.emplace(model_);
+    if (implied_->Correct(shapes)) Runs(shapes);
+  }
+
+  std::vector<Tensor> Result() && {
+    if (sizes_that_ran_ == 0) std::rethrow_exception(first_error_);
+    return std::move(last_that_ran_);
+  }
+
+ private:
+  bool Runs(const std::vector<Shape>& shapes) {
+    const auto known = std::ranges::find(tried_, shapes, &Tried::shapes);
+    if (known != tried_.end()) return known->ran;
+    bool ran = false;
+    try {
+      for (const Signs signs : {Signs::kBoth, Signs::kPositive}) {
+        std::vector<Tensor> inputs = InContext([&] { return model_.source().name(); },
+                                               [&] { return SeededTensors(model_.inputs(), shapes, signs); });
+        accepted_ = trial_(inputs);
+        last_that_ran_ = std::move(inputs);
+        ran = true;
+        if (accepted_) break;
+      }
+    } catch (const Interrupted&) {
+      throw;
+    } catch (const Error&) {
+      if (!first_error_) first_error_ = std::current_exception();
+    }
+    sizes_that_ran_ += ran ? 1 : 0;
+    tried_.push_back({shapes, ran});
+    return ran;
+  }
+
+  struct Tried {
+    std::vector<Shape> shapes;
+    bool ran;
+  };
+
+  const LoadedModel& model_;
+  const SeededTrial& trial_;
+  std::optional<ImpliedSizes> implied_;
+  std::vector<Tried> tried_;
+  std::vector<Tensor> last_that_ran_;
+  std::exception_ptr first_error_;
+  int sizes_that_ran_ = 0;
+  bool accepted_ = false;
+};
+
+}  // namespace
+
+std::vector<Tensor> SeededInputs(std::span<const InputInfo> inputs,
+                                 const std::function<int64_t(size_t axis, size_t earlier_free)>& free_size) {
+  return SeededTensors(inputs, ShapesWith(inputs, free_size), Signs::kBoth);
+}
+
+std::vector<Tensor> FindSeededInputs(const LoadedModel& model, const FreeSizes& first, const SeededTrial& trial) {
+  const std::vector<InputInfo>& inputs = model.inputs();
+  SeededSearch search(model, trial);
+  // Sizes of 1 are not corrected: they broadcast, and so hide the size that a weight implies.
+  search.Try(InContext([&] { return model.source().name(); }, [&] { return ShapesAt(inputs, first); }),
+             first.other > 1);
+  for (const auto shapes_at : {ShapesAt, LongShapesAt}) {
+    for (FreeSizes sizes : kUsualSizes) {
+      sizes.batch = std::min(sizes.batch, first.batch);
+      const std::vector<Shape> shapes = shapes_at(inputs, sizes);
+      if (!search.is_over() && IsModest(inputs, shapes)) search.Try(shapes, sizes.other > 1);
+    }
+  }
+  return std::move(search).Result();
 }
 
 }  // namespace edgeinfer

@@ -1,7 +1,9 @@
 #include "runtime/session.h"
 
+#include <algorithm>
+
 #include "kernels/platform/cpu.h"
-#include "runtime/executor.h"
+#include "runtime/interpreter/executor.h"
 
 namespace edgeinfer {
 namespace {
@@ -11,53 +13,96 @@ struct RestOnExit {
   ~RestOnExit() { threads.Rest(); }
 };
 
+void ForgetGenerators(const Program& program, RunResources& resources) {
+  for (const Step& step : program.steps) {
+    resources.generators.erase(&step);
+    for (const Program& body : step.bodies) ForgetGenerators(body, resources);
+  }
+}
+
 }  // namespace
 
 Session::Session(ModelSource source, const SessionOptions& options)
     : Session(std::make_shared<LoadedModel>(std::move(source), options.transform, options.kernels), options.threads) {}
 
 Session::Session(std::shared_ptr<const LoadedModel> model, int threads)
-    : model_(std::move(model)), fed_back_(inputs().size()) {
+    : model_(std::move(model)), taken_(inputs().size()) {
   Require(threads >= 0 && threads <= kMostThreads, "the thread count must lie between 0 and {}", kMostThreads);
   resources_ = std::make_unique<RunResources>(threads > 0 ? threads : std::min(UsableCores(), kMostThreads));
   usual_.given = model_->required_inputs();
   usual_.program = model_->ProgramFor(usual_.given);
-  usual_.executor = InContext([&] { return source().name(); },
-                              [&] { return std::make_unique<Executor>(*usual_.program, *resources_); });
+  usual_.executor = InContext([&] { return source().name(); }, [&] { return MakeExecutor(usual_); });
 }
 
 Session::~Session() = default;
 
 int Session::threads() const { return resources_->threads.size(); }
 
-Session::Variant& Session::ChooseVariant(std::span<const Tensor> inputs) {
+void Session::CarryState(std::span<const StateLink> links) {
+  std::vector<bool> is_state(inputs().size());
+  for (const StateLink& link : links) {
+    EI_ASSERT(link.output < outputs().size() && link.input < inputs().size() && !is_state[link.input]);
+    is_state[link.input] = true;
+  }
+  state_ = SessionState(links);
+  DiscardWorkingState();
+}
+
+void Session::TakeInputs(std::span<const Tensor> inputs) {
+  const std::vector<InputInfo>& infos = model_->inputs();
+  Require(inputs.size() == infos.size(), "it has {} inputs, but {} were given", infos.size(), inputs.size());
+  std::ranges::copy(inputs, taken_.begin());
+  for (size_t k = 0; k < state_.size(); ++k) {
+    const size_t i = state_.link(k).input;
+    if (!inputs[i].defined()) taken_[i] = state_.value(k);
+    Require(taken_[i].defined(), "the state '{}' has no value to start from; give that input", infos[i].name);
+  }
+  const auto is_own = [&](const Tensor& tensor) {
+    return state_.Owns(tensor) || (last_used_->executor && last_used_->executor->Owns(tensor));
+  };
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    CheckInput(infos[i], taken_[i]);
+    if (inputs[i].has_data() && is_own(inputs[i])) taken_[i] = resources_->buffers.CopyOf(inputs[i]);
+    if (infos[i].shape && infos[i].shape->empty() && taken_[i].rank() > 0) taken_[i] = taken_[i].Reshaped({});
+  }
+  for (size_t k = 0; k < state_.size(); ++k) {
+    const size_t i = state_.link(k).input;
+    if (!inputs[i].has_data()) continue;
+    state_.Set(k, taken_[i]);
+    taken_[i] = state_.value(k);
+  }
+}
+
+Session::Variant& Session::ChooseVariant() {
+  const auto is_given = [](const Tensor& input) { return input.defined(); };
   for (Variant* variant : {&usual_, &overriding_}) {
-    if (variant->program && std::equal(inputs.begin(), inputs.end(), variant->given.begin(),
-                                       [](const Tensor& input, bool given) { return input.defined() == given; })) {
-      return *variant;
-    }
+    if (variant->program && std::ranges::equal(taken_, variant->given, {}, is_given)) return *variant;
   }
   overriding_.executor.reset();
-  overriding_.program.reset();
-  overriding_.given.clear();
-  for (const Tensor& input : inputs) overriding_.given.push_back(input.defined());
+  if (overriding_.program) ForgetGenerators(*overriding_.program, *resources_);
+  overriding_ = {};
+  for (const Tensor& input : taken_) overriding_.given.push_back(input.defined());
   overriding_.program = model_->ProgramFor(overriding_.given);
   return overriding_;
 }
 
+std::unique_ptr<Executor> Session::MakeExecutor(const Variant& variant) const {
+  std::vector<size_t> given_before = {0};
+  for (const bool given : variant.given) given_before.push_back(given_before.back() + (given ? 1 : 0));
+  std::vector<Carried> carried;
+  for (size_t k = 0; k < state_.size(); ++k)
+    carried.push_back({state_.link(k).output, given_before[state_.link(k).input]});
+  return std::make_unique<Executor>(*variant.program, *resources_, std::move(carried));
+}
+
 Executor& Session::Bind(std::span<const Tensor> inputs) {
-  const std::vector<InputInfo>& infos = model_->inputs();
-  Require(inputs.size() == infos.size(), "it has {} inputs, but {} were given", infos.size(), inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) CheckInput(infos[i], inputs[i]);
-  Variant& variant = ChooseVariant(inputs);
-  if (!variant.executor) variant.executor = std::make_unique<Executor>(*variant.program, *resources_);
+  TakeInputs(inputs);
+  Variant& variant = ChooseVariant();
+  if (!variant.executor) variant.executor = MakeExecutor(variant);
   last_used_ = &variant;
   arguments_.clear();
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!inputs[i].defined()) continue;
-    const bool is_result = variant.executor->Owns(inputs[i]);
-    fed_back_[i] = is_result ? resources_->buffers.CopyOf(inputs[i]) : Tensor();
-    arguments_.push_back(is_result ? &fed_back_[i] : &inputs[i]);
+  for (const Tensor& input : taken_) {
+    if (input.defined()) arguments_.push_back(&input);
   }
   return *variant.executor;
 }
@@ -67,7 +112,8 @@ Executor& Session::Bind(std::span<const Tensor> inputs) {
 void Session::DiscardWorkingState() {
   usual_.executor.reset();
   overriding_.executor.reset();
-  std::fill(fed_back_.begin(), fed_back_.end(), Tensor());
+  std::ranges::fill(taken_, Tensor());
+  state_.Recover();
   resources_->buffers = {};
   resources_->scratch = {};
 }
@@ -76,7 +122,11 @@ std::span<const Tensor* const> Session::Run(std::span<const Tensor> inputs, Canc
   const RestOnExit rest{resources_->threads};
   resources_->cancellation = cancellation;
   try {
-    return InContext([&] { return source().name(); }, [&] { return Bind(inputs).Run(arguments_); });
+    return InContext([&] { return source().name(); },
+                     [&] {
+                       Executor& executor = Bind(inputs);
+                       return state_.Advance(executor, arguments_);
+                     });
   } catch (const Cancellation::Stop& stop) {
     DiscardWorkingState();
     throw Interrupted(source().name(), stop);

@@ -8,6 +8,7 @@
 #include "runtime/cancellation.h"
 #include "runtime/loaded_model.h"
 #include "runtime/profile.h"
+#include "runtime/state.h"
 
 namespace edgeinfer {
 
@@ -23,8 +24,8 @@ struct SessionOptions {
   KernelOptions kernels;
 };
 
-// The threads, plans and working memory that run a model, for one caller at a time. Every error names the model's
-// file, and leaves the session usable.
+// The threads, plans, state and working memory that run a model, for one caller at a time. Every error names the
+// model's file, and leaves the session usable.
 class Session {
  public:
   explicit Session(ModelSource source, const SessionOptions& options = {});
@@ -44,6 +45,12 @@ class Session {
   // The results last until the next call, to which they may be passed. Throws Interrupted if `cancellation` stops it.
   std::span<const Tensor* const> Run(std::span<const Tensor> inputs, Cancellation* cancellation = nullptr);
 
+  // From now on each link's output is its input's value in the next run; earlier links and values are forgotten. In
+  // Run(), a tensor for such an input replaces the state, as the first run must, and an undefined one continues.
+  void CarryState(std::span<const StateLink> links);
+  // Its values last until the next run.
+  const SessionState& state() const { return state_; }
+
   // The working memory that Run() plans for such inputs, which need no data.
   int64_t PlannedBytes(std::span<const Tensor> inputs);
 
@@ -58,7 +65,9 @@ class Session {
     std::unique_ptr<Executor> executor;  // Made when it is needed.
   };
 
-  Variant& ChooseVariant(std::span<const Tensor> inputs);
+  void TakeInputs(std::span<const Tensor> inputs);
+  Variant& ChooseVariant();
+  std::unique_ptr<Executor> MakeExecutor(const Variant& variant) const;
   Executor& Bind(std::span<const Tensor> inputs);
   void DiscardWorkingState();
 
@@ -68,8 +77,9 @@ class Session {
   Variant usual_;
   Variant overriding_;
   const Variant* last_used_ = &usual_;
+  SessionState state_;
+  std::vector<Tensor> taken_;  // Per input, for the run in progress.
   std::vector<const Tensor*> arguments_;
-  std::vector<Tensor> fed_back_;
 };
 
 }  // namespace edgeinfer

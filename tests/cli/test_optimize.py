@@ -111,11 +111,11 @@ def test_unknown_operators_and_metadata_survive_unverified(edgeinfer, tmp_path):
     onnx.helper.set_model_props(model, {"author": "someone"})
     model.doc_string = model.graph.doc_string = model.graph.node[1].doc_string = "words"
     onnx.save(model, tmp_path / "m.onnx")
-    message = edgeinfer("optimize", tmp_path / "m.onnx", "-o", tmp_path / "m.onnx").stderr
+    message = edgeinfer("optimize", tmp_path / "m.onnx", "-o", tmp_path / "new.onnx").stderr
     assert "unverified: this build cannot run my.Thing" in message
     model.graph.node[1].input[0] = "x"
     del model.graph.node[0]
-    assert onnx.load(tmp_path / "m.onnx") == model
+    assert onnx.load(tmp_path / "new.onnx") == model
 
 
 def test_initializers_stay_overridable_unless_frozen(edgeinfer, tmp_path):

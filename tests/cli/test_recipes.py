@@ -75,8 +75,8 @@ def test_the_flags_write_the_keys_of_version_1(edgeinfer, tmp_path):
         --hop 2 --state next=count --columns b,a --top 1 --decode boxes --threshold 0.75 --iou 0.5"""
     labels = written(tmp_path / "labels", "caf\u00e9\ndog\n")
     model = save_model(tmp_path / "m.onnx", ANY_INPUT)
-    edgeinfer("optimize", model, "-o", model, "--labels", labels, *flags.split())
-    assert recipe_in(model) == json.loads(VERSION_1) | {"version": 2}
+    edgeinfer("optimize", model, "-o", tmp_path / "saved.onnx", "--labels", labels, *flags.split())
+    assert recipe_in(tmp_path / "saved.onnx") == json.loads(VERSION_1) | {"version": 2}
 
 
 def test_a_recipe_that_could_not_work_is_not_stored(edgeinfer, tmp_path):

@@ -154,7 +154,7 @@ class Mutator {
   }
 
   // As a constant, or as the default of a new input, which the target then passes at run time.
-  Value& AddSource(const Tensor& tensor, bool as_input) {
+  Value& AddLeaf(const Tensor& tensor, bool as_input) {
     if (!as_input) return model_.graph->AddConstant("c", tensor);
     ValueInfo info{.name = fmt::format("in{}", dice_.Between(0, 9999)), .dtype = tensor.dtype()};
     info.shape.emplace();
@@ -163,7 +163,7 @@ class Mutator {
   }
 
   void Replace(Value& old, const Tensor& tensor, bool as_input) {
-    old.ReplaceUsesWith(AddSource(tensor, as_input));
+    old.ReplaceUsesWith(AddLeaf(tensor, as_input));
     if (old.is_input()) old.graph().FreezeInputs([&](const Value& input) { return &input == &old; });
     if (old.constant() != nullptr) old.graph().EraseConstant(old);
   }
@@ -178,7 +178,7 @@ class Mutator {
   template <typename Change>
   void ChangeEverySource(const Change& change) {
     std::vector<Value*> sources;
-    for (Value& source : model_.graph->sources()) sources.push_back(&source);
+    for (Value& source : model_.graph->leaves()) sources.push_back(&source);
     for (Value* source : sources) {
       if (source->initializer() == nullptr) continue;
       const Tensor changed = change(*source->initializer());
@@ -221,13 +221,13 @@ class Mutator {
   // One that comes before `node`, or a new one.
   Value* AnyValue(Node& node) {
     std::vector<Value*> values;
-    for (Value& source : node.graph().sources()) values.push_back(&source);
+    for (Value& source : node.graph().leaves()) values.push_back(&source);
     for (const Node* earlier = &node.graph().nodes().front(); earlier != &node; earlier = earlier->next())
       values.push_back(earlier->output());
     if (!values.empty() && dice_.OneIn(2)) return Pick(values);
     const DType dtype = dice_.From({DType::kFloat32, DType::kInt64, DType::kInt64, DType::kInt32, DType::kBool});
     const Shape shape(static_cast<size_t>(dice_.Between(0, 1)), dice_.Between(0, 4));
-    return &AddSource(RandomTensor(dtype, shape, static_cast<unsigned>(dice_.Between(0, 999))), dice_.OneIn(2));
+    return &AddLeaf(RandomTensor(dtype, shape, static_cast<unsigned>(dice_.Between(0, 999))), dice_.OneIn(2));
   }
 
   void Rewire(Node& node) {

@@ -39,7 +39,7 @@ std::string GenerateTables() {
       text += fmt::format("| {} | {} | {} |\n", spec->name, spec->since, DescribeTypes(spec->types));
   }
   text += "\n## Private operators\n\nThese run, and are saved, as standard ones.\n\n";
-  for (const std::string_view name : PrivateOperators()) text += fmt::format("- {}\n", name);
+  for (const std::string_view name : ContribOperators()) text += fmt::format("- {}\n", name);
   return text;
 }
 

@@ -14,6 +14,7 @@ import numpy as np
 import pytest
 
 import edgeinfer as ort
+import onnx
 from support.onnx_models import random_floats
 from support.program import EXAMPLE
 
@@ -126,6 +127,31 @@ def test_pickling_keeps_the_model_and_its_options(model, monkeypatch, tmp_path):
     assert session.get_inputs()[0].shape == [8, 1, 28, 28]
     assert_scores([scores(session, PICTURES[0])], PICTURES[:1])
     assert not (tmp_path / "saved.onnx").exists()
+
+
+@pytest.mark.parametrize("changed", ["model.onnx", "weights"])
+def test_a_pickle_never_stands_for_another_model(changed, tmp_path):
+    onnx.save(
+        onnx.load(EXAMPLE / "model.onnx"), tmp_path / "model.onnx", save_as_external_data=True, location="weights"
+    )
+    pickled = pickle.dumps(ort.InferenceSession(tmp_path / "model.onnx"))
+    session = ort.InferenceSession(tmp_path / "model.onnx")
+    content = (tmp_path / changed).read_bytes()
+    (tmp_path / changed).write_bytes(content)
+    assert_scores([scores(pickle.loads(pickled), PICTURES[0])], PICTURES[:1])
+
+    (tmp_path / changed).write_bytes(content[::-1] if changed == "weights" else content.replace(b"batch", b"count"))
+    with pytest.raises(ort.Error, match="changed since the session was pickled"):
+        pickle.loads(pickled)
+    with pytest.raises(ort.Error, match="the file has changed since"):
+        pickle.dumps(session)
+    assert_scores([scores(session, PICTURES[0])], PICTURES[:1])
+
+
+def test_sessions_hold_no_descriptors():
+    before = len(os.listdir("/proc/self/fd"))
+    sessions = [ort.InferenceSession(EXAMPLE / "model.onnx") for _ in range(20)]
+    assert len(os.listdir("/proc/self/fd")) - before < len(sessions) / 2
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

@@ -86,7 +86,26 @@ def test_takes_external_weights_in():
 def test_warns_of_what_it_cannot_verify(model_of):
     path = model_of("g (float[1] x) => (float[1] y) { a = Identity(x) y = my.Zag(a) }", opsets='"" : 17, "my" : 1')
     with pytest.warns(UserWarning, match=r"cannot be verified: this build cannot run my.Zag \(1 node\)$"):
-        assert operators(ort.simplify(path)[0]) == ["Zag"]
+        model, agrees = ort.simplify(path)
+    assert (operators(model), agrees) == (["Zag"], False)
+
+
+def test_an_unverified_model_never_replaces_a_file(model_of, tmp_path):
+    path = model_of("g (float[4] x) => (float[4] y) { y = RandomUniformLike(x) }")
+    options = ort.SessionOptions(optimized_model_filepath=tmp_path / "saved.onnx")
+    with pytest.warns(UserWarning, match="'y' depends on a random operator"):
+        ort.InferenceSession(path, options)
+    assert operators(onnx.load(tmp_path / "saved.onnx")) == ["RandomUniformLike"]
+    (tmp_path / "saved.onnx").write_text("old")
+    with pytest.raises(ort.Error, match="saved.onnx was not replaced"):
+        ort.InferenceSession(path, options)
+    assert (tmp_path / "saved.onnx").read_text() == "old"
+
+
+def test_a_session_never_saves_over_its_own_model(negation, tmp_path):
+    (tmp_path / "link.onnx").symlink_to(negation)
+    with pytest.raises(ort.InvalidArgument, match="would replace the model"):
+        ort.InferenceSession(negation, ort.SessionOptions(optimized_model_filepath=tmp_path / "link.onnx"))
 
 
 def test_reports_a_result_that_differs(model_of):

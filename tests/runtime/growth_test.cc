@@ -2,7 +2,7 @@
 #include <malloc.h>
 #include <pthread.h>
 
-#include "runtime/poisoning.h"
+#include "runtime/interpreter/poisoning.h"
 #include "support/allocations.h"
 #include "support/models.h"
 

@@ -3,8 +3,8 @@
 #include <random>
 #include <thread>
 
-#include "runtime/arena_layout.h"
-#include "runtime/poisoning.h"
+#include "runtime/interpreter/arena_layout.h"
+#include "runtime/interpreter/poisoning.h"
 #include "support/allocations.h"
 #include "support/models.h"
 
@@ -75,6 +75,26 @@ TEST(Session, TreatsDefaultsAsConstantsUntilTheyAreOverridden) {
   EXPECT_EQ(run(number(5), {}), -15);
   EXPECT_EQ(run(number(7), number(0)), -21);
   EXPECT_EQ(run({}, {}), -6);
+}
+
+TEST(Session, RunsAGraphFromMemoryAndOverridesItsDefaults) {
+  const char* text =
+      "input x float32[2,8]; default w float32[8,8]; default turns int64[]{2};"
+      "return Loop<body={input i int64[]; input go bool[]; input v float32[2,8]; return go, MatMul(v, w)}>(turns, _, "
+      "MatMul(x, float32[8,8]))";
+  Session session(std::make_shared<LoadedModel>(ParseModel(text), TransformConfig(), KernelOptions()), 1);
+  Session judge(SourceOf(text), AtLevel(EI_LEVEL_NONE));
+  const Tensor x = RandomTensor(DType::kFloat32, {2, 8}, 1);
+  EXPECT_TRUE(SameOutputs(session, judge, {x, {}, {}}));
+  EXPECT_TRUE(SameOutputs(session, judge, {x, RandomTensor(DType::kFloat32, {8, 8}, 2), {}}));
+  EXPECT_TRUE(SameOutputs(session, judge, {x, {}, Tensor::Scalar(DType::kInt64, 1)}));
+}
+
+TEST(Session, TakesAnyArrayOfOneValueForAScalar) {
+  Session session(SourceOf("input rate int64[]; return Add(rate, int64[]{1})"));
+  for (const Shape& shape : {Shape(), Shape{1}, Shape{1, 1}})
+    EXPECT_EQ(*session.Run(std::vector{Tensor::Zeros(DType::kInt64, shape)})[0], Tensor::Scalar(DType::kInt64, 1));
+  EXPECT_TRUE(FailsWith([&] { session.Run(std::vector{Tensor::Zeros(DType::kInt64, {2})}); }, "has shape [2]"));
 }
 
 TEST(Session, TakesItsOwnResultsAsInputs) {

@@ -44,6 +44,19 @@ TEST(Sharing, ThreadsRunOneModelAtOnce) {
   }
 }
 
+TEST(Sharing, EachSessionHasItsOwnRandomSequence) {
+  Session first(SourceOf("input i int64[]; return Gather(float32[2], i), RandomUniform<shape=[4], seed=3.0>()"));
+  Session second(first.model(), 1);
+  const auto draw = [](Session& session, double index = 0) {
+    return session.Run(std::vector{Tensor::Scalar(DType::kInt64, index)})[1]->Clone();
+  };
+  const Tensor drawn[] = {draw(first), draw(first)};
+  EXPECT_NE(drawn[0], drawn[1]);
+  EXPECT_EQ(draw(second), drawn[0]);
+  EXPECT_THROW(draw(second, 9), Error);
+  EXPECT_NE(draw(second), drawn[0]);
+}
+
 TEST(Sharing, AChildOfForkRunsAndFreesTheSession) {
   if (std::getenv("EDGEINFER_EMULATED_CORE") != nullptr)
     GTEST_SKIP() << "qemu-user cannot start threads in the child of a process that has some";

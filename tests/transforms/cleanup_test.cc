@@ -117,12 +117,12 @@ TEST(DeadAndDuplicateParts, AreRemoved) {
                          "Add(Mul(Sub(Add(x, 2), 2), gain), float32[1]{2})",
                     TransformConfig().fields());
   EXPECT_EQ(saved.model.graph->inputs().size(), 2U);
-  EXPECT_EQ(saved.model.graph->sources().size(), 4U) << "x, gain, the scalar 2 once, and the vector";
+  EXPECT_EQ(saved.model.graph->leaves().size(), 4U) << "x, gain, the scalar 2 once, and the vector";
 }
 
 TEST(DuplicateInitializers, OfInt8WeightsStayApart) {
   const auto count_sources = [](const std::string& text) {
-    return Saved(text, TransformConfig().fields()).model.graph->sources().size();
+    return Saved(text, TransformConfig().fields()).model.graph->leaves().size();
   };
   EXPECT_EQ(count_sources("input x uint8[2,3]; return MatMulInteger(x, int8[3,4], uint8[]{1}, int8[]{2}), "
                           "MatMulInteger(x, int8[3,5], uint8[]{1}, int8[]{2})"),

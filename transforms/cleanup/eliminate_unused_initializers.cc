@@ -7,7 +7,7 @@ namespace {
 void EliminateUnusedInitializers(PassContext& context) {
   ForEachGraph(*context.model.graph, [&](Graph& graph) {
     if (context.purpose == Purpose::kSave) graph.FreezeInputs([](const Value& input) { return input.uses().empty(); });
-    for (auto next = graph.sources().begin(); next != graph.sources().end();) {
+    for (auto next = graph.leaves().begin(); next != graph.leaves().end();) {
       Value& value = *next++;
       if (value.constant() == nullptr || !value.uses().empty()) continue;
       context.NoteApplied(kEliminateUnusedInitializers.name, value.name);

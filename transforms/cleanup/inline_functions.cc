@@ -87,8 +87,8 @@ class Instantiation {
   void CopyGraph(const Graph& from, Graph& to) {
     to.name = from.name;
     for (const Value* input : from.inputs()) copies_[input] = &to.AddInput(*input->declared);
-    for (const Value& source : from.sources()) {
-      if (source.constant() != nullptr) copies_[&source] = &to.AddConstant(source.name, *source.constant());
+    for (const Value& leaf : from.leaves()) {
+      if (leaf.constant() != nullptr) copies_[&leaf] = &to.AddConstant(leaf.name, *leaf.constant());
     }
     CopyNodes(from, to, nullptr);
     for (size_t k = 0; k < from.outputs().size(); ++k) to.AddOutput(Required(*from.outputs()[k]), from.output_infos[k]);

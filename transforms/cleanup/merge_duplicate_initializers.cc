@@ -35,7 +35,7 @@ bool BelongsToInt8Weights(const Value& value) {
 void MergeDuplicateInitializers(PassContext& context) {
   ForEachGraph(*context.model.graph, [&](Graph& graph) {
     std::set<Value*, ByContent> distinct;
-    for (auto next = graph.sources().begin(); next != graph.sources().end();) {
+    for (auto next = graph.leaves().begin(); next != graph.leaves().end();) {
       Value& value = *next++;
       if (value.constant() == nullptr || BelongsToInt8Weights(value)) continue;
       const auto [twin, is_new] = distinct.insert(&value);

@@ -44,7 +44,7 @@ constexpr Expansion kExpansions[] = {
 
 Outcome Standardize(Rewrite& r) {
   const Node& node = r.root();
-  if (!MayBePrivate(node)) return NothingToDo();
+  if (!MayBeContrib(node)) return NothingToDo();
   const std::string name = QualifiedType(node);
   const auto* entry =
       std::find_if(std::begin(kExpansions), std::end(kExpansions), [&](const Expansion& e) { return e.name == name; });
@@ -68,19 +68,19 @@ Outcome Standardize(Rewrite& r) {
 
 const Pass kStandardizeOperators = {
     .name = "standardize-operators",
-    .description = "Writes ONNX Runtime's private operators as standard ones",
+    .description = "Writes ONNX Runtime's contrib operators as standard ones",
     .rules =
         [] {
           return std::vector<Rule>{{.pattern = Op("*"), .rewrite = Standardize, .matches_unknown_operators = true}};
         },
 };
 
-bool MayBePrivate(const Node& node) {
+bool MayBeContrib(const Node& node) {
   return node.domain == "com.microsoft" || node.Is("SimplifiedLayerNormalization") ||
          (node.Is("LayerNormalization") && node.opset < 17);
 }
 
-std::vector<std::string_view> PrivateOperators() {
+std::vector<std::string_view> ContribOperators() {
   std::vector<std::string_view> names;
   for (const Expansion& expansion : kExpansions) names.push_back(expansion.name);
   return names;

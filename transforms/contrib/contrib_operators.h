@@ -12,9 +12,9 @@ namespace edgeinfer {
 extern const Pass kStandardizeOperators;
 
 // False if the pass above certainly has nothing to do with `node`.
-bool MayBePrivate(const Node& node);
+bool MayBeContrib(const Node& node);
 
 // The qualified names of the operators that it knows.
-std::vector<std::string_view> PrivateOperators();
+std::vector<std::string_view> ContribOperators();
 
 }  // namespace edgeinfer

@@ -1,4 +1,4 @@
-// The standard forms of private operators. private_operators.cc says which is for which, and checks the inputs.
+// The standard forms of contrib operators. contrib_operators.cc says which is for which, and checks the inputs.
 #pragma once
 
 #include <algorithm>

@@ -130,7 +130,7 @@ Outcome ExpandQuickGelu(Rewrite& r) {
   return Replace(r.Add("Mul", {x, &r.Add("Sigmoid", {scaled})}));
 }
 
-// LayerNormalization before opset 17, and SimplifiedLayerNormalization: both private, yet in the standard domain.
+// LayerNormalization before opset 17, and SimplifiedLayerNormalization: both contrib, yet in the standard domain.
 Outcome ExpandLayerNormalization(Rewrite& r) {
   const Node& node = r.root();
   const bool centered = node.op_type == "LayerNormalization";

@@ -112,7 +112,7 @@ Outcome ExpandIntegerMatMul(Rewrite& r) {
   return Replace(in[6] != nullptr ? r.Add("Add", {&y, in[6]}) : y);
 }
 
-// The same operators, made private to get 16 and 4 bits before opset 21.
+// The same operators, made contrib to get 16 and 4 bits before opset 21.
 Outcome ExpandQuantization(Rewrite& r) {
   const Node& node = r.root();
   const Value* typed = node.input(node.op_type == "QuantizeLinear" ? 2 : 0);

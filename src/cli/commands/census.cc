@@ -39,7 +39,7 @@ Census::Census(const Model& model) {
     parameter_bytes += tensor->byte_count();
   };
   ForEachGraph(*model.graph, [&](Graph& graph) {
-    for (const Value& source : graph.sources()) add(source.initializer());
+    for (const Value& leaf : graph.leaves()) add(leaf.initializer());
     for (const Node& node : graph.nodes()) {
       ++nodes;
       ++operators[QualifiedType(node)];

@@ -6,14 +6,11 @@
 #include "cli/commands/saving.h"
 #include "cli/output/console.h"
 #include "cli/system/input_files.h"
-#include "onnx/writer.h"
-#include "optimize/verification.h"
+#include "optimize/optimization.h"
 #include "pipeline/inputs/feed.h"
 #include "pipeline/recipe/model_recipe.h"
-#include "runtime/load.h"
 #include "transforms/contrib/contrib_operators.h"
 #include "transforms/pass.h"
-#include "transforms/transformer.h"
 
 namespace edgeinfer {
 namespace {
@@ -67,50 +64,39 @@ void NoteWhatRemains(const Model& model, const Census& census) {
 }
 
 // Numbers that are given to be stored in a recipe need not be all the inputs.
-std::string Verify(const ModelSource& original, const ModelSource& optimized, const Options& options,
-                   const std::vector<Tensor>* inputs, bool has_recipe) {
-  VerificationOptions verification{
-      .session = options.session, .tolerance = options.tolerance, .timeout = options.pipeline.timeout};
-  const bool seeded =
-      options.pipeline.inputs.empty() ||
-      (has_recipe && std::all_of(options.pipeline.inputs.begin(), options.pipeline.inputs.end(), IsNumberArgument));
-  if (!seeded)
-    verification.inputs = [&](const Session& session) {
-      return inputs != nullptr ? *inputs : ReadInputs(session, options.pipeline);
-    };
-  const Verdict verdict = VerifyOptimized(original, optimized, verification);
-  return (verdict.verified ? "verified: " : "unverified: ") + verdict.detail;
+bool HasInputsToVerifyWith(const PipelineOptions& options, bool has_recipe) {
+  return !options.inputs.empty() && !(has_recipe && std::ranges::all_of(options.inputs, IsNumberArgument));
 }
 
 }  // namespace
 
 std::string SaveOptimized(const ModelSource& source, const Options& options, const std::string& path,
                           const std::vector<Tensor>* inputs) {
-  const auto name = [&] { return source.name(); };
-  Model model = InContext(name, [&] {
-    Diagnosis diagnosis;
-    LoadForRun(source, diagnosis);
-    diagnosis.RequireValid();
-    return ReadWholeModel(source);
-  });
+  Require(options.command == OptimizeCommand || !SameFile(path, source.path()),
+          "{}: --save-optimized would replace the model; choose another name, or use `edgeinfer optimize`", path);
+  Optimization optimization(source);
+  Model& model = optimization.model();
   const Census before(model);
-  const int64_t bytes_before = BytesOnDisk(model, std::ssize(source.bytes()));
-  const bool has_recipe =
-      options.command == OptimizeCommand && StoreRecipe(model.metadata, options.pipeline, options.model);
+  const int64_t bytes_before = BytesOnDisk(model, source.size());
+  const bool has_recipe = StoreRecipe(model.metadata, options.pipeline, options.model);
   if (has_recipe && options.verify) TryRecipe(source, options);
-  TransformReport report;
-  InContext(name, [&] { TransformForSaving(model, options.session.transform, options.explain ? &report : nullptr); });
 
-  std::string verdict = "unverified: --no-verify was given";
-  if (options.verify && Census(model).parameter_bytes > kLargestVerifiableModel) {
-    verdict = "unverified: it is over 2 GB";
-  } else if (options.verify) {
-    verdict = Verify(source, ModelSource::FromBytes(SerializeModel(model)), options, inputs, has_recipe);
+  TransformReport report;
+  OptimizationOptions chosen{
+      .verification = {.session = options.session, .tolerance = options.tolerance, .timeout = options.pipeline.timeout},
+      .if_unverified = options.verify ? IfUnverified::kSaveAsNewFile : IfUnverified::kDoNotVerify,
+      .no_verify_option = "--no-verify",
+      .report = options.explain ? &report : nullptr};
+  if (inputs != nullptr || HasInputsToVerifyWith(options.pipeline, has_recipe)) {
+    chosen.verification.inputs = [&](const Session& session) {
+      return inputs != nullptr ? *inputs : ReadInputs(session, options.pipeline);
+    };
   }
-  const int64_t bytes_after = SaveModel(model, path);
+  const auto [bytes_after, verdict] = optimization.SaveTo(path, chosen);
   const Census after(model);
   NoteWhatRemains(model, after);
-  Note("saved {}{}, {}", path, has_recipe ? " with its recipe" : "", verdict);
+  Note("saved {}{}, {}: {}", path, has_recipe ? " with its recipe" : "", verdict.verified ? "verified" : "unverified",
+       verdict.detail);
   return (options.explain ? Explain(report, options.session.transform) : "") +
          CompareCensuses(before, bytes_before, after, bytes_after);
 }

@@ -11,7 +11,7 @@ namespace edgeinfer {
 namespace {
 
 // Networks that halve a picture five times take multiples of 32.
-int64_t UsualSize(size_t axis, size_t /*earlier_free*/) { return axis == 0 ? 1 : 64; }
+constexpr FreeSizes kUsualPicture = {.batch = 1, .other = 64};
 
 // Empty if the model does not load, or does not run on such values.
 template <typename Attempt>
@@ -38,7 +38,10 @@ void TryRecipe(const ModelSource& source, const Options& options) {
   if (!recipe.decode && !recipe.top && recipe.labels.empty()) return;
   Inference inference{.items = {{}}};
   const auto outputs = UnlessItFails([&] {
-    inference.inputs = SeededInputs(session.inputs(), UsualSize);
+    inference.inputs = FindSeededInputs(*session.model(), kUsualPicture, [&](const std::vector<Tensor>& inputs) {
+      options.pipeline.Run(session, inputs);
+      return true;
+    });
     return options.pipeline.Run(session, inference.inputs);
   });
   if (!outputs) return;

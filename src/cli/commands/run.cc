@@ -26,7 +26,7 @@ class Runner {
         as_json_(options.json || feed_.is_stream()) {
     InputFiles inputs(options);
     inputs.RequireNotAmong(options.save_optimized);
-    inputs.Add(options.model);
+    for (const ModelFile& file : session.model()->files()) inputs.Add(file.path);
     if (!options.output.empty()) file_ = OpenResultFile(options.output, session, pipeline_, std::move(inputs));
     if (options.profile) session.StartProfiling();
   }

@@ -141,9 +141,9 @@ struct Where : Operator {
 
   void Run(Inputs in, Outputs out) const override {
     const size_t rank = out[0].rank();
-    const BroadcastSource condition(in[0].shape(), rank);
-    const BroadcastSource x(in[1].shape(), rank);
-    const BroadcastSource y(in[2].shape(), rank);
+    const BroadcastIndex condition(in[0].shape(), rank);
+    const BroadcastIndex x(in[1].shape(), rank);
+    const BroadcastIndex y(in[2].shape(), rank);
     ForEachIndex(out[0].shape(), [&](const Shape& index, int64_t i) {
       in[0].Integer(condition(index)) != 0 ? out[0].SetElement(i, in[1], x(index))
                                            : out[0].SetElement(i, in[2], y(index));
@@ -209,8 +209,8 @@ void Binary::Run(Inputs in, Outputs out) const {
   for (size_t next = 1; next < in.size(); ++next) {
     const Tensor& a = next == 1 ? in[0] : y;
     const Tensor& b = in[next];
-    const BroadcastSource in_a(a.shape(), y.rank());
-    const BroadcastSource in_b(b.shape(), y.rank() - TrailingOnes(in[0].rank(), b.rank()));
+    const BroadcastIndex in_a(a.shape(), y.rank());
+    const BroadcastIndex in_b(b.shape(), y.rank() - TrailingOnes(in[0].rank(), b.rank()));
     const double divisor = kind == kMean && next + 1 == in.size() ? static_cast<double>(in.size()) : 1;
     ForEachIndex(y.shape(), [&](const Shape& index, int64_t i) {
       if (IsFloat(a.dtype()) || IsFloat(b.dtype())) {

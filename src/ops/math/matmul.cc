@@ -78,7 +78,7 @@ void Gemm::Infer(const Operands& in, Results out) const {
 
 void Gemm::Run(Inputs in, Outputs out) const {
   const int64_t depth = in[0].dim(transpose_a ? 0 : 1);
-  const BroadcastSource in_c(in.has(2) ? in[2].shape() : Shape(), 2);
+  const BroadcastIndex in_c(in.has(2) ? in[2].shape() : Shape(), 2);
   ForEachIndex(out[0].shape(), [&](const Shape& index, int64_t i) {
     const Line a = transpose_a ? Line{in[0], index[0], in[0].dim(1)} : Line{in[0], index[0] * depth, 1};
     const Line b = transpose_b ? Line{in[1], index[1] * depth, 1} : Line{in[1], index[1], in[1].dim(1)};

@@ -26,8 +26,8 @@ void ForEachDot(const Shape& a, const Shape& b, const Visit& visit) {
   const int64_t rows = a.size() > 1 ? a[a.size() - 2] : 1;
   const int64_t depth = a.back();
   const int64_t columns = b.size() > 1 ? b.back() : 1;
-  const BroadcastSource in_a(a_batch, batch.size());
-  const BroadcastSource in_b(b_batch, batch.size());
+  const BroadcastIndex in_a(a_batch, batch.size());
+  const BroadcastIndex in_b(b_batch, batch.size());
   int64_t next = 0;
   ForEachIndex(batch, [&](const Shape& index, int64_t /*flat*/) {
     for (int64_t row = in_a(index) * rows, end = row + rows; row < end; ++row) {

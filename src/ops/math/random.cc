@@ -1,4 +1,5 @@
-// Each node keeps its own generator, seeded by its 'seed' or else by the system, and draws anew on every run.
+// A session has a generator for each such node, seeded by the node's 'seed' or else by the system, and draws anew on
+// every run.
 #include <bit>
 #include <cmath>
 #include <numbers>
@@ -10,7 +11,9 @@
 namespace edgeinfer {
 namespace {
 
-class RandomOperator : public Operator {
+using Generator = std::optional<std::mt19937>;  // Seeded by its first draw.
+
+class RandomOperator : public OperatorWith<Generator> {
  protected:
   void SetSeed(uint32_t seed) { seed_ = seed; }
   void ReadSeed(NodeView& node) {
@@ -19,20 +22,19 @@ class RandomOperator : public Operator {
 
   // In [0, 1). The standard distributions differ between libraries, so this is NumPy's way, cut to 24 bits so that
   // float32 cannot round it up to 1.
-  double Uniform() const {
-    if (!engine_) engine_ = std::make_unique<std::mt19937>(seed_ ? *seed_ : std::random_device()());
-    const auto bits = static_cast<uint32_t>((*engine_)());
-    engine_->discard(1);
+  double Uniform(Generator& engine) const {
+    if (!engine) engine.emplace(seed_ ? *seed_ : std::random_device()());
+    const auto bits = static_cast<uint32_t>((*engine)());
+    engine->discard(1);
     return (bits >> 8) * 0x1p-24;
   }
-  double Normal() const {
-    const double radius = std::sqrt(-2 * std::log(1 - Uniform()));
-    return radius * std::cos(2 * std::numbers::pi * Uniform());
+  double Normal(Generator& engine) const {
+    const double radius = std::sqrt(-2 * std::log(1 - Uniform(engine)));
+    return radius * std::cos(2 * std::numbers::pi * Uniform(engine));
   }
 
  private:
   std::optional<uint32_t> seed_;
-  mutable std::unique_ptr<std::mt19937> engine_;
 };
 
 enum Distribution { kUniform, kNormal, kBernoulli };
@@ -56,9 +58,9 @@ struct RandomFill : RandomOperator {
   void Infer(const Operands& in, Results out) const override {
     out[0].shape = in.has(0) ? in[0].shape() : ToDims(shape);
   }
-  void Run(Inputs in, Outputs out) const override {
+  void RunWith(Inputs in, Outputs out, Generator& engine) const override {
     for (int64_t i = 0; i < out[0].count(); ++i) {
-      const double draw = distribution == kNormal ? Normal() : Uniform();
+      const double draw = distribution == kNormal ? Normal(engine) : Uniform(engine);
       out[0].SetReal(i, distribution == kBernoulli ? (draw < in[0].Real(i) ? 1 : 0) : offset + scale * draw);
     }
   }
@@ -82,12 +84,12 @@ struct Multinomial : RandomOperator {
   }
 
   // The class with the largest log-probability plus Gumbel noise is a draw from the distribution.
-  void Run(Inputs in, Outputs out) const override {
+  void RunWith(Inputs in, Outputs out, Generator& engine) const override {
     const int64_t classes = in[0].dim(1);
     for (int64_t i = 0; i < out[0].count(); ++i) {
       double best = 0;
       for (int64_t c = 0; c < classes; ++c) {
-        const double score = in[0].Real(i / samples * classes + c) - std::log(-std::log(Uniform()));
+        const double score = in[0].Real(i / samples * classes + c) - std::log(-std::log(Uniform(engine)));
         if (c > 0 && !(score > best)) continue;
         best = score;
         out[0].SetInteger(i, c);
@@ -114,12 +116,12 @@ struct Dropout : RandomOperator {
     out[0].shape = out[1].shape = in[0].shape();
   }
 
-  void Run(Inputs in, Outputs out) const override {
+  void RunWith(Inputs in, Outputs out, Generator& engine) const override {
     const bool training = in.has(2) && in[2].Integer(0) != 0;
     const double ratio = !training ? 0 : in.has(1) ? in[1].Real(0) : 0.5;
     Require(ratio >= 0 && ratio < 1, "ratio {} is not in [0, 1)", ratio);
     for (int64_t i = 0; i < in[0].count(); ++i) {
-      const bool kept = ratio == 0 || Uniform() >= ratio;
+      const bool kept = ratio == 0 || Uniform(engine) >= ratio;
       out[0].SetReal(i, kept ? in[0].Real(i) / (1 - ratio) : 0);
       if (out.has(1)) out[1].SetInteger(i, kept ? 1 : 0);
     }

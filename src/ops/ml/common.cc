@@ -73,16 +73,16 @@ void Predictor::ApplyTransform(std::span<double> scores) const {
   for (double& score : scores) score /= total > 0 ? total : 1;
 }
 
-void Predictor::Run(Inputs in, Outputs out) const {
+void Predictor::RunWith(Inputs in, Outputs out, PredictorScratch& scratch) const {
   Tensor& y = out[out.size() - 1];
-  features_.resize(ToSize(in[0].shape().back()));
+  scratch.features.resize(ToSize(in[0].shape().back()));
   for (int64_t row = 0, read = 0, written = 0; row < y.dim(0); ++row) {
-    for (double& feature : features_) feature = in[0].Real(read++);
-    scores_.assign(score_count_, 0);
-    const size_t winner = Predict(features_, scores_);
+    for (double& feature : scratch.features) feature = in[0].Real(read++);
+    scratch.scores.assign(score_count_, 0);
+    const size_t winner = Predict(scratch.features, scratch.scores, scratch);
     if (labels_.defined()) out[0].SetElement(row, labels_, static_cast<int64_t>(winner));
-    ApplyTransform(scores_);
-    for (const double score : scores_) y.SetReal(written++, score);
+    ApplyTransform(scratch.scores);
+    for (const double score : scratch.scores) y.SetReal(written++, score);
   }
 }
 

@@ -14,12 +14,24 @@ Tensor ReadLabels(NodeView& node, std::string_view ints_name, std::string_view s
 // An attribute that comes as floats, or from opset 3 on as a tensor.
 std::vector<double> ReadReals(NodeView& node, const std::string& name);
 
+// Kept by a session, so that a run does not allocate.
+struct PredictorScratch {
+  std::vector<double> features;
+  std::vector<double> scores;
+  // For a support vector classifier.
+  std::vector<double> similarities;
+  std::vector<double> planes;
+  std::vector<double> decisions;
+  std::vector<double> votes;
+  std::vector<double> odds;
+};
+
 // Turns a row of features into a row of scores; a classifier also picks a label.
-class Predictor : public Operator {
+class Predictor : public OperatorWith<PredictorScratch> {
  public:
   DType OutputType(size_t output, const Operands& in) const override;
   void Infer(const Operands& in, Results out) const override;
-  void Run(Inputs in, Outputs out) const override;
+  void RunWith(Inputs in, Outputs out, PredictorScratch& scratch) const override;
 
  protected:
   enum class Transform { kNone, kSoftmax, kLogistic, kSoftmaxZero, kProbit };
@@ -28,7 +40,8 @@ class Predictor : public Operator {
   Predictor(NodeView& node, Tensor labels, bool classifies);
 
   // Fills `scores`, which start as zeros, and returns the winning class. The transform is applied afterwards.
-  virtual size_t Predict(std::span<const double> features, std::span<double> scores) const = 0;
+  virtual size_t Predict(std::span<const double> features, std::span<double> scores,
+                         PredictorScratch& scratch) const = 0;
 
   static size_t Best(std::span<const double> scores);
   size_t class_count() const { return static_cast<size_t>(labels_.count()); }
@@ -42,8 +55,6 @@ class Predictor : public Operator {
   void ApplyTransform(std::span<double> scores) const;
 
   Tensor labels_;
-  mutable std::vector<double> features_;  // Kept, so that a run does not allocate.
-  mutable std::vector<double> scores_;
 };
 
 }  // namespace edgeinfer

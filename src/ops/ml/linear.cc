@@ -33,7 +33,8 @@ class LinearModel : public Predictor {
   }
 
  private:
-  size_t Predict(std::span<const double> features, std::span<double> scores) const override {
+  size_t Predict(std::span<const double> features, std::span<double> scores,
+                 PredictorScratch& /*scratch*/) const override {
     for (size_t row = 0; row < rows_; ++row)
       scores[row] =
           Dot(features, weights_.data() + row * features.size()) + (intercepts_.empty() ? 0 : intercepts_[row]);
@@ -100,7 +101,8 @@ class SvmRegressor : public SupportVectors {
   }
 
  private:
-  size_t Predict(std::span<const double> features, std::span<double> scores) const override {
+  size_t Predict(std::span<const double> features, std::span<double> scores,
+                 PredictorScratch& /*scratch*/) const override {
     double sum = rho_[0] + (count_ == 0 ? Dot(features, coefficients_.data()) : 0);
     for (size_t i = 0; i < count_; ++i) sum += coefficients_[i] * Similarity(features, i);
     scores[0] = !one_class_ ? sum : sum > 0 ? 1 : -1;
@@ -130,29 +132,29 @@ class SvmClassifier : public SupportVectors {
   }
 
  private:
-  size_t Predict(std::span<const double> features, std::span<double> scores) const override {
+  size_t Predict(std::span<const double> features, std::span<double> scores, PredictorScratch& scratch) const override {
     const size_t classes = class_count();
     const size_t total = starts_.back();
     for (size_t c = 0; total == 0 && c < classes; ++c)
       scores[c] = Dot(features, coefficients_.data() + c * features.size()) + rho_[0];
     if (total == 0) return Best(scores);
-    const std::vector<double>& decisions = Decide(features);
-    votes_.assign(classes, 0);
-    odds_.assign(slopes_.empty() ? 0 : classes * classes, 0);
+    const std::vector<double>& decisions = Decide(features, scratch);
+    scratch.votes.assign(classes, 0);
+    scratch.odds.assign(slopes_.empty() ? 0 : classes * classes, 0);
     for (size_t i = 0, pair = 0; i < classes; ++i) {
       for (size_t j = i + 1; j < classes; ++j, ++pair) {
         const double decision = decisions[pair] + rho_[pair];
-        ++votes_[decision > 0 ? i : j];
+        ++scratch.votes[decision > 0 ? i : j];
         scores[slopes_.empty() ? pair : 0] = decision;
         if (slopes_.empty()) continue;
-        odds_[i * classes + j] =
+        scratch.odds[i * classes + j] =
             std::clamp(1 / (1 + std::exp(decision * slopes_[pair] + offsets_[pair])), 1e-7, 1 - 1e-7);
-        odds_[j * classes + i] = 1 - odds_[i * classes + j];
+        scratch.odds[j * classes + i] = 1 - scratch.odds[i * classes + j];
       }
     }
-    if (!slopes_.empty()) CouplePairs(scores);
+    if (!slopes_.empty()) CouplePairs(scratch.odds, scores);
     if (slopes_.empty() && classes == 2) scores[0] = -(scores[1] = scores[0]);
-    return Best(votes_);
+    return Best(scratch.votes);
   }
 
   // Calls visit(pair, vector, its coefficient in that pair's decision).
@@ -168,34 +170,36 @@ class SvmClassifier : public SupportVectors {
     }
   }
 
-  const std::vector<double>& Decide(std::span<const double> x) const {
-    decisions_.assign(class_count() * (class_count() - 1) / 2, 0);
+  const std::vector<double>& Decide(std::span<const double> x, PredictorScratch& scratch) const {
+    scratch.decisions.assign(class_count() * (class_count() - 1) / 2, 0);
     if (!is_linear()) {
-      similarities_.resize(starts_.back());
-      for (size_t v = 0; v < similarities_.size(); ++v) similarities_[v] = Similarity(x, v);
-      ForEachTerm(
-          [&](size_t pair, size_t v, double coefficient) { decisions_[pair] += coefficient * similarities_[v]; });
-      return decisions_;
+      scratch.similarities.resize(starts_.back());
+      for (size_t v = 0; v < scratch.similarities.size(); ++v) scratch.similarities[v] = Similarity(x, v);
+      ForEachTerm([&](size_t pair, size_t v, double coefficient) {
+        scratch.decisions[pair] += coefficient * scratch.similarities[v];
+      });
+      return scratch.decisions;
     }
     // With a linear kernel, a pair's vectors add up to one.
-    if (planes_.empty()) {
-      planes_.resize(decisions_.size() * x.size());
+    if (scratch.planes.empty()) {
+      scratch.planes.resize(scratch.decisions.size() * x.size());
       ForEachTerm([&](size_t pair, size_t v, double coefficient) {
-        for (size_t k = 0; k < x.size(); ++k) planes_[pair * x.size() + k] += coefficient * vectors_[v * x.size() + k];
+        for (size_t k = 0; k < x.size(); ++k)
+          scratch.planes[pair * x.size() + k] += coefficient * vectors_[v * x.size() + k];
       });
     }
-    for (size_t pair = 0; pair < decisions_.size(); ++pair)
-      decisions_[pair] = std::transform_reduce(x.begin(), x.end(), planes_.data() + pair * x.size(), 0.0);
-    return decisions_;
+    for (size_t pair = 0; pair < scratch.decisions.size(); ++pair)
+      scratch.decisions[pair] = std::transform_reduce(x.begin(), x.end(), scratch.planes.data() + pair * x.size(), 0.0);
+    return scratch.decisions;
   }
 
   // Class probabilities from pairwise ones, by the second method of Wu, Lin and Weng (2004), with libsvm's stopping
   // rule.
-  void CouplePairs(std::span<double> p) const {
+  static void CouplePairs(std::span<const double> odds, std::span<double> p) {
     const size_t n = p.size();
     const auto q_times_p = [&](size_t t) {
       double sum = 0;
-      for (size_t j = 0; j < n; ++j) sum += odds_[j * n + t] * (odds_[j * n + t] * p[t] - odds_[t * n + j] * p[j]);
+      for (size_t j = 0; j < n; ++j) sum += odds[j * n + t] * (odds[j * n + t] * p[t] - odds[t * n + j] * p[j]);
       return sum;
     };
     const auto objective = [&] {
@@ -211,7 +215,7 @@ class SvmClassifier : public SupportVectors {
       if (error < 0.005 / static_cast<double>(n)) return;
       for (size_t t = 0; t < n; ++t) {
         double diagonal = 0;
-        for (size_t j = 0; j < n; ++j) diagonal += odds_[j * n + t] * odds_[j * n + t];
+        for (size_t j = 0; j < n; ++j) diagonal += odds[j * n + t] * odds[j * n + t];
         const double gradient = q_times_p(t);
         const double step = (value - gradient) / diagonal;
         p[t] += step;
@@ -224,11 +228,6 @@ class SvmClassifier : public SupportVectors {
   std::vector<float> slopes_;
   std::vector<float> offsets_;
   std::vector<size_t> starts_ = {0};  // Of each class's vectors.
-  mutable std::vector<double> similarities_;
-  mutable std::vector<double> planes_;
-  mutable std::vector<double> decisions_;
-  mutable std::vector<double> votes_;
-  mutable std::vector<double> odds_;
 };
 
 constexpr OpSpec kLinearModelRows[] = {

@@ -19,7 +19,7 @@ struct TfIdfVectorizer : Operator {
         weights(node.Floats("weights")),
         takes_strings(node.Has("pool_strings")) {
     std::vector<int64_t> pool = node.Ints("pool_int64s");
-    for (const std::string& word : node.Strings("pool_strings")) pool.push_back(InternString(word));
+    for (const std::string& word : node.Strings("pool_strings")) pool.push_back(words.Intern(word));
     const std::vector<int64_t> starts = node.Ints("ngram_counts");
     const std::vector<int64_t> columns = node.Ints("ngram_indexes");
     size_t next = 0;
@@ -75,6 +75,7 @@ struct TfIdfVectorizer : Operator {
   int64_t most_skips;
   std::vector<float> weights;
   bool takes_strings;
+  StringHolder words;
   std::map<std::vector<int64_t>, int64_t> column_of;
   int64_t width = 0;
 };

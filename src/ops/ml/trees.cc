@@ -122,7 +122,8 @@ class TreeEnsemble : public Predictor {
     return *node;
   }
 
-  size_t Predict(std::span<const double> features, std::span<double> scores) const override {
+  size_t Predict(std::span<const double> features, std::span<double> scores,
+                 PredictorScratch& /*scratch*/) const override {
     const bool extreme = aggregate_ == Aggregate::kMin || aggregate_ == Aggregate::kMax;
     if (extreme) std::fill(scores.begin(), scores.end(), std::nan(""));
     for (const size_t root : roots_) {

@@ -61,7 +61,7 @@ struct History {
 // What is added to the score at [batch, head, query, key]. A mask shorter than the keys hides the rest.
 double MaskBias(const Tensor& mask, const Shape& index) {
   if (mask.rank() > 0 && index.back() >= mask.shape().back()) return -HUGE_VAL;
-  const double value = mask.Real(BroadcastSource(mask.shape(), 4)(index));
+  const double value = mask.Real(BroadcastIndex(mask.shape(), 4)(index));
   return mask.dtype() != DType::kBool ? value : value != 0 ? 0 : -HUGE_VAL;
 }
 
@@ -90,7 +90,7 @@ struct RotaryEmbedding : Operator {
     const int64_t half = in[1].shape().back();
     out[0].CopyFrom(in[0]);
     ForEachIndex({in[0].dim(0), x.length, x.heads, half}, [&](const Shape& i, int64_t /*flat*/) {
-      const int64_t token = in.has(3) ? CheckedIndex(in[3].Integer(BroadcastSource(in[3].shape(), 2)(i)), in[1].dim(0))
+      const int64_t token = in.has(3) ? CheckedIndex(in[3].Integer(BroadcastIndex(in[3].shape(), 2)(i)), in[1].dim(0))
                                       : i[0] * x.length + i[1];
       const double cosine = in[1].Real(token * half + i[3]);
       const double sine = in[2].Real(token * half + i[3]);
@@ -147,7 +147,7 @@ void Attention::Infer(const Operands& in, Results out) const {
   out[3].shape = Dims{q[0], q[1], q[2], past + k[2]};
 }
 
-void Attention::Run(Inputs in, Outputs out) const {
+void Attention::RunWith(Inputs in, Outputs out, std::vector<double>& scores) const {
   const Heads q(in[kQuery], query_heads);
   const Heads y(out[0], query_heads);
   const History keys(in, kKey, kPastKey, key_heads);
@@ -155,12 +155,12 @@ void Attention::Run(Inputs in, Outputs out) const {
   if (out.has(1)) keys.CopyTo(out[1]);
   if (out.has(2)) values.CopyTo(out[2]);
   const double factor = scale ? *scale : 1 / std::sqrt(static_cast<double>(q.size));
-  scores_.resize(ToSize(keys.length()));
+  scores.resize(ToSize(keys.length()));
   ForEachIndex({in[kQuery].dim(0), q.heads, q.length}, [&](const Shape& i, int64_t row) {
     const int64_t group = i[1] / (q.heads / keys.fresh.heads);
     const auto stage = [&](int64_t number, const auto& update) {
       for (int64_t t = 0; t < keys.length(); ++t) {
-        double& score = scores_[static_cast<size_t>(t)];
+        double& score = scores[static_cast<size_t>(t)];
         score = update(score, t);
         if (number == reported_stage && out.has(3)) out[3].SetReal(row * keys.length() + t, score);
       }
@@ -184,15 +184,15 @@ void Attention::Run(Inputs in, Outputs out) const {
       return softcap > 0 && score != -HUGE_VAL ? softcap * std::tanh(score / softcap) : score;
     });
     double top = -HUGE_VAL;
-    for (const double score : scores_) top = score > top || std::isnan(score) ? score : top;
+    for (const double score : scores) top = score > top || std::isnan(score) ? score : top;
     const bool sees_a_key = top != -HUGE_VAL;
     double total = 0;
-    for (const double score : scores_) total += std::exp(score - top);
+    for (const double score : scores) total += std::exp(score - top);
     stage(3, [&](double score, int64_t /*t*/) { return sees_a_key ? std::exp(score - top) / total : 0; });
     for (int64_t k = 0; k < y.size; ++k) {
       double sum = 0;
       for (int64_t t = 0; sees_a_key && t < filled; ++t)
-        sum += scores_[static_cast<size_t>(t)] * values.At(i[0], group, t, k);
+        sum += scores[static_cast<size_t>(t)] * values.At(i[0], group, t, k);
       out[0].SetReal(y.Row(i[0], i[1], i[2]) + k, sum);
     }
   });

@@ -4,12 +4,12 @@
 
 namespace edgeinfer {
 
-struct Attention : Operator {
+struct Attention : OperatorWith<std::vector<double>> {
   enum Input { kQuery, kKey, kValue, kMask, kPastKey, kPastValue, kValidKeys };
 
   explicit Attention(NodeView& node);
   void Infer(const Operands& in, Results out) const override;
-  void Run(Inputs in, Outputs out) const override;
+  void RunWith(Inputs in, Outputs out, std::vector<double>& scores) const override;
 
   bool causal;
   int64_t query_heads;  // Both are needed only for inputs of rank 3.
@@ -17,9 +17,6 @@ struct Attention : Operator {
   int64_t reported_stage;  // Which form of the scores the fourth output shows.
   std::optional<float> scale;
   float softcap;
-
- private:
-  mutable std::vector<double> scores_;  // Kept, so that a run does not allocate.
 };
 
 }  // namespace edgeinfer

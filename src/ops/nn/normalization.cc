@@ -180,8 +180,8 @@ void LayerNormalization::Infer(const Operands& in, Results out) const {
 void LayerNormalization::Run(Inputs in, Outputs out) const {
   const Tensor& x = in[0];
   const AxisSplit rows = SplitAround(x.shape(), NormalizeAxis(axis, x.rank()), x.rank());
-  const BroadcastSource scale(in[1].shape(), x.rank());
-  const BroadcastSource bias(in.has(2) ? in[2].shape() : Shape(), x.rank());
+  const BroadcastIndex scale(in[1].shape(), x.rank());
+  const BroadcastIndex bias(in.has(2) ? in[2].shape() : Shape(), x.rank());
   Shape index(x.rank(), 0);
   for (int64_t row = 0; row < rows.outer; ++row) {
     const Moments m = MomentsOf(x, {row * rows.extent, {rows.extent}, {1}}, centered);

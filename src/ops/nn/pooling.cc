@@ -27,7 +27,7 @@ int64_t PaddedTapCount(const WindowWalk& walk, const Shape& position) {
   int64_t count = 1;
   for (size_t i = 0; i < position.size(); ++i) {
     const WindowAxis& a = walk.axis(i);
-    const int64_t room = a.input + a.pad_end - a.Source(position[i], 0);
+    const int64_t room = a.input + a.pad_end - a.InputPosition(position[i], 0);
     count *= std::min(a.kernel, (room - 1) / a.dilation + 1);
   }
   return count;

@@ -43,7 +43,7 @@ double WeightedSum(const Tensor& x, const Shape& strides, const std::vector<Axis
   double sum = 0;
   for (size_t k = static_cast<size_t>(index[axis]) * a.taps, end = k + a.taps; k < end; ++k) {
     if (a.weights[k] != 0)
-      sum += a.weights[k] * WeightedSum(x, strides, axes, index, axis + 1, offset + a.sources[k] * strides[axis]);
+      sum += a.weights[k] * WeightedSum(x, strides, axes, index, axis + 1, offset + a.positions[k] * strides[axis]);
   }
   return sum;
 }
@@ -131,7 +131,7 @@ void Resize::Infer(const Operands& in, Results out) const {
   for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = scalings[axis].output;
 }
 
-float Resize::SourceCoordinate(const AxisScaling& axis, int64_t position) const {
+float Resize::InputCoordinate(const AxisScaling& axis, int64_t position) const {
   const auto x = static_cast<float>(position);
   const auto input = static_cast<float>(axis.input.number());
   const auto output = static_cast<float>(axis.output.number());
@@ -192,20 +192,20 @@ AxisResampling Resize::Resample(const AxisScaling& axis) const {
   RequireMachineCanHold(
       CheckedMul(CheckedMul(axis.output.number(), one_tap ? 1 : 2 * reach), sizeof(int64_t) + sizeof(double)));
   for (int64_t position = 0; position < axis.output.number(); ++position) {
-    float x = SourceCoordinate(axis, position);
+    float x = InputCoordinate(axis, position);
     if (crops) result.outside.push_back(!(x >= 0 && x <= static_cast<float>(last)));
     if (crops && result.outside.back()) x = 0;
     if (one_tap) {
-      result.sources.push_back(result.identity ? position : std::clamp<int64_t>(Nearest(x, axis.scale), 0, last));
+      result.positions.push_back(result.identity ? position : std::clamp<int64_t>(Nearest(x, axis.scale), 0, last));
       result.weights.push_back(1);
       continue;
     }
     double total = 0;
     const auto below = static_cast<int64_t>(std::floor(x));
-    for (int64_t source = below - reach + 1; source <= below + reach; ++source) {
-      const bool dropped = exclude_outside && (source < 0 || source > last);
-      result.sources.push_back(std::clamp<int64_t>(source, 0, last));
-      total += result.weights.emplace_back(dropped ? 0 : Weight((static_cast<double>(source) - x) * stretch));
+    for (int64_t read = below - reach + 1; read <= below + reach; ++read) {
+      const bool dropped = exclude_outside && (read < 0 || read > last);
+      result.positions.push_back(std::clamp<int64_t>(read, 0, last));
+      total += result.weights.emplace_back(dropped ? 0 : Weight((static_cast<double>(read) - x) * stretch));
     }
     for (double& weight : std::span(result.weights).last(result.taps)) weight /= total;
   }
@@ -237,7 +237,7 @@ void Resize::Run(Inputs in, Outputs out) const {
       const AxisResampling& a = resamplings[axis];
       const auto position = static_cast<size_t>(index[axis]);
       if (!a.outside.empty() && a.outside[position]) return out[0].SetReal(i, extrapolation);
-      nearest += a.sources[position] * strides[axis];
+      nearest += a.positions[position] * strides[axis];
     }
     if (mode == Mode::kNearest) return out[0].SetElement(i, in[0], nearest);
     StoreRounded(out[0], i, WeightedSum(in[0], strides, resamplings, index, 0, 0));

@@ -43,7 +43,7 @@ struct Resize : Operator {
   struct AxisScaling;
   std::vector<AxisScaling> Scalings(const Dims& input, const Tensor* scales, const Tensor* sizes) const;
   AxisResampling Resample(const AxisScaling& axis) const;
-  float SourceCoordinate(const AxisScaling& axis, int64_t position) const;
+  float InputCoordinate(const AxisScaling& axis, int64_t position) const;
   int64_t Nearest(float coordinate, float scale) const;
   double Weight(double distance) const;
 };

@@ -1,4 +1,4 @@
-// Operators that read pictures at computed, fractional positions.
+// Operators that read feature maps at computed, fractional positions.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -9,7 +9,7 @@
 namespace edgeinfer {
 namespace {
 
-// Safe for NaN and for anything huge, which land outside every picture.
+// Safe for NaN and for anything huge, which land outside every feature map.
 int64_t Floor(double x) {
   return x > -0x1p40 && x < 0x1p40 ? static_cast<int64_t>(std::floor(x)) : -(int64_t{1} << 40);
 }
@@ -150,7 +150,14 @@ struct AffineGrid : Operator {
   bool align_corners;
 };
 
-struct RoiAlign : Operator {
+// Where one bin of a region is sampled.
+struct BinSamples {
+  std::vector<Taps> rows;
+  std::vector<Taps> columns;
+  std::vector<std::pair<int64_t, double>> corners;  // Offset and weight.
+};
+
+struct RoiAlign : OperatorWith<BinSamples> {
   explicit RoiAlign(NodeView& node)
       : takes_max(node.Choice<bool>("mode", {"avg", "max"})),
         bins{node.Positive("output_height", 1), node.Positive("output_width", 1)},
@@ -184,41 +191,41 @@ struct RoiAlign : Operator {
     }
   }
 
-  // Four weighted pixels per sample. One outside the picture has weight 0.
-  void ListCorners(int64_t width) const {
-    corners_.clear();
-    for (const Taps& row : rows_) {
-      for (const Taps& column : columns_) {
+  // Four weighted pixels per sample. One outside the feature map has weight 0.
+  static void ListCorners(BinSamples& bin, int64_t width) {
+    bin.corners.clear();
+    for (const Taps& row : bin.rows) {
+      for (const Taps& column : bin.columns) {
         for (size_t i = 0; i < 4; ++i) {
           const int64_t y = std::max<int64_t>(row.positions[i / 2], 0);
           const int64_t x = std::max<int64_t>(column.positions[i % 2], 0);
-          corners_.emplace_back(y * width + x, row.weights[i / 2] * column.weights[i % 2]);
+          bin.corners.emplace_back(y * width + x, row.weights[i / 2] * column.weights[i % 2]);
         }
       }
     }
   }
 
   // For the maximum, ONNX compares the weighted corners, not the samples that they add up to.
-  double Pool(const Reals& x, int64_t plane) const {
+  double Pool(const BinSamples& bin, const Reals& x, int64_t plane) const {
     double result = takes_max ? -HUGE_VAL : 0;
-    for (const auto& [offset, weight] : corners_) {
+    for (const auto& [offset, weight] : bin.corners) {
       result = takes_max ? std::max(result, weight * x[plane + offset]) : result + weight * x[plane + offset];
     }
-    return takes_max ? result : 4 * result / static_cast<double>(corners_.size());
+    return takes_max ? result : 4 * result / static_cast<double>(bin.corners.size());
   }
 
-  void Run(Inputs in, Outputs out) const override {
+  void RunWith(Inputs in, Outputs out, BinSamples& bin) const override {
     const Image image(*this, in[0].shape());
     const Reals x(in[0]);
     ForEachIndex({out[0].dim(0), bins[0], bins[1]}, [&](const Shape& index, int64_t /*flat*/) {
       const int64_t n = CheckedIndex(in[2].Integer(index[0]), image.batch);
-      SampleBin(in[1], index[0], 0, index[1], image.sizes[0], rows_);
-      SampleBin(in[1], index[0], 1, index[2], image.sizes[1], columns_);
-      ListCorners(image.sizes[1]);
-      const bool empty = corners_.empty() || in[0].count() == 0;
+      SampleBin(in[1], index[0], 0, index[1], image.sizes[0], bin.rows);
+      SampleBin(in[1], index[0], 1, index[2], image.sizes[1], bin.columns);
+      ListCorners(bin, image.sizes[1]);
+      const bool empty = bin.corners.empty() || in[0].count() == 0;
       for (int64_t c = 0; c < image.channels; ++c) {
         out[0].SetReal(((index[0] * image.channels + c) * bins[0] + index[1]) * bins[1] + index[2],
-                       empty ? 0 : Pool(x, image.Offset(n, c)));
+                       empty ? 0 : Pool(bin, x, image.Offset(n, c)));
       }
     });
   }
@@ -228,11 +235,6 @@ struct RoiAlign : Operator {
   int64_t sampling_ratio;
   double scale;
   bool half_pixel;
-
- private:
-  mutable std::vector<Taps> rows_;  // Kept, so that a run does not allocate.
-  mutable std::vector<Taps> columns_;
-  mutable std::vector<std::pair<int64_t, double>> corners_;
 };
 
 struct MaxRoiPool : Operator {
@@ -309,7 +311,8 @@ struct DeformConv : Conv {
           for (size_t a = 0; a < rank; ++a) {
             const double shift =
                 in[2].Real((plane * static_cast<int64_t>(rank) + static_cast<int64_t>(a)) * pixels + i % pixels);
-            axes[a] = LinearTaps(static_cast<double>(walk.axis(a).Source(index[a + 2], tap[a])) + shift, x.sizes[a]);
+            axes[a] =
+                LinearTaps(static_cast<double>(walk.axis(a).InputPosition(index[a + 2], tap[a])) + shift, x.sizes[a]);
           }
           sum += Sample(Reals(in[0]), x.Offset(index[0], c), std::span(axes).first(rank), x.strides) *
                  in[1].Real((index[1] * inputs + k) * taps + t) *

@@ -17,7 +17,7 @@ Window ReadWindow(NodeView& node);
 Dims WindowedShape(const Operator& op, const Window& window, const Dims& input, const Dim& channels,
                    bool transposed = false);
 
-// A batch of pictures with any number of spatial axes, in either layout.
+// A batch of feature maps with any number of spatial axes, in either layout.
 struct Image {
   Image(const Operator& op, const Shape& shape);
   int64_t Offset(int64_t n, int64_t channel) const { return n * batch_stride + channel * channel_stride; }
@@ -49,8 +49,8 @@ class WindowWalk {
   std::pair<int64_t, int64_t> TapsOnInput(const WindowAxis& a, int64_t position) const {
     constexpr int64_t kQuickerToVisit = 16;
     if (transposed_ || a.kernel <= kQuickerToVisit) return {0, a.kernel};
-    const auto taps_before = [&](int64_t source) {
-      return std::min(CeilDiv(std::max<int64_t>(source - a.Source(position, 0), 0), a.dilation), a.kernel);
+    const auto taps_before = [&](int64_t read) {
+      return std::min(CeilDiv(std::max<int64_t>(read - a.InputPosition(position, 0), 0), a.dilation), a.kernel);
     };
     return {taps_before(0), taps_before(a.input)};
   }
@@ -60,14 +60,14 @@ class WindowWalk {
     const WindowAxis& a = axes_[depth];
     const auto [first, end] = TapsOnInput(a, position[depth]);
     for (int64_t k = first; k < end; ++k) {
-      int64_t source = a.Source(position[depth], k);
+      int64_t read = a.InputPosition(position[depth], k);
       if (transposed_) {
-        const int64_t distance = position[depth] - a.Source(0, k);
-        source = distance % a.stride == 0 ? distance / a.stride : -1;
+        const int64_t distance = position[depth] - a.InputPosition(0, k);
+        read = distance % a.stride == 0 ? distance / a.stride : -1;
       }
-      if (source < 0 || source >= a.input) continue;
+      if (read < 0 || read >= a.input) continue;
       const int64_t next_tap = tap * a.kernel + k;
-      const int64_t next_offset = offset + source * strides_[depth];
+      const int64_t next_offset = offset + read * strides_[depth];
       depth + 1 == strides_.size() ? visit(next_tap, next_offset)
                                    : Walk(position, depth + 1, next_tap, next_offset, visit);
     }

@@ -133,7 +133,7 @@ struct FlipSign : Operator {
   }
 };
 
-// Any function of one int8, as a table of its 256 results from -128 up.
+// Any function of one int8, as a lookup table of its 256 results from -128 up.
 struct Lookup : Operator {
   explicit Lookup(NodeView& node) : table(node.TensorValue("table")) {}
   void Infer(const Operands& in, Results out) const override { out[0].shape = in[0].type.shape; }

@@ -82,7 +82,7 @@ Dim PositiveScalar(const Operands& in, size_t i, std::string_view role) {
 
 Dim OneSided(const Dim& length) { return length.is_number() ? length.number() / 2 + 1 : Dim(); }
 
-struct Dft : Operator {
+struct Dft : OperatorWith<Fourier> {
   explicit Dft(NodeView& node)
       : inverse(node.Flag("inverse")),
         one_sided(node.Flag("onesided")),
@@ -107,7 +107,7 @@ struct Dft : Operator {
     shape.back() = inverse && one_sided ? 1 : 2;
   }
 
-  void Run(Inputs in, Outputs out) const override {
+  void RunWith(Inputs in, Outputs out, Fourier& fourier) const override {
     const size_t axis = SignalAxis(in.has(2) ? in[2].Integer(0) : default_axis, in[0].rank());
     Shape lines = in[0].shape();
     lines.pop_back();
@@ -118,13 +118,13 @@ struct Dft : Operator {
       const auto position = [&](int64_t k, int64_t extent) {
         return (line / split.inner * extent + k) * split.inner + line % split.inner;
       };
-      std::vector<Complex>& x = fourier_.Start(length, inverse);
+      std::vector<Complex>& x = fourier.Start(length, inverse);
       const bool mirrors = one_sided && inverse;
       for (int64_t k = 0; k < std::min(split.extent, mirrors ? length / 2 + 1 : length); ++k) {
         x[ToSize(k)] = ReadComplex(in[0], position(k, split.extent));
         if (mirrors && k > 0 && 2 * k < length) x[ToSize(length - k)] = std::conj(x[ToSize(k)]);
       }
-      const std::vector<Complex>& y = fourier_.Transform();
+      const std::vector<Complex>& y = fourier.Transform();
       for (int64_t k = 0; k < bins; ++k)
         WriteComplex(out[0], position(k, bins), y[ToSize(k)] / (inverse ? static_cast<double>(length) : 1));
     }
@@ -133,13 +133,10 @@ struct Dft : Operator {
   bool inverse;
   bool one_sided;
   int64_t default_axis;
-
- private:
-  mutable Fourier fourier_;
 };
 
 // Inputs: signal, frame step, window, frame length.
-struct Stft : Operator {
+struct Stft : OperatorWith<Fourier> {
   explicit Stft(NodeView& node) : one_sided(node.Flag("onesided", true)) {
     Require(node.has_input(2) || node.has_input(3), "it needs a window or a frame_length");
   }
@@ -158,25 +155,22 @@ struct Stft : Operator {
              one_sided ? OneSided(length) : length, 2};
   }
 
-  void Run(Inputs in, Outputs out) const override {
+  void RunWith(Inputs in, Outputs out, Fourier& fourier) const override {
     const int64_t length = in.has(3) ? in[3].Integer(0) : in[2].count();
     const int64_t bins = out[0].dim(2);
     ForEachIndex({out[0].dim(0), out[0].dim(1)}, [&](const Shape& index, int64_t frame) {
-      std::vector<Complex>& x = fourier_.Start(length, /*inverse=*/false);
+      std::vector<Complex>& x = fourier.Start(length, /*inverse=*/false);
       for (int64_t k = 0; k < length; ++k) {
         const int64_t sample = index[0] * in[0].dim(1) + index[1] * in[1].Integer(0) + k;
         x[ToSize(k)] =
             (in[0].rank() == 3 ? ReadComplex(in[0], sample) : in[0].Real(sample)) * (in.has(2) ? in[2].Real(k) : 1);
       }
-      const std::vector<Complex>& y = fourier_.Transform();
+      const std::vector<Complex>& y = fourier.Transform();
       for (int64_t k = 0; k < bins; ++k) WriteComplex(out[0], frame * bins + k, y[ToSize(k)]);
     });
   }
 
   bool one_sided;
-
- private:
-  mutable Fourier fourier_;
 };
 
 struct TypedGenerator : Operator {

@@ -57,7 +57,7 @@ struct Tile : StridedOperator {
   }
 };
 
-// DepthToSpace and SpaceToDepth: a transposition of the six axes that the blocks split a picture into.
+// DepthToSpace and SpaceToDepth: a transposition of the six axes that the blocks split a feature map into.
 struct BlockShuffle : StridedOperator {
   BlockShuffle(NodeView& node, bool spreads)
       : to_space(spreads),

@@ -16,9 +16,9 @@ void CopyPadded(const Tensor& x, const std::array<PadAxis, kMaxRank>& axes, PadM
   ForEachIndex(y.shape(), [&](const Shape& index, int64_t i) {
     int64_t from = 0;
     for (size_t axis = 0; axis < index.size(); ++axis) {
-      const int64_t source = axes[axis].Source(index[axis], mode);
-      if (source < 0) return fill(i);
-      from += source * strides[axis];
+      const int64_t read = axes[axis].InputPosition(index[axis], mode);
+      if (read < 0) return fill(i);
+      from += read * strides[axis];
     }
     y.SetElement(i, x, from);
   });

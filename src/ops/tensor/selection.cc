@@ -132,7 +132,7 @@ struct NonZero : Operator {
   }
 };
 
-struct TopK : Operator {
+struct TopK : OperatorWith<std::vector<int64_t>> {
   explicit TopK(NodeView& node)
       : axis(node.Int("axis", -1)),
         largest(node.Flag("largest", true)),
@@ -150,15 +150,15 @@ struct TopK : Operator {
     out[0].shape = out[1].shape = shape;
   }
 
-  void Run(Inputs in, Outputs out) const override {
+  void RunWith(Inputs in, Outputs out, std::vector<int64_t>& order) const override {
     const size_t along = NormalizeAxis(axis, in[0].rank());
     const AxisSplit split = SplitAround(in[0].shape(), along, along + 1);
     const int64_t k = out[0].dim(along);
-    if (std::ssize(order_) < split.extent) RequireRoomForLists(1, split.extent);
-    order_.resize(ToSize(split.extent));
+    if (std::ssize(order) < split.extent) RequireRoomForLists(1, split.extent);
+    order.resize(ToSize(split.extent));
     ForEachLine(split, [&](int64_t first, int64_t step) {
-      std::iota(order_.begin(), order_.end(), 0);
-      std::partial_sort(order_.begin(), order_.begin() + static_cast<ptrdiff_t>(k), order_.end(),
+      std::iota(order.begin(), order.end(), 0);
+      std::partial_sort(order.begin(), order.begin() + static_cast<ptrdiff_t>(k), order.end(),
                         [&](int64_t a, int64_t b) {
                           const int64_t low = first + (largest ? b : a) * step;
                           const int64_t high = first + (largest ? a : b) * step;
@@ -166,8 +166,8 @@ struct TopK : Operator {
                         });
       for (int64_t i = 0; i < k; ++i) {
         const int64_t position = (first / (split.extent * step) * k + i) * step + first % step;
-        out[0].SetElement(position, in[0], first + order_[ToSize(i)] * step);
-        out[1].SetInteger(position, order_[ToSize(i)]);
+        out[0].SetElement(position, in[0], first + order[ToSize(i)] * step);
+        out[1].SetInteger(position, order[ToSize(i)]);
       }
     });
   }
@@ -175,9 +175,6 @@ struct TopK : Operator {
   int64_t axis;
   bool largest;
   int64_t legacy_k;
-
- private:
-  mutable std::vector<int64_t> order_;  // Kept, so that a run does not allocate.
 };
 
 struct NonMaxSuppression : Operator {

@@ -32,9 +32,9 @@ std::optional<Tensor> KnownTensor(const Value& value) {
   return Tensor::FromInts(*numbers).Reshaped(*shape).ConvertedTo(value.type.dtype);
 }
 
-// An operator that only moves elements is run on their positions in a table.
+// An operator that only moves elements is run on their positions in a list.
 void MoveElements(Node& node, const Operator& op) {
-  Dims table;
+  Dims listed;
   std::vector<Tensor> tensors(node.input_count());
   std::vector<const Tensor*> pointers(node.input_count());
   for (size_t i = 0; i < node.input_count(); ++i) {
@@ -43,8 +43,8 @@ void MoveElements(Node& node, const Operator& op) {
     const bool is_data = node.Is("Concat") || (node.Is("Where") ? i > 0 : i == 0);
     if (const std::optional<Shape> shape = ListShape(input); is_data && shape) {
       tensors[i] = Tensor(DType::kInt64, *shape);
-      for (int64_t k = 0; k < tensors[i].count(); ++k) tensors[i].SetInteger(k, std::ssize(table) + k);
-      for (const Dim& dim : ListOf(*input, *shape)) table.push_back(dim);
+      for (int64_t k = 0; k < tensors[i].count(); ++k) tensors[i].SetInteger(k, std::ssize(listed) + k);
+      for (const Dim& dim : ListOf(*input, *shape)) listed.push_back(dim);
     } else if (const std::optional<Tensor> known = KnownTensor(*input); !is_data && known) {
       tensors[i] = *known;
     } else {
@@ -55,7 +55,7 @@ void MoveElements(Node& node, const Operator& op) {
   const std::vector<Tensor> results = Evaluate(op, Inputs(pointers));
   for (size_t k = 0; k < results.size(); ++k) {
     Dims& elements = node.output(k)->elements.emplace();
-    for (const int64_t position : results[k].Ints()) elements.push_back(table[static_cast<size_t>(position)]);
+    for (const int64_t position : results[k].Ints()) elements.push_back(listed[static_cast<size_t>(position)]);
   }
 }
 

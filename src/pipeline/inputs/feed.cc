@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "media/text/text_file.h"
 #include "pipeline/batch_axis.h"
 #include "pipeline/inputs/folder.h"
@@ -13,13 +14,28 @@ namespace edgeinfer {
 namespace {
 
 std::vector<Tensor> AnnouncedRandomInputs(const Session& session, const PipelineOptions& options) {
-  bool any_free = false;
-  std::vector<Tensor> random =
-      InContext([&] { return session.source().name(); },
-                [&] { return SeededInputs(session.inputs(), [&](size_t, size_t) { return any_free = true, 1; }); });
-  if (std::any_of(random.begin(), random.end(), std::mem_fn(&Tensor::defined))) {
+  const std::vector<InputInfo>& inputs = session.inputs();
+  const auto is_free = [](const InputInfo& input) {
+    return !input.has_default && input.shape &&
+           !std::ranges::all_of(*input.shape, [](const DeclaredDim& dim) { return dim.size.has_value(); });
+  };
+  const bool any_free = std::ranges::any_of(inputs, is_free);
+  int trials = 0;
+  std::vector<Tensor> random = FindSeededInputs(*session.model(), {.batch = 1, .other = 1}, [&](const auto& tensors) {
+    if (!any_free) return true;
+    ++trials;
+    Session trial(session.model(), session.threads());
+    options.Run(trial, tensors);
+    return true;
+  });
+  std::vector<std::string> chosen;
+  for (size_t i = 0; i < inputs.size() && trials > 1; ++i) {
+    if (is_free(inputs[i])) chosen.push_back(fmt::format("'{}' is {}", inputs[i].name, random[i].shape()));
+  }
+  const std::string sizes = chosen.empty() ? "free dimensions are 1" : Join(chosen, ", ");
+  if (std::ranges::any_of(random, &Tensor::defined)) {
     options.Note("no INPUT is given, so the inputs are seeded random values{}",
-                 any_free ? ", and free dimensions are 1 (set them with --dim or --input-shape)" : "");
+                 any_free ? fmt::format(", and {} (set free dimensions with --dim or --input-shape)", sizes) : "");
   }
   return random;
 }

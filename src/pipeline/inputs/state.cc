@@ -39,36 +39,36 @@ State::State(const Session& session, std::span<const std::string> pairs) : sessi
 }
 
 bool State::IsOutput(size_t output) const {
-  return std::any_of(links_.begin(), links_.end(), [&](const Link& link) { return link.output == output; });
+  return std::any_of(links_.begin(), links_.end(), [&](const StateLink& link) { return link.output == output; });
 }
 
 std::vector<bool> State::FedInputs() const {
   std::vector<bool> fed(session_.inputs().size());
-  for (const Link& link : links_) fed[link.input] = true;
+  for (const StateLink& link : links_) fed[link.input] = true;
   return fed;
 }
 
+void State::Attach(Session& session) const {
+  if (!links_.empty() || session.state().size() > 0) session.CarryState(links_);
+}
+
 void State::Fill(std::vector<Tensor>& inputs) const {
-  for (const Link& link : links_) {
+  for (const StateLink& link : links_) {
     const InputInfo& info = session_.inputs()[link.input];
-    if (link.value.defined()) inputs[link.input] = link.value;
-    if (inputs[link.input].defined()) continue;
+    if (continues_) inputs[link.input] = {};
+    if (continues_ || inputs[link.input].defined()) continue;
     Require(info.shape.has_value(), "state '{}' declares no shape; set it with --input-shape", info.name);
     inputs[link.input] = Tensor::Zeros(TypeOf(info), ShapeWithFreeSizes(info, [](size_t, size_t) { return 1; }));
   }
 }
 
 void State::Keep(std::span<const Tensor* const> results) {
-  for (Link& link : links_) {
+  for (const StateLink& link : links_) {
     const InputInfo& input = session_.inputs()[link.input];
     InContext([&] { return fmt::format("--state {}={}", session_.outputs()[link.output].name, input.name); },
               [&] { CheckInput(input, *results[link.output]); });
-    link.value = results[link.output]->Clone();
   }
-}
-
-void State::Restart() {
-  for (Link& link : links_) link.value = {};
+  continues_ = session_.state().size() > 0;
 }
 
 }  // namespace edgeinfer

@@ -8,7 +8,7 @@
 
 namespace edgeinfer {
 
-// --state: outputs that become inputs of the next inference.
+// --state: which outputs become inputs of the next inference, and what they start from. The session holds the values.
 class State {
  public:
   // Each of `pairs` is OUTPUT=INPUT.
@@ -19,20 +19,19 @@ class State {
   // Per input of the model.
   std::vector<bool> FedInputs() const;
 
-  // Where `inputs` has a starting value, that stands until there is state. Otherwise it starts from zeros.
+  // Has the session carry the state. Until this is called, every inference is a first one.
+  void Attach(Session& session) const;
+
+  // A first inference starts from the values in `inputs`, or else from zeros. Later ones leave them to the session.
   void Fill(std::vector<Tensor>& inputs) const;
+  // After each inference that succeeded.
   void Keep(std::span<const Tensor* const> results);
-  void Restart();
+  void Restart() { continues_ = false; }
 
  private:
-  struct Link {
-    size_t output;
-    size_t input;
-    Tensor value;
-  };
-
   const Session& session_;
-  std::vector<Link> links_;
+  std::vector<StateLink> links_;
+  bool continues_ = false;
 };
 
 }  // namespace edgeinfer

@@ -1,9 +1,13 @@
-#include "runtime/plan.h"
+// Plans one run:
+//   1. Give each step its output shapes and its mode, computing at once what depends only on shapes and constants.
+//   2. Take the outputs that a session carries to its next run out of the arena.
+//   3. Replay the run's allocations, to give every other tensor its offset in the arena.
+#include "runtime/interpreter/plan.h"
 
 #include <algorithm>
 
 #include "ops/evaluate.h"
-#include "runtime/arena_layout.h"
+#include "runtime/interpreter/arena_layout.h"
 
 namespace edgeinfer {
 namespace {
@@ -11,17 +15,15 @@ namespace {
 // Shape arithmetic, and the index tensors and masks made from it, are computed once per plan up to this size.
 constexpr int64_t kLargestPrecomputed = 256 << 10;
 constexpr int64_t kPrecomputedPerPlan = 8 << 20;
-
-std::vector<Tensor> Precompute(const Step& step, Inputs in) {
-  const std::lock_guard lock(*step.op_in_use);
-  return Evaluate(*step.op, in);
-}
+constexpr int64_t kAlwaysPrecomputed = 256;  // Even past that total, as later shapes may depend on it.
 
 class Planner {
  public:
-  explicit Planner(const Program& program) : program_(program) { plan_.values = program.constants; }
+  Planner(const Program& program, const Plan* previous) : program_(program), previous_(previous) {
+    plan_.values = program.constants;
+  }
 
-  Plan Make(std::span<const Tensor* const> inputs) && {
+  Plan Make(std::span<const Tensor* const> inputs, std::span<const Carried> carried) && {
     for (size_t i = 0; i < inputs.size(); ++i) {
       // A sequence's length says nothing about what it holds.
       if (inputs[i]->dtype() != DType::kSequence)
@@ -30,18 +32,22 @@ class Planner {
     for (const Step& step : program_.steps) {
       plan_.modes.push_back(InContext([&] { return step.description; }, [&] { return PlanStep(step); }));
     }
-    LayOutArena();
+    const std::vector<size_t> last_uses = LastUsesThroughViews();
+    PlaceCarried(carried, last_uses);
+    LayOutArena(last_uses);
     return std::move(plan_);
   }
 
  private:
   StepMode PlanStep(const Step& step) {
+    if (previous_ != nullptr && HasSameInputs(step, plan_, *previous_)) return AsBefore(step);
     const std::vector<const Tensor*> inputs = PointersTo<const Tensor>(plan_.values, step.inputs);
     const auto is_late = [](const Tensor* input) { return input != nullptr && !input->defined(); };
     if (!step.bodies.empty() || std::any_of(inputs.begin(), inputs.end(), is_late)) return StepMode::kLate;
     const Inputs in(inputs);
     const std::optional<std::vector<Tensor>> layouts = StaticLayouts(step.op->InferOutputs(Operands(in)));
-    if (!layouts) return StepMode::kLate;
+    const auto has_strings = [](const Tensor& layout) { return layout.dtype() == DType::kString; };
+    if (!layouts || std::ranges::any_of(*layouts, has_strings)) return StepMode::kLate;
 
     int64_t bytes = 0;
     for (const Tensor& layout : *layouts) bytes = CheckedAdd(bytes, layout.byte_count());
@@ -50,24 +56,43 @@ class Planner {
     const bool computable = !spec.has(kRandom) && step.clamp.is_identity() &&
                             (spec.has(kShapeOnly) || std::all_of(inputs.begin(), inputs.end(), is_known));
     const bool precomputes =
-        bytes == 0 || (computable && bytes <= std::min(kLargestPrecomputed, std::max<int64_t>(spare_bytes_, 256)));
+        bytes == 0 ||
+        (computable && bytes <= std::min(kLargestPrecomputed, std::max(spare_bytes_, kAlwaysPrecomputed)));
     if (precomputes) spare_bytes_ -= bytes;
-    const std::vector<Tensor> results = precomputes ? Precompute(step, in) : *layouts;
+    const std::vector<Tensor> results = precomputes ? Evaluate(*step.op, in) : *layouts;
     for (size_t k = 0; k < results.size(); ++k) {
-      if (step.outputs[k] != kNoSlot) plan_.values[step.outputs[k]] = results[k];
+      const Slot slot = step.outputs[k];
+      if (slot == kNoSlot) continue;
+      // A value that comes out as before keeps its memory, by which its readers see that it has not changed.
+      const bool as_before = precomputes && previous_ != nullptr && previous_->values[slot].has_data() &&
+                             previous_->values[slot] == results[k];
+      plan_.values[slot] = as_before ? previous_->values[slot] : results[k];
     }
     if (precomputes) return StepMode::kDone;
     const std::vector<Tensor*> outputs = PointersTo<Tensor>(plan_.values, step.outputs);
     return step.op->IsView(in, Outputs(outputs)) ? StepMode::kView : StepMode::kPlanned;
   }
 
+  StepMode AsBefore(const Step& step) {
+    for (const Slot slot : step.outputs) {
+      if (slot == kNoSlot) continue;
+      plan_.values[slot] = previous_->values[slot];
+      if (plan_.values[slot].has_data()) spare_bytes_ -= plan_.values[slot].byte_count();
+    }
+    return previous_->modes[plan_.modes.size()];
+  }
+
+  bool CanOverwrite(const Step& step, Slot input) const {
+    if (!step.kernel || !step.kernel->works_in_place()) return false;
+    const Tensor& output = plan_.values[step.outputs[0]];
+    return plan_.values[input].count() == output.count() && plan_.values[input].dtype() == output.dtype();
+  }
+
   // An input whose memory the output can take over: in the arena, of the same size, and not needed afterwards.
   Slot ReusableInput(const Step& step, size_t now) const {
-    if (!step.kernel || !step.kernel->works_in_place()) return kNoSlot;
-    const Tensor& output = plan_.values[step.outputs[0]];
     for (const Slot input : step.inputs) {
-      if (input == kNoSlot || owners_[input] == kNoSlot || ends_[owners_[input]] != now) continue;
-      if (plan_.values[input].count() == output.count() && plan_.values[input].dtype() == output.dtype()) return input;
+      if (input != kNoSlot && owners_[input] != kNoSlot && ends_[owners_[input]] == now && CanOverwrite(step, input))
+        return input;
     }
     return kNoSlot;
   }
@@ -88,8 +113,32 @@ class Planner {
     return last_uses;
   }
 
-  void LayOutArena() {
-    const std::vector<size_t> last_uses = LastUsesThroughViews();
+  void PlaceCarried(std::span<const Carried> carried, const std::vector<size_t>& last_uses) {
+    is_carried_.assign(plan_.values.size(), false);
+    std::vector<size_t> makers(carried.empty() ? 0 : plan_.values.size(), kNoStep);
+    for (size_t i = 0; i < program_.steps.size() && !carried.empty(); ++i) {
+      for (const Slot output : program_.steps[i].outputs) {
+        if (output != kNoSlot) makers[output] = i;
+      }
+    }
+    const auto is_made = [&](Slot slot, StepMode mode) {
+      return makers[slot] != kNoStep && plan_.modes[makers[slot]] == mode;
+    };
+    for (const auto& [output, input] : carried) {
+      CarriedPlace& place = plan_.carried.emplace_back();
+      Slot slot = program_.outputs[output];
+      while (is_made(slot, StepMode::kView)) slot = program_.steps[makers[slot]].inputs[0];
+      if (!is_made(slot, StepMode::kPlanned) || is_carried_[slot]) continue;
+      is_carried_[slot] = true;
+      const Slot old = program_.inputs[input];
+      const size_t now = makers[slot];
+      const Step& step = program_.steps[now];
+      place = {slot,
+               last_uses[old] < now || (last_uses[old] == now && step.outputs[0] == slot && CanOverwrite(step, old))};
+    }
+  }
+
+  void LayOutArena(const std::vector<size_t>& last_uses) {
     owners_.assign(plan_.values.size(), kNoSlot);
     ends_ = last_uses;
     plan_.offsets.assign(plan_.values.size(), Plan::kNotInArena);
@@ -103,7 +152,7 @@ class Planner {
           const Slot owner = slot == kNoSlot ? kNoSlot : owners_[slot];
           if (owner == kNoSlot || ends_[owner] != now) continue;
           arena.Free(plan_.offsets[owner], plan_.values[owner].byte_count());
-          ends_[owner] = kFreed;
+          ends_[owner] = kNoStep;
         }
       }
     }
@@ -111,30 +160,42 @@ class Planner {
   }
 
   void PlaceOutputs(const Step& step, size_t now, const std::vector<size_t>& last_uses, ArenaLayout& arena) {
-    if (const Slot input = ReusableInput(step, now); input != kNoSlot) {
+    if (const Slot input = ReusableInput(step, now); input != kNoSlot && !is_carried_[step.outputs[0]]) {
       Share(step.outputs[0], input, last_uses);
       plan_.offsets[step.outputs[0]] = plan_.offsets[owners_[input]];
       return;
     }
     for (const Slot output : step.outputs) {
-      if (output == kNoSlot) continue;
+      if (output == kNoSlot || is_carried_[output]) continue;
       owners_[output] = output;
       plan_.offsets[output] = arena.Allocate(plan_.values[output].byte_count());
     }
   }
 
-  static constexpr size_t kFreed = ~size_t{0};
+  static constexpr size_t kNoStep = ~size_t{0};
 
   const Program& program_;
+  const Plan* previous_;
   Plan plan_;
   int64_t spare_bytes_ = kPrecomputedPerPlan;
+  std::vector<bool> is_carried_;
   std::vector<Slot> owners_;  // Per slot, the slot that its arena memory was allocated for.
   std::vector<size_t> ends_;  // Per owner, the last step that needs that memory.
 };
 
 }  // namespace
 
-Plan MakePlan(const Program& program, std::span<const Tensor* const> inputs) { return Planner(program).Make(inputs); }
+Plan MakePlan(const Program& program, std::span<const Tensor* const> inputs, std::span<const Carried> carried,
+              const Plan* previous) {
+  return Planner(program, previous).Make(inputs, carried);
+}
+
+bool HasSameInputs(const Step& step, const Plan& a, const Plan& b) {
+  return std::ranges::all_of(step.inputs, [&](Slot slot) {
+    return slot == kNoSlot ||
+           (a.values[slot].SameTypeAndShape(b.values[slot]) && a.values[slot].bytes() == b.values[slot].bytes());
+  });
+}
 
 std::vector<size_t> LastUses(const Program& program) {
   std::vector<size_t> last(program.constants.size());

@@ -1,4 +1,4 @@
-#include "runtime/buffer_pool.h"
+#include "runtime/interpreter/buffer_pool.h"
 
 namespace edgeinfer {
 namespace {
@@ -10,6 +10,7 @@ constexpr size_t kMostBuffers = 256;
 
 void BufferPool::Provide(Tensor& tensor) {
   tensor.set_memory(nullptr);
+  if (tensor.dtype() == DType::kString) return tensor.set_memory(Tensor(tensor.dtype(), tensor.shape()).memory());
   const int64_t bytes = tensor.byte_count();
   // The smallest that fits, or else the largest, which then grows.
   GrowingBuffer* best = nullptr;

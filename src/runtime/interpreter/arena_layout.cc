@@ -1,10 +1,10 @@
-#include "runtime/arena_layout.h"
+#include "runtime/interpreter/arena_layout.h"
 
 #include <algorithm>
 
 #include "base/checked.h"
 #include "base/memory.h"
-#include "runtime/poisoning.h"
+#include "runtime/interpreter/poisoning.h"
 
 namespace edgeinfer {
 namespace {

@@ -11,7 +11,7 @@ namespace edgeinfer {
 // it, so runs that repeat themselves stop allocating, and the pool never has more buffers than were in use at once.
 class BufferPool {
  public:
-  // Gives `tensor`, which has its type and shape, memory.
+  // Gives `tensor`, which has its type and shape, memory. Strings get memory of their own, which holds them.
   void Provide(Tensor& tensor);
   Tensor Make(DType dtype, const Shape& shape);
   Tensor CopyOf(const Tensor& tensor);

@@ -1,14 +1,16 @@
 #pragma once
 
+#include <any>
 #include <list>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "base/memory.h"
-#include "runtime/buffer_pool.h"
 #include "runtime/cancellation.h"
-#include "runtime/plan.h"
+#include "runtime/interpreter/buffer_pool.h"
+#include "runtime/interpreter/plan.h"
 #include "runtime/profile.h"
 
 namespace edgeinfer {
@@ -24,6 +26,8 @@ struct RunResources {
   ThreadPool threads;
   GrowingBuffer scratch;
   BufferPool buffers;
+  // Of the random operators. They outlast the executors, so that a failed run does not restart a seeded sequence.
+  std::map<const Step*, std::any> generators;
   Cancellation* cancellation = nullptr;  // Of the run in progress.
   bool profiling = false;
 };
@@ -34,19 +38,23 @@ class ControlFlowRunner;
 // inputs' shapes; they share the packed weights and one arena.
 class Executor {
  public:
-  Executor(const Program& program, RunResources& resources);
+  Executor(const Program& program, RunResources& resources, std::vector<Carried> carried = {});
   Executor(const Executor&) = delete;
   Executor& operator=(const Executor&) = delete;
   ~Executor();
 
   const Program& program() const { return program_; }
 
+  // Run() does this itself. With carried outputs, call it first, and Place() each one that the plan has a slot for.
+  const Plan& Prepare(std::span<const Tensor* const> inputs);
+  void Place(Slot slot, std::shared_ptr<std::byte> memory) { values_[slot].set_memory(std::move(memory)); }
+
   // The results are overwritten by the next run, and may share memory with the inputs. An executor whose run has
   // failed must not run again.
   std::span<const Tensor* const> Run(std::span<const Tensor* const> inputs);
 
   // Whether a run would overwrite this tensor.
-  bool Owns(const Tensor& tensor) const;
+  bool Owns(const Tensor& tensor) const { return arena_.Contains(tensor.bytes()); }
 
   void AppendProfile(std::vector<ProfileEntry>& entries) const;
 
@@ -54,7 +62,6 @@ class Executor {
   struct StepState;
 
   bool Fits(const Plan& plan, std::span<const Tensor* const> inputs) const;
-  void Prepare(std::span<const Tensor* const> inputs);
   void Activate(const Plan& plan);
   void PrepareKernel(StepState& state, Inputs in, Outputs out);
   void SetTensorsPoisoned(const StepState& state, bool poisoned) const;
@@ -65,6 +72,7 @@ class Executor {
 
   const Program& program_;
   RunResources& resources_;
+  std::vector<Carried> carried_;
   std::list<Plan> plans_;  // The most recently used first.
   const Plan* active_ = nullptr;
   GrowingBuffer arena_;

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "runtime/executor.h"
+#include "runtime/interpreter/executor.h"
 
 namespace edgeinfer {
 

@@ -12,7 +12,19 @@ enum class StepMode : uint8_t {
   kDone,     // Computed while planning, or has only empty outputs.
   kView,     // Its output shares its input's memory.
   kPlanned,  // Its outputs are in the arena.
-  kLate,     // A shape depends on data, so the executor infers and allocates when it gets there.
+  kLate,     // A shape depends on data, or it makes strings. The executor infers and allocates when it gets there.
+};
+
+// An output that is the next run's input. Both are positions in the program's lists.
+struct Carried {
+  size_t output;
+  size_t input;
+};
+
+// Where a carried output is computed, which is outside the arena.
+struct CarriedPlace {
+  Slot slot = kNoSlot;         // None if no planned step makes it, or if another carried output has that slot.
+  bool may_overwrite = false;  // It can be written over its input.
 };
 
 struct Plan {
@@ -22,11 +34,17 @@ struct Plan {
   std::vector<Tensor> values;
   std::vector<int64_t> offsets;
   std::vector<StepMode> modes;
+  std::vector<CarriedPlace> carried;
   int64_t arena_bytes = 0;
 };
 
 // Fails, naming the node, if the shapes do not fit the program. Only the inputs' types and shapes are read.
-Plan MakePlan(const Program& program, std::span<const Tensor* const> inputs);
+// A step whose inputs are as in the `previous` plan is taken from there.
+Plan MakePlan(const Program& program, std::span<const Tensor* const> inputs, std::span<const Carried> carried = {},
+              const Plan* previous = nullptr);
+
+// Whether two plans give a step inputs of the same types and shapes, and the same memory where they know the values.
+bool HasSameInputs(const Step& step, const Plan& a, const Plan& b);
 
 // Per slot, the last step that reads it, or that makes it if none does. For an output, the number of steps.
 std::vector<size_t> LastUses(const Program& program);

@@ -1,4 +1,4 @@
-#include "runtime/control_flow.h"
+#include "runtime/interpreter/control_flow.h"
 
 #include <cstring>
 #include <limits>
@@ -29,6 +29,7 @@ Tensor SliceAt(const Tensor& x, size_t axis, int64_t index, BufferPool& buffers)
   const auto length = static_cast<ptrdiff_t>(ToSize(split.inner) * x.element_size());
   CopyRows(x.bytes() + index * length, static_cast<ptrdiff_t>(split.extent) * length, slice.bytes(), length,
            ToSize(split.outer), static_cast<size_t>(length));
+  slice.HoldStrings();
   return slice;
 }
 
@@ -46,6 +47,7 @@ class Stack {
       if (used > 0) std::memcpy(bytes_.data(), old.data(), ToSize(used));
     }
     if (item.count() > 0) std::memcpy(bytes_.data() + used, item.bytes(), item.byte_span().size());
+    if (item.dtype() == DType::kString) strings_.push_back(item);
   }
 
   // `declared` gives the shape when there were no iterations.
@@ -66,16 +68,21 @@ class Stack {
                result.bytes() + (direction.reverse ? count_ - 1 - i : i) * length,
                static_cast<ptrdiff_t>(count_) * length, ToSize(split.outer), static_cast<size_t>(length));
     }
+    result.HoldStrings();
     Clear();
     return result;
   }
 
-  void Clear() { count_ = 0; }
+  void Clear() {
+    count_ = 0;
+    strings_.clear();
+  }
 
  private:
   Tensor item_;
   int64_t count_ = 0;
   GrowingBuffer bytes_;
+  std::vector<Tensor> strings_;  // Keeps alive those whose handles are in bytes_.
 };
 
 class IfRunner : public ControlFlowRunner {

@@ -1,12 +1,14 @@
-#include "runtime/executor.h"
+// Runs a program:
+//   1. Find or make the plan for the inputs' shapes, and prepare the kernels of the steps whose inputs it changes.
+//   2. Run the steps in order. A late one is inferred, prepared and given memory when it is reached.
+#include "runtime/interpreter/executor.h"
 
 #include <algorithm>
 #include <chrono>
-#include <functional>
 
 #include "ops/evaluate.h"
-#include "runtime/control_flow.h"
-#include "runtime/poisoning.h"
+#include "runtime/interpreter/control_flow.h"
+#include "runtime/interpreter/poisoning.h"
 
 namespace edgeinfer {
 namespace {
@@ -23,6 +25,8 @@ int64_t Now() { return std::chrono::nanoseconds(std::chrono::steady_clock::now()
 struct Executor::StepState {
   const Step* step = nullptr;
   KernelPtr kernel;
+  std::any scratch;
+  std::any* kept = &scratch;  // See Operator::RunKeeping().
   std::vector<const Tensor*> inputs;
   std::vector<Tensor*> outputs;
   std::unique_ptr<ControlFlowRunner> control_flow;
@@ -37,12 +41,17 @@ struct Executor::StepState {
   int64_t nanoseconds = 0;
 };
 
-Executor::Executor(const Program& program, RunResources& resources)
-    : program_(program), resources_(resources), values_(program_.constants), states_(program_.steps.size()) {
+Executor::Executor(const Program& program, RunResources& resources, std::vector<Carried> carried)
+    : program_(program),
+      resources_(resources),
+      carried_(std::move(carried)),
+      values_(program_.constants),
+      states_(program_.steps.size()) {
   for (size_t i = 0; i < states_.size(); ++i) {
     const Step& step = program_.steps[i];
     states_[i].step = &step;
     if (step.kernel) states_[i].kernel = step.kernel->Clone();
+    if (step.op->spec().has(kRandom)) states_[i].kept = &resources.generators[&step];
     states_[i].inputs = PointersTo<const Tensor>(values_, step.inputs);
     states_[i].outputs = PointersTo<Tensor>(values_, step.outputs);
     if (!step.bodies.empty()) states_[i].control_flow = MakeControlFlowRunner(step, resources);
@@ -56,11 +65,6 @@ Executor::Executor(const Program& program, RunResources& resources)
 
 Executor::~Executor() = default;
 
-bool Executor::Owns(const Tensor& tensor) const {
-  return !std::less<>()(tensor.bytes(), arena_.data()) &&
-         std::less<>()(tensor.bytes(), arena_.data() + arena_.capacity());
-}
-
 bool Executor::Fits(const Plan& plan, std::span<const Tensor* const> inputs) const {
   for (size_t i = 0; i < inputs.size(); ++i) {
     const Tensor& planned = plan.values[program_.inputs[i]];
@@ -70,32 +74,38 @@ bool Executor::Fits(const Plan& plan, std::span<const Tensor* const> inputs) con
   return true;
 }
 
-void Executor::Prepare(std::span<const Tensor* const> inputs) {
-  if (active_ != nullptr && Fits(*active_, inputs)) return;
+const Plan& Executor::Prepare(std::span<const Tensor* const> inputs) {
+  if (active_ != nullptr && Fits(*active_, inputs)) return *active_;
   const auto found = std::find_if(plans_.begin(), plans_.end(), [&](const Plan& plan) { return Fits(plan, inputs); });
   if (found != plans_.end()) {
     plans_.splice(plans_.begin(), plans_, found);
   } else {
-    plans_.push_front(MakePlan(program_, inputs));
+    plans_.push_front(MakePlan(program_, inputs, carried_, active_));
     if (plans_.size() > kMostPlans) plans_.pop_back();
   }
   Activate(plans_.front());
-  active_ = &plans_.front();
+  return *(active_ = &plans_.front());
 }
 
 void Executor::Activate(const Plan& plan) {
-  std::copy(plan.values.begin(), plan.values.end(), values_.begin());
-  arena_.Reserve(plan.arena_bytes);
+  for (const Slot slot : program_.inputs) values_[slot] = plan.values[slot];
   schedule_.clear();
   for (size_t i = 0; i < states_.size(); ++i) {
     StepState& state = states_[i];
+    const bool unchanged =
+        active_ != nullptr && state.mode == plan.modes[i] && HasSameInputs(*state.step, plan, *active_);
     state.mode = plan.modes[i];
-    state.prepared_for.clear();
     if (state.mode != StepMode::kDone) schedule_.push_back(&state);
-    if (state.mode != StepMode::kPlanned) continue;
+    if (unchanged && state.mode == StepMode::kLate) continue;
+    for (const Slot slot : state.step->outputs) {
+      if (slot != kNoSlot) values_[slot] = plan.values[slot];
+    }
+    state.prepared_for.clear();
+    if (unchanged || state.mode != StepMode::kPlanned) continue;
     InContext([&] { return state.step->description; },
               [&] { PrepareKernel(state, Inputs(state.inputs), Outputs(state.outputs)); });
   }
+  arena_.Reserve(plan.arena_bytes);
   // Only now, so that a kernel being prepared sees data only in what is constant.
   for (Slot slot = 0; slot < values_.size(); ++slot) {
     if (plan.offsets[slot] != Plan::kNotInArena)
@@ -146,7 +156,7 @@ void Executor::SetTensorsPoisoned(const StepState& state, bool poisoned) const {
   }
   if (state.mode != StepMode::kPlanned) return;
   for (const Tensor* output : state.outputs) {
-    if (output != nullptr) SetPoisoned(output->bytes(), output->byte_count(), poisoned);
+    if (output != nullptr && Owns(*output)) SetPoisoned(output->bytes(), output->byte_count(), poisoned);
   }
 }
 
@@ -164,8 +174,7 @@ void Executor::RunKernel(StepState& state) {
   const Inputs in(state.inputs);
   const Outputs out(state.outputs);
   if (state.uses_kernel) return state.kernel->Run(in, out, {resources_.threads, resources_.scratch.data()});
-  const std::lock_guard lock(*step.op_in_use);
-  step.op->Run(in, out);
+  step.op->RunKeeping(in, out, *state.kept);
   if (step.clamp.is_identity()) return;
   std::transform(out[0].data<float>(), out[0].data<float>() + out[0].count(), out[0].data<float>(), step.clamp);
 }
@@ -182,6 +191,9 @@ void Executor::RunLate(StepState& state) {
     if (output != nullptr) resources_.buffers.Provide(*output);
   }
   if (HasWork(Outputs(state.outputs))) RunKernel(state);
+  for (Tensor* output : state.outputs) {
+    if (output != nullptr) output->HoldStrings();
+  }
 }
 
 // First without the values that change from run to run: if the shapes follow even so, they can be kept.

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "graph/model.h"
+
+namespace edgeinfer {
+
+// A copy that can be transformed and lowered without changing `model`. The two share their tensors' elements.
+// Its nodes must be in running order.
+Model CloneModel(const Model& model);
+
+}  // namespace edgeinfer

@@ -108,7 +108,8 @@ function(build_missing_dependencies)
 endfunction()
 
 find_package(Threads REQUIRED)
-import_dependency(xnnpack ARCHIVES XNNPACK microkernels-prod cpuinfo pthreadpool NEEDS Threads::Threads)
+# kernels/xnnpack stands in for pthreadpool, of which only the header is used.
+import_dependency(xnnpack ARCHIVES XNNPACK microkernels-prod cpuinfo NEEDS Threads::Threads)
 import_dependency(onnx ARCHIVES onnx_proto protobuf-lite NEEDS Threads::Threads)
 import_dependency(fmt ARCHIVES fmt)
 import_dependency(cli11 ARCHIVES CLI11 DEFINES CLI11_COMPILE)

@@ -47,7 +47,29 @@ set_property(SOURCE ${clamping} TARGET_DIRECTORY microkernels-prod
 set_source_files_properties("${xnnpack_SOURCE}/src/reference/unary-elementwise.cc" TARGET_DIRECTORY reference-ukernels
                             PROPERTIES COMPILE_OPTIONS -Os)
 
-provide_archives(XNNPACK microkernels-prod cpuinfo pthreadpool)
+# Most of a small kernel's compile time goes into the header of intrinsics, so those with equal flags share one file.
+# One that defines a private name, or includes an instruction set's version of xnnpack/simd, stays alone.
+get_target_property(sources microkernels-prod SOURCES)
+set(batches "")
+foreach(source IN LISTS sources)
+  set(path "${xnnpack_SOURCE}/${source}")
+  file(STRINGS "${path}" private_names REGEX "^ *(static|#define|typedef)|xnnpack/simd/")
+  if(source MATCHES "\\.c$" AND NOT private_names)
+    get_property(flags SOURCE "${path}" TARGET_DIRECTORY microkernels-prod PROPERTY COMPILE_FLAGS)
+    get_property(options SOURCE "${path}" TARGET_DIRECTORY microkernels-prod PROPERTY COMPILE_OPTIONS)
+    string(MD5 name "${flags} ${options}")
+    set(batch "${CMAKE_BINARY_DIR}/batch_${name}.c")
+    file(APPEND "${batch}" "#include \"${path}\"\n")
+    set_source_files_properties("${batch}" TARGET_DIRECTORY microkernels-prod
+                                PROPERTIES COMPILE_FLAGS "${flags}" COMPILE_OPTIONS "${options}")
+    set(source "${batch}")
+  endif()
+  list(APPEND batches "${source}")
+endforeach()
+list(REMOVE_DUPLICATES batches)
+set_property(TARGET microkernels-prod PROPERTY SOURCES ${batches})
+
+provide_archives(XNNPACK microkernels-prod cpuinfo)
 provide_headers(FILES "${xnnpack_SOURCE}/include/xnnpack.h" "${cpuinfo_SOURCE}/include/cpuinfo.h"
                       "${pthreadpool_SOURCE}/include/pthreadpool.h")
 provide_licences(xnnpack cpuinfo pthreadpool fxdiv)

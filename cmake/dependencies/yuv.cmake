@@ -12,7 +12,7 @@ target_compile_options(yuv PRIVATE -Os) # The inner loops are assembly.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   # libyuv checks for these instructions at run time.
   list(FILTER files INCLUDE REGEX "neon64\\.cc$")
-  set_source_files_properties(${files} PROPERTIES COMPILE_OPTIONS -march=armv8-a+dotprod+i8mm)
+  set_source_files_properties(${files} PROPERTIES COMPILE_OPTIONS -march=armv8.2-a+dotprod+i8mm)
 endif()
 
 provide_archives(yuv)

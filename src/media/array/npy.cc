@@ -1,7 +1,8 @@
 #include "media/array/npy.h"
 
+#include <utf8.h>
+
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <cstring>
 #include <utility>
@@ -9,11 +10,14 @@
 
 #include "base/checked.h"
 #include "base/text.h"
+#include "media/byte_order.h"
+#include "media/text/parse_number.h"
 
 namespace edgeinfer {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
+constexpr const char* kTruncatedNpy = "the .npy file is truncated; save or copy it again";
 constexpr std::pair<std::string_view, DType> kCodes[] = {
     {"f2", DType::kFloat16}, {"f4", DType::kFloat32}, {"f8", DType::kFloat64}, {"i1", DType::kInt8},
     {"i2", DType::kInt16},   {"i4", DType::kInt32},   {"i8", DType::kInt64},   {"u1", DType::kUint8},
@@ -51,20 +55,50 @@ Tensor FromFortranOrder(const Tensor& stored) {
   return result;
 }
 
-// A byte that is not valid UTF-8 stands for itself.
-std::u32string CodePoints(std::string_view text) {
-  std::u32string points;
-  for (size_t i = 0; i < text.size();) {
-    const auto lead = static_cast<unsigned char>(text[i++]);
-    const int length = std::countl_one(lead);
-    char32_t point = lead;
-    if (length >= 2 && length <= 4 && i + static_cast<size_t>(length) - 1 <= text.size()) {
-      point &= 0x7fU >> length;
-      for (int k = 1; k < length; ++k) point = point << 6 | (static_cast<unsigned char>(text[i++]) & 0x3fU);
+// Each string has `width` characters, padded with zeros: bytes for the type 'S', or else UTF-32.
+Tensor DecodeStrings(ByteSpan payload, const Shape& shape, size_t width, bool is_utf32, bool is_big_endian) {
+  Tensor tensor(DType::kString, shape);
+  const size_t unit = is_utf32 ? sizeof(char32_t) : 1;
+  for (int64_t i = 0; i < tensor.count(); ++i, payload = payload.subspan(width * unit)) {
+    std::string text(is_utf32 ? "" : AsText(payload.first(width)));
+    for (size_t k = 0; is_utf32 && k < width; ++k) {
+      const uint32_t point =
+          ReadUnsigned(payload, k * unit, unit, is_big_endian ? ByteOrder::kBig : ByteOrder::kLittle);
+      try {
+        utf8::append(point, text);
+      } catch (const utf8::invalid_code_point&) {
+        Fail("string {} holds U+{:X}, which is no character", i, point);
+      }
     }
-    points += std::min(point, U'\U0010ffff');
+    text.resize(text.find_last_not_of('\0') + 1);
+    tensor.SetText(i, text);
   }
-  return points;
+  return tensor;
+}
+
+// `type` is NumPy's, such as "<f4" or "<U12".
+Tensor DecodeElements(ByteSpan payload, std::string_view type, const Shape& shape) {
+  const bool is_big_endian = type.starts_with('>');
+  const std::string_view code = type.substr(std::min<size_t>(1, type.size()));
+  if (code.starts_with('U') || code.starts_with('S')) {
+    const std::optional<uint32_t> width = ParseNumber<uint32_t>(code.substr(1));
+    Require(width.has_value(), "the .npy header's type '{}' is malformed", type);
+    const int64_t item_bytes = int64_t{*width} * (code[0] == 'U' ? 4 : 1);
+    Require(CheckedMul(ElementCount(shape), item_bytes) <= std::ssize(payload), "{}", kTruncatedNpy);
+    return DecodeStrings(payload, shape, *width, code[0] == 'U', is_big_endian);
+  }
+  Require(code != "O", "it holds pickled Python objects; for strings, save array.astype(str)");
+  const auto* known =
+      std::find_if(std::begin(kCodes), std::end(kCodes), [&](const auto& entry) { return entry.first == code; });
+  Require(known != std::end(kCodes),
+          "its element type '{}' is not supported; save it as floats, integers, booleans or strings", type);
+  Require(Tensor(known->second, shape, nullptr).byte_count() <= std::ssize(payload), "{}", kTruncatedNpy);
+
+  Tensor tensor(known->second, shape);
+  std::copy_n(payload.begin(), tensor.byte_span().size(), tensor.bytes());
+  for (size_t at = 0; is_big_endian && at < tensor.byte_span().size(); at += tensor.element_size())
+    std::reverse(tensor.bytes() + at, tensor.bytes() + at + tensor.element_size());
+  return tensor;
 }
 
 std::string WithHeader(const std::string& type, const Shape& shape, ByteSpan payload) {
@@ -82,7 +116,7 @@ std::string EncodeStrings(const Tensor& tensor) {
   std::vector<std::u32string> items;
   size_t width = 1;
   for (int64_t i = 0; i < tensor.count(); ++i)
-    width = std::max(width, items.emplace_back(CodePoints(tensor.Text(i))).size());
+    width = std::max(width, items.emplace_back(utf8::utf8to32(utf8::replace_invalid(tensor.Text(i)))).size());
   std::u32string all;
   for (const std::u32string& item : items) all.append(item).append(width - item.size(), U'\0');
   return WithHeader(fmt::format("U{}", width), tensor.shape(), std::as_bytes(std::span(all)));
@@ -93,30 +127,18 @@ std::string EncodeStrings(const Tensor& tensor) {
 bool IsNpy(ByteSpan bytes) { return AsText(bytes).starts_with(kMagic); }
 
 Tensor DecodeNpy(ByteSpan bytes) {
-  constexpr const char* kTruncated = "the .npy file is truncated; save or copy it again";
-  Require(IsNpy(bytes) && bytes.size() >= 12, "{}", IsNpy(bytes) ? kTruncated : "it is not a .npy file");
+  Require(IsNpy(bytes) && bytes.size() >= 12, "{}", IsNpy(bytes) ? kTruncatedNpy : "it is not a .npy file");
   const size_t length_bytes = bytes[kMagic.size()] == std::byte{1} ? 2 : 4;
   uint32_t length = 0;
   std::memcpy(&length, bytes.data() + 8, length_bytes);
   bytes = bytes.subspan(8 + length_bytes);
-  Require(length <= bytes.size(), "{}", kTruncated);
+  Require(length <= bytes.size(), "{}", kTruncatedNpy);
   const std::string_view header = AsText(bytes.first(length));
   bytes = bytes.subspan(length);
 
   std::string_view type = Field(header, "descr").substr(1);
   type = type.substr(0, type.find_first_of("'\""));
-  const auto* code = std::find_if(std::begin(kCodes), std::end(kCodes),
-                                  [&](const auto& entry) { return type.size() == 3 && type.ends_with(entry.first); });
-  Require(code != std::end(kCodes), "its element type '{}' is not supported; save it as floats, integers or booleans",
-          type);
-  const Tensor layout(code->second, ParseShape(Field(header, "shape")), nullptr);
-  Require(layout.byte_count() <= std::ssize(bytes), "{}", kTruncated);
-
-  Tensor tensor(layout.dtype(), layout.shape());
-  std::copy_n(bytes.begin(), tensor.byte_span().size(), tensor.bytes());
-  for (size_t at = 0; type[0] == '>' && at < tensor.byte_span().size(); at += tensor.element_size()) {
-    std::reverse(tensor.bytes() + at, tensor.bytes() + at + tensor.element_size());
-  }
+  const Tensor tensor = DecodeElements(bytes, type, ParseShape(Field(header, "shape")));
   return Field(header, "fortran_order").starts_with("True") ? FromFortranOrder(tensor) : tensor;
 }
 

@@ -1,125 +1,142 @@
 #include "media/array/npz.h"
 
-#define ZLIB_CONST
-#include <zlib.h>
+#include <minizip/unzip.h>
+#include <minizip/zip.h>
 
+#include <algorithm>
 #include <cstring>
+#include <memory>
 
 #include "media/array/npy.h"
 
 namespace edgeinfer {
 namespace {
 
-using namespace std::string_view_literals;
-
-constexpr std::string_view kLocalHeader = "PK\x03\x04";
-constexpr std::string_view kDirectoryEntry = "PK\x01\x02";
-constexpr std::string_view kDirectoryEnd = "PK\x05\x06";
 constexpr std::string_view kSuffix = ".npy";
-constexpr uint32_t kStored = 0;
-constexpr uint32_t kDeflated = 8;
-constexpr uint32_t kNeedsZip64 = 0xffffffff;
+constexpr size_t kZipBlockBytes = 1 << 20;  // minizip counts the bytes of one call in an int.
+constexpr size_t kLongestZipName = 0xffff;
 constexpr const char* kDamagedNpz = "the .npz file is truncated or damaged; save or copy it again";
+constexpr const char* kTooLargeForNpz = "the outputs are too large for a .npz file";
 
-ByteSpan Part(ByteSpan bytes, uint64_t offset, uint64_t length) {
-  Require(offset <= bytes.size() && length <= bytes.size() - offset, "{}", kDamagedNpz);
-  return bytes.subspan(static_cast<size_t>(offset), static_cast<size_t>(length));
+// Lets minizip read `content`, or write into `room`, as if it were a file.
+struct ZipInMemory {
+  ByteSpan content;
+  std::span<char> room;
+  uint64_t size = content.size();
+  uint64_t position = 0;
+
+  static ZipInMemory& Of(void* file) { return *static_cast<ZipInMemory*>(file); }
+
+  zlib_filefunc64_def Functions() {
+    return {
+        .zopen64_file = [](void* file, const void*, int) { return file; },
+        .zread_file = [](void* file, void*, void* target, uLong count) { return Of(file).Read(target, count); },
+        .zwrite_file = [](void* file, void*, const void* bytes, uLong count) { return Of(file).Write(bytes, count); },
+        .ztell64_file = [](void* file, void*) -> ZPOS64_T { return Of(file).position; },
+        .zseek64_file = [](void* file, void*, ZPOS64_T offset, int origin) { return Of(file).Seek(offset, origin); },
+        .zclose_file = [](void*, void*) { return 0; },
+        .zerror_file = [](void*, void*) { return 0; },
+        .opaque = this};
+  }
+
+  uLong Read(void* target, uLong count) {
+    count = static_cast<uLong>(std::min<uint64_t>(count, size - position));
+    std::memcpy(target, content.data() + position, count);
+    position += count;
+    return count;
+  }
+
+  uLong Write(const void* bytes, uLong count) {
+    if (count > room.size() - position) return 0;
+    std::memcpy(room.data() + position, bytes, count);
+    size = std::max(size, position += count);
+    return count;
+  }
+
+  long Seek(uint64_t offset, int origin) {
+    const uint64_t base = origin == ZLIB_FILEFUNC_SEEK_SET ? 0 : origin == ZLIB_FILEFUNC_SEEK_CUR ? position : size;
+    if (offset > size - base) return -1;
+    position = base + offset;
+    return 0;
+  }
+};
+
+Tensor DecodeEntry(unzFile archive, const unz_file_info64& entry, size_t archive_bytes) {
+  constexpr uint64_t kBestDeflateRatio = 1032;
+  Require(entry.compression_method == 0 || entry.compression_method == Z_DEFLATED,
+          "its compression method is not supported; use numpy.savez");
+  Require(entry.compressed_size <= archive_bytes &&
+              entry.uncompressed_size <= kBestDeflateRatio * entry.compressed_size &&
+              unzOpenCurrentFile(archive) == UNZ_OK,
+          "{}", kDamagedNpz);
+  Tensor content(DType::kUint8, {static_cast<int64_t>(entry.uncompressed_size)});
+  for (size_t at = 0, size = content.byte_span().size(); at < size; at += kZipBlockBytes) {
+    const auto count = static_cast<int>(std::min(kZipBlockBytes, size - at));
+    Require(unzReadCurrentFile(archive, content.bytes() + at, static_cast<unsigned>(count)) == count, "{}",
+            kDamagedNpz);
+  }
+  Require(unzCloseCurrentFile(archive) == UNZ_OK, "{}", kDamagedNpz);  // It compares the checksum.
+  return DecodeNpy(content.byte_span());
 }
 
-uint32_t Number(ByteSpan bytes, uint64_t offset, size_t width) {
-  uint32_t value = 0;
-  std::memcpy(&value, Part(bytes, offset, width).data(), width);
-  return value;
-}
-
-void Put(std::string& bytes, size_t value, size_t width) {
-  Require(value < (uint64_t{1} << 8 * width) - 1, "the outputs are too large for a .npz file");
-  bytes.append(reinterpret_cast<const char*>(&value), width);
-}
-
-uint32_t Checksum(ByteSpan bytes) {
-  return static_cast<uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
-}
-
-Tensor Inflate(ByteSpan packed, uint32_t size) {
-  constexpr uint64_t kBestRatio = 1032;
-  Require(size <= kBestRatio * packed.size(), "{}", kDamagedNpz);
-  Tensor result(DType::kUint8, {size});
-  z_stream stream{};
-  stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
-  stream.avail_in = static_cast<uInt>(packed.size());
-  stream.next_out = result.data<Bytef>();
-  stream.avail_out = size;
-  const bool complete = inflateInit2(&stream, -MAX_WBITS) == Z_OK && inflate(&stream, Z_FINISH) == Z_STREAM_END;
-  inflateEnd(&stream);
-  Require(complete && stream.avail_out == 0, "{}", kDamagedNpz);
-  return result;
-}
-
-Tensor DecodeEntry(ByteSpan archive, ByteSpan entry) {
-  const uint32_t method = Number(entry, 10, 2);
-  const uint32_t size = Number(entry, 24, 4);
-  const uint64_t local = Number(entry, 42, 4);
-  Require(size != kNeedsZip64 && local != kNeedsZip64, "it is too large; save it as a .npy file");
-  Require(method == kStored || method == kDeflated, "its compression method is not supported; use numpy.savez");
-  ByteSpan content =
-      Part(archive, local + 30 + Number(archive, local + 26, 2) + Number(archive, local + 28, 2), Number(entry, 20, 4));
-  const Tensor inflated = method == kDeflated ? Inflate(content, size) : Tensor();
-  if (method == kDeflated) content = inflated.byte_span();
-  Require(Checksum(content) == Number(entry, 16, 4), "{}", kDamagedNpz);
-  return DecodeNpy(content);
+void WriteEntry(zipFile archive, const std::string& name, std::string_view content) {
+  constexpr uLong kNameIsUtf8 = 1 << 11;
+  const zip_fileinfo epoch{.tmz_date = {.tm_mday = 1, .tm_year = 1980}};  // So that equal outputs give equal files.
+  bool written = zipOpenNewFileInZip4_64(archive, name.c_str(), &epoch, nullptr, 0, nullptr, 0, nullptr, /*method=*/0,
+                                         /*level=*/0, /*raw=*/0, 0, 0, 0, nullptr, 0, 0, kNameIsUtf8,
+                                         /*zip64=*/content.size() >= UINT32_MAX ? 1 : 0) == ZIP_OK;
+  for (size_t at = 0; written && at < content.size(); at += kZipBlockBytes) {
+    const std::string_view block = content.substr(at, kZipBlockBytes);
+    written = zipWriteInFileInZip(archive, block.data(), static_cast<unsigned>(block.size())) == ZIP_OK;
+  }
+  Require(written && zipCloseFileInZip(archive) == ZIP_OK, "{}", kTooLargeForNpz);
 }
 
 }  // namespace
 
 bool IsNpz(ByteSpan bytes) {
-  return AsText(bytes).starts_with(kLocalHeader) || AsText(bytes).starts_with(kDirectoryEnd);
+  return AsText(bytes).starts_with("PK\x03\x04") || AsText(bytes).starts_with("PK\x05\x06");
 }
 
 std::vector<NamedTensor> DecodeNpz(ByteSpan bytes) {
-  const size_t end = AsText(bytes).rfind(kDirectoryEnd);
-  Require(end != std::string_view::npos, "{}", kDamagedNpz);
+  ZipInMemory file{bytes};
+  zlib_filefunc64_def functions = file.Functions();
+  const std::unique_ptr<void, int (*)(unzFile)> archive(unzOpen2_64("", &functions), unzClose);
+  unz_global_info64 directory{};
+  Require(unzGetGlobalInfo64(archive.get(), &directory) == UNZ_OK, "{}", kDamagedNpz);
   std::vector<NamedTensor> tensors;
-  uint64_t next = Number(bytes, end + 16, 4);
-  for (uint32_t left = Number(bytes, end + 10, 2); left > 0; --left) {
-    const ByteSpan entry = Part(bytes, next, 46);
-    Require(AsText(entry).starts_with(kDirectoryEntry), "{}", kDamagedNpz);
-    std::string_view name = AsText(Part(bytes, next + entry.size(), Number(entry, 28, 2)));
-    next += entry.size() + name.size() + Number(entry, 30, 2) + Number(entry, 32, 2);
+  std::vector<char> file_name(kLongestZipName);
+  for (uint64_t i = 0; i < directory.number_entry; ++i) {
+    unz_file_info64 entry{};
+    Require((i == 0 || unzGoToNextFile(archive.get()) == UNZ_OK) &&
+                unzGetCurrentFileInfo64(archive.get(), &entry, file_name.data(), kLongestZipName, nullptr, 0, nullptr,
+                                        0) == UNZ_OK,
+            "{}", kDamagedNpz);
+    std::string_view name(file_name.data(), entry.size_filename);
     if (name.ends_with(kSuffix)) name.remove_suffix(kSuffix.size());
     tensors.push_back({std::string(name), InContext([&] { return fmt::format("entry '{}'", name); },
-                                                    [&] { return DecodeEntry(bytes, entry); })});
+                                                    [&] { return DecodeEntry(archive.get(), entry, bytes.size()); })});
   }
   return tensors;
 }
 
 std::string EncodeNpz(std::span<const NamedTensor> tensors) {
-  std::string archive;
-  std::string directory;
+  constexpr size_t kMostHeaderBytes = 256;  // Of an entry, without its name, or of the archive's end.
+  std::string bytes(kMostHeaderBytes, '\0');
+  ZipInMemory file{.room = bytes};
+  zlib_filefunc64_def functions = file.Functions();
+  const auto close = [](zipFile archive) { return zipClose(archive, nullptr); };
+  std::unique_ptr<void, decltype(close)> archive(zipOpen2_64("", APPEND_STATUS_CREATE, nullptr, &functions));
   for (const auto& [name, tensor] : tensors) {
     const std::string content = EncodeNpy(tensor);
-    const std::string file = name + std::string(kSuffix);
-    const uint32_t checksum = Checksum(AsBytes(content));
-    // Version 2.0, UTF-8 names, stored, dated 1980-01-01 so that equal outputs give equal files.
-    std::string fields("\x14\x00\x00\x08\x00\x00\x00\x00\x21\x00"sv);
-    fields.append(reinterpret_cast<const char*>(&checksum), sizeof checksum);
-    Put(fields, content.size(), 4);
-    Put(fields, content.size(), 4);
-    Put(fields, file.size(), 2);
-    Put(fields, 0, 2);
-    directory.append(kDirectoryEntry).append("\x14\x00"sv).append(fields).append(10, '\0');
-    Put(directory, archive.size(), 4);
-    directory += file;
-    archive.append(kLocalHeader).append(fields).append(file).append(content);
+    // The room grows here, as no exception may pass through minizip.
+    bytes.resize(bytes.size() + kMostHeaderBytes + 2 * name.size() + content.size());
+    file.room = bytes;
+    WriteEntry(archive.get(), name + std::string(kSuffix), content);
   }
-  const size_t start = archive.size();
-  archive.append(directory).append(kDirectoryEnd).append(4, '\0');
-  Put(archive, tensors.size(), 2);
-  Put(archive, tensors.size(), 2);
-  Put(archive, directory.size(), 4);
-  Put(archive, start, 4);
-  Put(archive, 0, 2);
-  return archive;
+  Require(close(archive.release()) == ZIP_OK, "{}", kTooLargeForNpz);
+  bytes.resize(static_cast<size_t>(file.size));
+  return bytes;
 }
 
 }  // namespace edgeinfer

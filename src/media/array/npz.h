@@ -12,7 +12,7 @@ namespace edgeinfer {
 
 bool IsNpz(ByteSpan bytes);
 
-// In the archive's order. Takes what numpy.savez and numpy.savez_compressed write, up to 4 GB.
+// In the archive's order. Takes what numpy.savez and numpy.savez_compressed write.
 std::vector<NamedTensor> DecodeNpz(ByteSpan bytes);
 
 std::string EncodeNpz(std::span<const NamedTensor> tensors);

@@ -10,8 +10,8 @@
 #include "media/picture/orientation.h"
 #include "media/picture/picture_file.h"
 #include "media/picture/png.h"
+#include "media/sound/decoder.h"
 #include "media/sound/resampler.h"
-#include "media/sound/wav.h"
 #include "media/table/table_values.h"
 #include "media/text/text_file.h"
 #include "media/video/video.h"
@@ -77,16 +77,21 @@ void ReadTensorMessage(ByteSpan bytes) {
   EncodeNpy(read.tensor);
 }
 
+bool IsSound(ByteSpan bytes) {
+  ByteStream stream(bytes);
+  return StartsWithSound(stream);
+}
+
 void ReadSound(ByteSpan bytes) {
-  const std::optional<WavHeader> header = ReadWavHeader(bytes);
-  if (!header) return;
-  std::vector<float> samples;
-  AppendMono(bytes.subspan(header->data_offset), header->format, samples);
-  samples.resize(std::min<size_t>(samples.size(), 50));
-  Resampler resampler(header->format.rate, 16000);
+  constexpr size_t kResampled = 50;
+  ByteStream stream(bytes);
+  const std::unique_ptr<SoundDecoder> decoder = OpenSoundFile(stream);
+  const std::span<const float> first = decoder->Read();
+  Resampler resampler(decoder->rate(), 16000);
   std::vector<float> resampled;
-  resampler.Push(samples, resampled);
+  resampler.Push(first.first(std::min(first.size(), kResampled)), resampled);
   resampler.Finish(resampled);
+  for (bool more = !first.empty(); more;) more = !decoder->Read().empty();
 }
 
 void ReadTable(ByteSpan bytes) {
@@ -146,13 +151,13 @@ void FuzzPictures(ByteSpan bytes) {
 
 void FuzzDataFiles(ByteSpan bytes) {
   IsAccepted([&] {
-    if (IsWav(bytes)) return ReadSound(bytes);
+    if (IsSound(bytes)) return ReadSound(bytes);
     if (IsNpz(bytes)) return void(DecodeNpz(AsBytes(EncodeNpz(DecodeNpz(bytes)))));
     if (!IsNpy(bytes)) return ReadTensorMessage(bytes);
     const Tensor tensor = DecodeNpy(bytes);
     RequireSame(DecodeNpy(AsBytes(EncodeNpy(tensor))), tensor);
   });
-  if (IsWav(bytes) || IsNpz(bytes) || IsNpy(bytes)) return;
+  if (IsSound(bytes) || IsNpz(bytes) || IsNpy(bytes)) return;
   IsAccepted([&] { ReadTable(bytes); });
   IsAccepted([&] { ClassNames(DecodeLabels(bytes), 3); });
   for (const auto read : {RecipeFromModelConfig, RecipeFromPreprocessorConfig})

@@ -1,10 +1,8 @@
 // Uncompressed sound, as it lies in a WAV file or comes from a microphone.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
-#include <vector>
-
-#include "base/file.h"
 
 namespace edgeinfer {
 
@@ -24,8 +22,5 @@ struct SoundFormat {
 };
 
 void CheckSoundFormat(const SoundFormat& format);
-
-// Appends the mean of the channels, from -1 to 1, for each whole frame in `bytes`.
-void AppendMono(ByteSpan bytes, const SoundFormat& format, std::vector<float>& samples);
 
 }  // namespace edgeinfer

@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "media/picture/picture_file.h"
-#include "media/sound/wav.h"
+#include "media/sound/decoder.h"
 #include "media/text/text_file.h"
 #include "pipeline/inputs/reader.h"
 
@@ -28,8 +28,7 @@ bool IsMedia(const fs::path& path) {
   if (HasEnding(path, kPictureEndings) || HasEnding(path, kSoundEndings)) return true;
   try {
     ByteStream stream(path.native());
-    const ByteSpan start = stream.Peek(1);
-    return IsPicture(start) || IsWav(start);
+    return IsPicture(stream.Peek(1)) || StartsWithSound(stream);
   } catch (const Error&) {
     return true;
   }

@@ -5,7 +5,7 @@
 #include "media/array/npy.h"
 #include "media/array/npz.h"
 #include "media/picture/picture_file.h"
-#include "media/sound/wav.h"
+#include "media/sound/decoder.h"
 #include "media/table/table.h"
 #include "media/text/text_file.h"
 #include "pipeline/inputs/input_shapes.h"
@@ -46,17 +46,11 @@ void RefuseWellKnownFormats(std::string_view start) {
     const char* format;
     const char* remedy;
   };
-  constexpr Signature kSignatures[] = {{0, "GIF8", "a GIF picture", kAsPicture},
-                                       {0, {"II*\0", 4}, "a TIFF picture", kAsPicture},
-                                       {0, {"MM\0*", 4}, "a TIFF picture", kAsPicture},
-                                       {4, "ftyphei", "a HEIC picture", kAsPicture},
-                                       {4, "ftypavif", "an AVIF picture", kAsPicture},
-                                       {4, "ftyp", "an MP4 file", "WAV, MJPEG or Y4M"},
-                                       {0, "ID3\x03", "an MP3 file", "WAV"},
-                                       {0, "ID3\x04", "an MP3 file", "WAV"},
-                                       {0, "fLaC", "a FLAC file", "WAV"},
-                                       {0, "OggS", "an Ogg file", "WAV"},
-                                       {0, "\xd0\xcf\x11\xe0", kWorkbook, "CSV"}};
+  constexpr Signature kSignatures[] = {
+      {0, "GIF8", "a GIF picture", kAsPicture},        {0, {"II*\0", 4}, "a TIFF picture", kAsPicture},
+      {0, {"MM\0*", 4}, "a TIFF picture", kAsPicture}, {4, "ftyphei", "a HEIC picture", kAsPicture},
+      {4, "ftypavif", "an AVIF picture", kAsPicture},  {4, "ftyp", "an MP4 file", "WAV, MJPEG or Y4M"},
+      {0, "OggS", "an Ogg file", "WAV or FLAC"},       {0, "\xd0\xcf\x11\xe0", kWorkbook, "CSV"}};
   // In a zip archive, the name of the first member follows a header of 30 bytes.
   const std::string_view member = start.substr(std::min<size_t>(30, start.size()));
   for (const std::string_view name : {"[Content_Types].xml", "docProps/", "_rels/", "xl/", "mimetypeapplication"}) {
@@ -136,10 +130,10 @@ std::unique_ptr<Reader> OpenReader(const ReadRequest& request, const InputInMemo
     request.series.contents.sound = true;
     return OpenSound(request, std::move(stream), format);
   };
-  constexpr size_t kWavSignatureBytes = 12;
+  if (StartsWithSound(*stream)) return open_sound(std::nullopt);
+  constexpr size_t kLongestSignature = 12;
   const bool maybe_raw = options.raw || request.recipe.window;
-  const ByteSpan start = maybe_raw ? stream->Peek(kWavSignatureBytes) : PeekAtStart(*stream);
-  if (IsWav(start)) return open_sound(std::nullopt);
+  const ByteSpan start = maybe_raw ? stream->Peek(kLongestSignature) : PeekAtStart(*stream);
   // Other inputs may have files beside the raw one. No pipe is probed for them, as its bytes could be anything.
   if (options.raw && !IsY4m(start) &&
       (stream->is_live() || !(IsNpy(start) || IsPicture(start) || HasTableEnding(request.path)))) {

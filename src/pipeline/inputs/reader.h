@@ -55,6 +55,7 @@ struct InputContents {
 struct SeriesState {
   InputContents contents;
   std::vector<std::string> column_names;  // Those in use, from the first table of a series that had a header.
+  std::optional<int64_t> first_rate;      // Of the first sound.
 };
 
 class Reader {
@@ -102,7 +103,7 @@ Tensor NarrowedFor(const InputInfo& input, const Tensor& tensor, const std::stri
 std::unique_ptr<Reader> OpenPicture(const ReadRequest& request, LazyPicture picture);
 std::unique_ptr<Reader> OpenFrames(const ReadRequest& request, std::unique_ptr<ByteStream> stream,
                                    std::unique_ptr<Video> video);
-// Without a `format`, the stream starts with a WAV header.
+// Without a `format`, the stream starts with a WAV, FLAC or MP3 header.
 std::unique_ptr<Reader> OpenSound(const ReadRequest& request, std::unique_ptr<ByteStream> stream,
                                   std::optional<SoundFormat> format);
 std::unique_ptr<Reader> OpenTable(const ReadRequest& request, std::unique_ptr<ByteStream> stream);

@@ -3,65 +3,34 @@
 
 #include "base/checked.h"
 #include "base/memory.h"
+#include "media/sound/decoder.h"
 #include "media/sound/resampler.h"
-#include "media/sound/wav.h"
 #include "pipeline/inputs/reader.h"
 
 namespace edgeinfer {
 namespace {
 
-WavHeader TakeWavHeader(ByteStream& stream) {
-  constexpr size_t kLargestHeader = 64'000'000;  // Cover art can be large.
-  for (size_t least = 1;;) {
-    const ByteSpan start = stream.Peek(least);
-    if (const std::optional<WavHeader> header = ReadWavHeader(start)) return stream.Skip(header->data_offset), *header;
-    Require(start.size() >= least && least < kLargestHeader,
-            "the WAV file is truncated before its samples; save or copy it again");
-    least = start.size() + 1;
-  }
-}
-
 // Mono samples at the model's rate.
 class SampleReader {
  public:
-  SampleReader(std::unique_ptr<ByteStream> stream, const WavHeader& header, int64_t rate)
-      : stream_(std::move(stream)),
-        format_(header.format),
-        bytes_left_(header.data_bytes),
-        resampler_(format_.rate, rate) {}
+  SampleReader(std::unique_ptr<ByteStream> stream, std::unique_ptr<SoundDecoder> decoder, int64_t rate)
+      : stream_(std::move(stream)), decoder_(std::move(decoder)), resampler_(decoder_->rate(), rate) {}
 
   bool is_live() const { return stream_->is_live(); }
 
   // Appends what has arrived, or returns false after the end.
   bool Read(std::vector<float>& samples) {
-    constexpr int64_t kMostFrames = 4096;
     if (ended_) return false;
-    const auto frame = static_cast<int64_t>(format_.frame_bytes());
-    const int64_t wanted = std::min(bytes_left_.value_or(INT64_MAX), kMostFrames * frame);
-    const ByteSpan arrived = wanted >= frame ? stream_->Peek(format_.frame_bytes()) : ByteSpan();
-    const int64_t size = std::min<int64_t>(wanted, std::ssize(arrived)) / frame * frame;
-    ended_ = size == 0;
-    if (ended_) {
-      Require(is_live() || bytes_left_.value_or(0) < frame,
-              "the WAV file is truncated: {} bytes of samples are missing; save or copy it again",
-              bytes_left_.value_or(0));
-      resampler_.Finish(samples);
-      return true;
-    }
-    mono_.clear();
-    AppendMono(arrived.first(ToSize(size)), format_, mono_);
-    stream_->Skip(ToSize(size));
-    if (bytes_left_) *bytes_left_ -= size;
-    resampler_.Push(mono_, samples);
+    const std::span<const float> decoded = decoder_->Read();
+    ended_ = decoded.empty();
+    ended_ ? resampler_.Finish(samples) : resampler_.Push(decoded, samples);
     return true;
   }
 
  private:
   std::unique_ptr<ByteStream> stream_;
-  SoundFormat format_;
-  std::optional<int64_t> bytes_left_;
+  std::unique_ptr<SoundDecoder> decoder_;
   Resampler resampler_;
-  std::vector<float> mono_;
   bool ended_ = false;
 };
 
@@ -147,28 +116,36 @@ class WindowReader : public Reader {
   int64_t steps_ = 0;
 };
 
-std::string Describe(const SoundFormat& format, int64_t rate) {
-  return fmt::format("{}-bit {}, {} Hz {}", format.sample_bytes * 8,
-                     format.channels == 1 ? "mono" : fmt::format("mixed from {} channels", format.channels),
-                     format.rate, rate == format.rate ? "as it is" : fmt::format("resampled to {}", rate));
+// A model hears one rate. If nothing says which, files that disagree cannot all be right.
+int64_t RateForModel(const ReadRequest& request, int64_t own_rate) {
+  if (request.recipe.rate) return *request.recipe.rate;
+  std::optional<int64_t>& first_rate = request.series.first_rate;
+  if (!first_rate) first_rate = own_rate;
+  Require(own_rate == *first_rate,
+          "its rate is {} Hz, but the first sound's is {} Hz; give the model's rate with --rate, and each is resampled",
+          own_rate, *first_rate);
+  return own_rate;
 }
 
 }  // namespace
 
 std::unique_ptr<Reader> OpenSound(const ReadRequest& request, std::unique_ptr<ByteStream> stream,
                                   std::optional<SoundFormat> format) {
-  const WavHeader header = format ? WavHeader{*format} : TakeWavHeader(*stream);
+  std::unique_ptr<SoundDecoder> decoder = format ? OpenRawSound(*stream, *format) : OpenSoundFile(*stream);
   const Recipe& recipe = request.recipe;
   const SoundInput input = InContext([&] { return request.ForInput(); }, [&] { return SoundInput(request); });
-  const int64_t rate = recipe.rate.value_or(header.format.rate);
+  const int64_t rate = RateForModel(request, decoder->rate());
   const int64_t fixed = input.shape[input.axis];
   const int64_t window = recipe.window.value_or(fixed);
   Require(fixed < 0 || (fixed == window && fixed > 0), "{}: a window of {} samples does not fit; leave out --window",
           request.ForInput(), window);
   Require(window > 0 || !recipe.hop, "--hop needs --window");
-  SampleReader reader(std::move(stream), header, rate);
+  const std::string description =
+      fmt::format("{}, {} Hz {}", decoder->Description(), decoder->rate(),
+                  rate == decoder->rate() ? "as it is" : fmt::format("resampled to {}", rate));
+  SampleReader reader(std::move(stream), std::move(decoder), rate);
   const int64_t hop = recipe.hop.value_or(window);
-  request.Tell(fmt::format("{}, {} (change with --rate, --window, --hop)", Describe(header.format, rate),
+  request.Tell(fmt::format("{}, {} (change with --rate, --window, --hop)", description,
                            window > 0         ? fmt::format("windows of {} samples every {}", window, hop)
                            : reader.is_live() ? "all at once when it ends"
                                               : "all at once"));

@@ -5,9 +5,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <fstream>
 
-#include "base/checked.h"
+#include "base/cgroup.h"
 #include "kernels/micro/loops/loops.h"
 
 namespace edgeinfer {
@@ -17,11 +16,7 @@ bool CpuIsKnown() { return cpuinfo_initialize(); }
 int UsableCores() {
   cpu_set_t allowed;
   int64_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-  int64_t quota = 0;
-  int64_t period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && quota > 0 && period > 0) {
-    cores = std::min(cores, CeilDiv(quota, period));
-  }
+  cores = std::min(cores, CgroupCoreLimit().value_or(cores));
   return static_cast<int>(std::max<int64_t>(cores, 1));
 }
 

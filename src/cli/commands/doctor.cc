@@ -27,8 +27,10 @@ std::vector<std::string> Advise(const Machine& machine) {
     advice.emplace_back(
         "the processor could not be identified, so XNNPACK is off; make /proc/cpuinfo and /sys/devices/system/cpu "
         "readable");
-  if (machine.throttling && !machine.throttling->empty())
+  if (machine.throttling && !machine.throttling->causes.empty())
     advice.emplace_back("the board has been slowed down; check its power supply and cooling");
+  if (machine.throttling && machine.throttling->voltage_only)
+    advice.emplace_back("only under-voltage could be checked; to see heat as well, join the group 'video'");
   return advice;
 }
 
@@ -39,7 +41,8 @@ std::string DescribeKernels() {
 
 void PrintText(const Machine& machine, const std::vector<SelfTestResult>& tests) {
   std::string throttling = "not exposed by this board";
-  if (machine.throttling) throttling = machine.throttling->empty() ? "none" : Join(*machine.throttling, ", ");
+  if (machine.throttling) throttling = Join(machine.throttling->causes, ", ");
+  if (throttling.empty()) throttling = machine.throttling->voltage_only ? "no under-voltage now" : "none";
   std::vector<std::vector<std::string>> rows = {
       {"edgeinfer", fmt::format("{}, {}-bit", EDGEINFER_VERSION, kProgramBits)},
       {"board", machine.board.value_or("unknown")},
@@ -77,7 +80,7 @@ Json AsJson(const Machine& machine, const std::vector<SelfTestResult>& tests) {
                        {"page_size", machine.page_size},
                        {"memory_bytes", machine.memory_bytes},
                        {"available_bytes", machine.available_bytes},
-                       {"throttling", machine.throttling ? Json::Array(*machine.throttling) : Json()},
+                       {"throttling", machine.throttling ? Json::Array(machine.throttling->causes) : Json()},
                        {"temperature", machine.temperature},
                        {"kernels", DescribeKernels()},
                        {"self_test", results},

@@ -3,33 +3,11 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <array>
 #include <fstream>
 
 #include "base/error.h"
 
 namespace edgeinfer {
-namespace {
-
-std::optional<std::vector<std::string>> ReadThrottling() {
-  for (const char* path : {"/sys/devices/platform/soc/soc:firmware/get_throttled",
-                           "/sys/devices/platform/soc@107c000000/soc@107c000000:firmware/get_throttled"}) {
-    unsigned flags = 0;
-    if (!(std::ifstream(path) >> std::hex >> flags)) continue;
-    constexpr std::array kCauses = {"under-voltage", "frequency capped", "throttled", "soft temperature limit"};
-    constexpr unsigned kSinceBootShift = 16;
-    std::vector<std::string> causes;
-    for (unsigned bit = 0; bit < kCauses.size(); ++bit) {
-      const bool now = (flags >> bit & 1) != 0;
-      if (now || (flags >> (bit + kSinceBootShift) & 1) != 0)
-        causes.push_back(fmt::format("{} {}", kCauses[bit], now ? "now" : "since boot"));
-    }
-    return causes;
-  }
-  return std::nullopt;
-}
-
-}  // namespace
 
 std::optional<int64_t> ReadKilobytesField(const char* path, std::string_view key) {
   std::ifstream file(path);

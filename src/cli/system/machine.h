@@ -4,7 +4,8 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <vector>
+
+#include "cli/system/throttling.h"
 
 namespace edgeinfer {
 
@@ -21,8 +22,7 @@ struct Machine {
   int64_t memory_bytes = 0;
   std::optional<int64_t> available_bytes;
   std::optional<double> temperature;  // Celsius.
-  // The Raspberry Pi firmware's complaints, now and since boot; nullopt where the board does not expose them.
-  std::optional<std::vector<std::string>> throttling;
+  std::optional<Throttling> throttling;
 };
 
 }  // namespace edgeinfer

@@ -1,5 +1,5 @@
-# Cross-compiles one target on the build machine's own architecture, and exports its packages.
-# scripts/docker-build.sh runs it.
+# Cross-compiles one target on the build machine's own architecture, and packages it in /src/dist.
+# scripts/docker-build.sh runs it, and copies the packages out.
 ARG BASE_IMAGE=docker.io/library/debian:bookworm-slim
 
 FROM ${BASE_IMAGE} AS tools
@@ -23,6 +23,3 @@ FROM dependencies AS build
 ARG TARGET=aarch64
 COPY . .
 RUN scripts/package.sh "$TARGET" && scripts/smoke-test.sh "$TARGET"
-
-FROM scratch AS packages
-COPY --from=build /src/dist/*.tar.gz /src/dist/*.deb /src/dist/*.whl /

@@ -51,10 +51,23 @@ case "$#:${2:-}" in
   *) usage ;;
 esac
 
+# A pipe is the one way out of an image that every builder has: a remote Podman, as on macOS, can write no local folder.
+archive_packages() {
+  local container archive=(tar -C dist -cf - .)
+  if [ "${builder[0]}" = buildah ]; then
+    container=$(buildah from --pull-never "$1")
+    buildah run "$container" -- "${archive[@]}"
+    buildah rm "$container" >/dev/null
+  else
+    "${builder[0]}" run --rm "$1" "${archive[@]}"
+  fi
+}
+
 mkdir -p "$ROOT/dist"
 for target in "${targets[@]}"; do
   say "building $target with ${builder[0]}"
-  "${builder[@]}" --file "$ROOT/docker/Dockerfile" --build-arg "TARGET=$target" ${base[@]+"${base[@]}"} \
-    --output "type=local,dest=$ROOT/dist" "$ROOT"
+  image=localhost/edgeinfer-$target
+  "${builder[@]}" --file "$ROOT/docker/Dockerfile" --build-arg "TARGET=$target" ${base[@]+"${base[@]}"} --tag "$image" "$ROOT"
+  archive_packages "$image" | tar -C "$ROOT/dist" --no-same-owner --exclude SHA256SUMS -xmf -
 done
 write_checksums "$ROOT/dist"

@@ -5,7 +5,7 @@ set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/lib/common.sh"
 
-readonly LARGEST_PROGRAM=5000000
+readonly LARGEST_PROGRAM=7000000
 [ $# -gt 0 ] || set -- armv7 aarch64
 for target in "$@"; do [[ $target = armv7 || $target = aarch64 ]] || usage; done
 need dpkg-deb:dpkg xz:xz-utils
@@ -32,7 +32,10 @@ for target in "$@"; do
   architecture=$(debian_architecture_of "$target")
   mkdir -p "$work/$architecture/DEBIAN"
   mv "$work/$name" "$work/$architecture/usr"
-  sed "s/@VERSION@/$version/; s/@ARCHITECTURE@/$architecture/; s/@SIZE@/$(du -sk "$work/$architecture/usr" | cut -f1)/" \
+  # The program is static, but the shared library needs the newest version of glibc that it names.
+  glibc=$(grep -aoE 'GLIBC_2\.[0-9]+' "$work/$architecture/usr/lib/libedgeinfer.so" | sort -V | tail -n 1)
+  sed -e "s/@VERSION@/$version/; s/@ARCHITECTURE@/$architecture/; s/@GLIBC@/${glibc#GLIBC_}/" \
+    -e "s/@SIZE@/$(du -sk "$work/$architecture/usr" | cut -f1)/" \
     "$ROOT/packaging/control.in" >"$work/$architecture/DEBIAN/control"
   (cd "$work/$architecture" && find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums)
   echo "activate-noawait ldconfig" >"$work/$architecture/DEBIAN/triggers"

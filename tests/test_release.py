@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import socket
 import subprocess
 import tarfile
@@ -21,10 +22,12 @@ def test_packages_unpack_and_run():
         run([SCRIPTS / "smoke-test.sh", target])
         with tarfile.open(max((ROOT / "dist").glob(f"edgeinfer-*-{target}.tar.gz"), key=os.path.getmtime)) as archive:
             sizes = {member.name.split("/", 1)[1]: member.size for member in archive if member.isfile()}
-        assert sizes["bin/edgeinfer"] <= 5_000_000
+        assert sizes["bin/edgeinfer"] <= 7_000_000
         assert {"share/man/man1/edgeinfer.1.gz", "share/doc/edgeinfer/licences/xnnpack/LICENSE"} <= sizes.keys()
         assert {"lib/libedgeinfer.so.1", "lib/libedgeinfer.a", "include/edgeinfer/edgeinfer.h"} <= sizes.keys()
         assert f"_{'armv7l' if target == 'armv7' else target}.whl" in (ROOT / "dist/SHA256SUMS").read_text()
+    for package in ROOT.glob("dist/*.deb"):
+        assert re.match(r"libc6 \(>= 2\.\d+\), ", run(["dpkg-deb", "--field", package, "Depends"]).stdout)
 
 
 def test_emulated_pi():

@@ -1,3 +1,8 @@
+// One sweep over a graph:
+//   1. Infer the next node's types, and offer it to each rule as the root of that rule's pattern.
+//   2. Turn a match down if a value inside it is also read elsewhere. Otherwise the rule declines, or builds nodes.
+//   3. Point the root's readers at the new values, and erase what nothing needs any more.
+//   4. Go on from the first new node, so that it can be rewritten in turn.
 #include "transforms/driver.h"
 
 #include <algorithm>

@@ -1,3 +1,5 @@
+// A pattern is a tree of terms. It is matched from its root node back towards the inputs; where there is a choice
+// (an alternative, or the operand order of Add and Mul), each is tried until the driver accepts a whole match.
 #include "transforms/pattern.h"
 
 #include <algorithm>
@@ -151,7 +153,10 @@ Pattern ProductOf(const Pattern& a, const Pattern& b, const Pattern& c) {
   return Either({a * b * c, a * c * b, b * c * a});
 }
 
-bool Near(double a, double b) { return std::abs(a - b) <= 5e-6 * std::abs(b); }
+bool Near(double a, double b) {
+  constexpr double kSixDigits = 5e-6;
+  return std::abs(a - b) <= kSixDigits * std::abs(b);
+}
 
 Value* Match::Find(std::string_view name) const {
   for (const auto& [bound, value] : bindings) {

@@ -16,10 +16,15 @@ namespace {
 // Real models settle in two to four. Stopping early leaves a graph that is correct, only less optimized.
 constexpr int kMostRounds = 12;
 
+// Folding may grow a saved model by 48 KB and 4%. A model that is only run may double, and gain 16 MB more.
+constexpr int64_t kSavedGrowth = 48 << 10;
+constexpr int64_t kSavedGrowthDivisor = 25;
+constexpr int64_t kRunGrowth = 16 << 20;
+
 int64_t GrowthBudget(const TransformConfig& config, Purpose purpose, int64_t model_size) {
   constexpr int64_t kUnlimited = int64_t{1} << 60;
   if (config.fields().growth_budget > 0) return std::min(config.fields().growth_budget, kUnlimited);
-  return purpose == Purpose::kSave ? (48 << 10) + model_size / 25 : (16 << 20) + model_size;
+  return purpose == Purpose::kSave ? kSavedGrowth + model_size / kSavedGrowthDivisor : kRunGrowth + model_size;
 }
 
 void VerifyInDebugBuilds([[maybe_unused]] Graph& graph) {

@@ -220,7 +220,8 @@ void Tensor::SetElement(int64_t i, const Tensor& other, int64_t from) {
 }
 
 void Tensor::HoldStrings() {
-  if (dtype_ == DType::kString && count_ > 0) HolderOf(*this).HoldOnly({data<uint32_t>(), ToSize(count_)});
+  if (dtype_ == DType::kString && count_ > 0 && has_data())
+    HolderOf(*this).HoldOnly({data<uint32_t>(), ToSize(count_)});
 }
 
 IntList Tensor::Ints() const {

@@ -1,3 +1,8 @@
+// Saves a model:
+//   1. Give every value a unique name.
+//   2. Encode the graph as pieces that point at the weights, so that none is copied.
+//   3. If weights go to a data file, write that first, under a name that holds no other data.
+//   4. Rename the model into place last, so that a failure at any point leaves the old one usable.
 #include "onnx/writer.h"
 
 #include <onnx-ml.pb.h>

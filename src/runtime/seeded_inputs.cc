@@ -1,3 +1,7 @@
+// The search, which stops at the first inputs that the caller accepts:
+//   1. Take the next set of sizes for the free dimensions: the caller's, and then each of kUsualSizes.
+//   2. Try values of both signs, and then positive ones, which suit a logarithm, a length or a divisor.
+//   3. If neither runs, let ImpliedSizes correct the sizes, and try those.
 #include "runtime/seeded_inputs.h"
 
 #include <algorithm>
@@ -14,15 +18,25 @@ namespace {
 // Networks that halve an image five times take multiples of 32, Silero takes 288 or 576 samples, and speech models
 // take a second at 16 kHz. Sizes above 1 come first, as they show an axis that was wrongly fixed.
 constexpr FreeSizes kUsualSizes[] = {
-    {2, 32},           {1, 32},           {2, 2},
-    {1, 64},           {2, 288, true},    {1, 224},
-    {2, 32, false, 3}, {2, 28, false, 1}, {1, 224, false, 3},
-    {1, 512, true},    {1, 1024, true},   {1, 4096, true},
-    {1, 16000, true},  {1, 48000, true},  {1, 1},
+    {.batch = 2, .other = 32},
+    {.batch = 1, .other = 32},
+    {.batch = 2, .other = 2},
+    {.batch = 1, .other = 64},
+    {.batch = 2, .other = 288, .first_free_is_batch = true},
+    {.batch = 1, .other = 224},
+    {.batch = 2, .other = 32, .channels = 3},
+    {.batch = 2, .other = 28, .channels = 1},
+    {.batch = 1, .other = 224, .channels = 3},
+    {.batch = 1, .other = 512, .first_free_is_batch = true},
+    {.batch = 1, .other = 1024, .first_free_is_batch = true},
+    {.batch = 1, .other = 4096, .first_free_is_batch = true},
+    {.batch = 1, .other = 16000, .first_free_is_batch = true},
+    {.batch = 1, .other = 48000, .first_free_is_batch = true},
+    {.batch = 1, .other = 1},
 };
 // In free elements of one input. It keeps the lengths that suit sound from being tried as the sides of an image.
-constexpr int64_t kLargestGuess = 200'000;
-// Each is tried with values of both signs, and then with positive ones, which suit a logarithm or a root.
+constexpr int64_t kLargestGuess = 600'000;
+// Where this many run and none is accepted, more sizes will not help.
 constexpr int kMostSizesThatRun = 2;
 
 enum class Signs { kBoth, kPositive };
@@ -34,7 +48,9 @@ void Fill(Tensor& tensor, std::mt19937& engine, Signs signs) {
     const auto draw = static_cast<uint32_t>(engine());
     const double share = (draw >> 8) * 0x1p-24;
     IsFloat(tensor.dtype()) ? tensor.SetReal(i, signs == Signs::kBoth ? 2 * share - 1 : 1 - share)
-                            : tensor.SetInteger(i, is_byte ? draw : draw & 1);
+                            : tensor.SetInteger(i, is_byte                 ? draw
+                                                   : signs == Signs::kBoth ? draw & 1
+                                                                           : 1);
   }
 }
 
@@ -121,23 +137,27 @@ class SeededSearch {
     const auto known = std::ranges::find(tried_, shapes, &Tried::shapes);
     if (known != tried_.end()) return known->ran;
     bool ran = false;
-    try {
-      for (const Signs signs : {Signs::kBoth, Signs::kPositive}) {
-        std::vector<Tensor> inputs = InContext([&] { return model_.source().name(); },
-                                               [&] { return SeededTensors(model_.inputs(), shapes, signs); });
-        accepted_ = trial_(inputs);
-        last_that_ran_ = std::move(inputs);
-        ran = true;
-        if (accepted_) break;
-      }
-    } catch (const Interrupted&) {
-      throw;
-    } catch (const Error&) {
-      if (!first_error_) first_error_ = std::current_exception();
+    for (const Signs signs : {Signs::kBoth, Signs::kPositive}) {
+      if (!accepted_ && RunsWith(shapes, signs)) ran = true;
     }
     sizes_that_ran_ += ran ? 1 : 0;
     tried_.push_back({shapes, ran});
     return ran;
+  }
+
+  bool RunsWith(const std::vector<Shape>& shapes, Signs signs) {
+    try {
+      std::vector<Tensor> inputs = InContext([&] { return model_.source().name(); },
+                                             [&] { return SeededTensors(model_.inputs(), shapes, signs); });
+      accepted_ = trial_(inputs);
+      last_that_ran_ = std::move(inputs);
+      return true;
+    } catch (const Interrupted&) {
+      throw;
+    } catch (const Error&) {
+      if (!first_error_) first_error_ = std::current_exception();
+      return false;
+    }
   }
 
   struct Tried {

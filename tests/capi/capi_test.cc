@@ -230,5 +230,19 @@ TEST(CApi, SavesNothingThatItCouldNotVerifyUnlessAsked) {
   EXPECT_TRUE(std::filesystem::exists(path));
 }
 
+TEST(CApi, RefusesASourceWhoseFileWasTruncated) {
+  const TemporaryFolder folder;
+  const std::string path = folder.path() / "m.onnx";
+  WriteFileAtomically(path, SourceOf("return Neg(float32[5000]{2})").bytes());
+  const ei::Source source = ei::Source::FromFile(path);
+  const ei::Model loaded(source);
+  std::filesystem::resize_file(path, 0);
+  EXPECT_TRUE(Refused([&] { static_cast<void>(source.bytes()); }, EI_FAILED, "m.onnx: the file has changed"));
+  EXPECT_TRUE(Refused([&] { const ei::Model again(source); }, EI_FAILED, "m.onnx: the file has changed"));
+  ei::Session session(loaded, 1);
+  session.Run();
+  EXPECT_EQ(session.Output<float>(0)[4999], -2);
+}
+
 }  // namespace
 }  // namespace edgeinfer

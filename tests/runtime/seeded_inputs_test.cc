@@ -52,6 +52,10 @@ TEST(SeededInputs, GrowLongerWhereOnlyARunCanTell) {
   EXPECT_EQ(ShapesFoundFor("input x float32[T]; return Gather(x, [600])"), "[1024]");
 }
 
+TEST(SeededInputs, ArePositiveWhereZerosDoNotRun) {
+  EXPECT_EQ(ShapesFoundFor("input n int64[50]; return Div(int64[]{7}, n)"), "[50]");
+}
+
 TEST(SeededInputs, FailWithTheFirstErrorIfNothingRuns) {
   EXPECT_TRUE(FailsWith([] { ShapesFoundFor("input x float32[N,T]; return Gather<axis=1>(x, [90000000])"); },
                         "an axis of size 1"));

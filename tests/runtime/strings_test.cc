@@ -42,6 +42,15 @@ TEST(Strings, OutliveTheSessionInACopyOfItsResult) {
   EXPECT_EQ(kept.Text(0), Words(1).Text(1));
 }
 
+TEST(Strings, OutliveTheirTensorInASequence) {
+  Tensor kept;
+  {
+    Session session(SourceOf("input s string[2]; return SplitToSequence(s)"));
+    kept = *session.Run(std::vector{Words(1)})[0];
+  }
+  EXPECT_EQ(kept.items()[1].Text(0), Words(1).Text(1));
+}
+
 TEST(Strings, CanBeState) {
   Session session(SourceOf("input all string[N]; input s string[2]; return Concat<axis=0>(all, s)"));
   session.CarryState(std::vector<StateLink>{{0, 0}});

@@ -1,3 +1,7 @@
+// Replaces each call of a model-local function by a copy of its body:
+//   1. Bind the body's inputs to the call's, and its attribute references to the call's attributes or the defaults.
+//   2. Copy the nodes in front of the call, within a budget that stops a small file from expanding without bound.
+//   3. Drop the functions that nothing calls any more.
 #include <unordered_map>
 #include <unordered_set>
 

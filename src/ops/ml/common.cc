@@ -9,11 +9,14 @@
 namespace edgeinfer {
 namespace {
 
+constexpr int kNewtonSteps = 100;
+constexpr double kCountsAsZero = 1e-7;  // For SOFTMAX_ZERO, as in ONNX Runtime.
+
 // The inverse of the normal distribution function, by Newton's method.
 double Probit(double p) {
   if (!(p > 0 && p < 1)) return p == 0 ? -HUGE_VAL : p == 1 ? HUGE_VAL : std::nan("");
   double x = 0;
-  for (int step = 0; step < 100; ++step) {
+  for (int step = 0; step < kNewtonSteps; ++step) {
     x -= (0.5 * std::erfc(-x / std::numbers::sqrt2) - p) * std::sqrt(2 * std::numbers::pi) * std::exp(x * x / 2);
   }
   return x;
@@ -67,7 +70,8 @@ void Predictor::ApplyTransform(std::span<double> scores) const {
     } else if (transform_ == Transform::kProbit) {
       score = Probit(score);
     } else {
-      total += score = transform_ == Transform::kSoftmaxZero && std::abs(score) <= 1e-7 ? 0 : std::exp(score - top);
+      total += score =
+          transform_ == Transform::kSoftmaxZero && std::abs(score) <= kCountsAsZero ? 0 : std::exp(score - top);
     }
   }
   for (double& score : scores) score /= total > 0 ? total : 1;

@@ -10,6 +10,11 @@
 namespace edgeinfer {
 namespace {
 
+// As in libsvm.
+constexpr double kLeastOdds = 1e-7;
+constexpr size_t kCouplingRounds = 100;
+constexpr double kCouplingError = 0.005;
+
 double Dot(std::span<const double> x, const float* weights) {
   return std::transform_reduce(x.begin(), x.end(), weights, 0.0);
 }
@@ -148,7 +153,7 @@ class SvmClassifier : public SupportVectors {
         scores[slopes_.empty() ? pair : 0] = decision;
         if (slopes_.empty()) continue;
         scratch.odds[i * classes + j] =
-            std::clamp(1 / (1 + std::exp(decision * slopes_[pair] + offsets_[pair])), 1e-7, 1 - 1e-7);
+            std::clamp(1 / (1 + std::exp(decision * slopes_[pair] + offsets_[pair])), kLeastOdds, 1 - kLeastOdds);
         scratch.odds[j * classes + i] = 1 - scratch.odds[i * classes + j];
       }
     }
@@ -208,11 +213,11 @@ class SvmClassifier : public SupportVectors {
       return sum;
     };
     std::fill(p.begin(), p.end(), 1.0 / static_cast<double>(n));
-    for (size_t round = 0; round < std::max<size_t>(100, n); ++round) {
+    for (size_t round = 0; round < std::max<size_t>(kCouplingRounds, n); ++round) {
       double value = objective();
       double error = 0;
       for (size_t t = 0; t < n; ++t) error = std::max(error, std::abs(q_times_p(t) - value));
-      if (error < 0.005 / static_cast<double>(n)) return;
+      if (error < kCouplingError / static_cast<double>(n)) return;
       for (size_t t = 0; t < n; ++t) {
         double diagonal = 0;
         for (size_t j = 0; j < n; ++j) diagonal += odds[j * n + t] * odds[j * n + t];

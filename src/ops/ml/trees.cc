@@ -1,3 +1,5 @@
+// Decision trees, forests and boosted trees. The attributes list all nodes side by side; they are linked once, by
+// position.
 #include <algorithm>
 #include <cmath>
 #include <map>

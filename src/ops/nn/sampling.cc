@@ -181,7 +181,8 @@ struct RoiAlign : OperatorWith<BinSamples> {
     const double length = (rois.Real(entry + 2) - rois.Real(entry)) * scale;
     const double bin_size = (half_pixel ? length : std::max(length, 1.0)) / static_cast<double>(bins[axis]);
     const int64_t count = sampling_ratio > 0 ? sampling_ratio : -Floor(-static_cast<float>(bin_size));
-    Require(count <= 1024, "region {} is too large, or not a number", roi);
+    constexpr int64_t kMostSamplesPerBin = 1024;
+    Require(count <= kMostSamplesPerBin, "region {} is too large, or not a number", roi);
     samples.clear();
     for (int64_t k = 0; k < count; ++k) {
       const double x =

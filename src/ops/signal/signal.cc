@@ -1,3 +1,4 @@
+// Fourier transforms, window functions and the mel filter bank.
 #include <cmath>
 #include <complex>
 #include <numbers>

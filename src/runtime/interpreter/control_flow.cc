@@ -1,3 +1,7 @@
+// If, Loop and Scan. A body's results lie in its own arena, which its next run overwrites, so they are copied out:
+//   - If copies the results of the branch that ran.
+//   - Loop and Scan copy the carried values, which are the next iteration's arguments, and push the others on a Stack.
+//     After the last iteration each Stack becomes a tensor with one more axis.
 #include "runtime/interpreter/control_flow.h"
 
 #include <cstring>

@@ -132,7 +132,7 @@ ByteSpan SourceReader::View(ByteRange range) {
   if (range.offset < in_window_.offset || range.offset + range.size > in_window_.offset + in_window_.size) {
     const int64_t size = std::min(std::max(range.size, kWindowBytes), source_.size() - range.offset);
     in_window_ = {};
-    window_ = std::vector<std::byte>(ToSize(size));
+    window_.resize(ToSize(size));
     file_->Read(range.offset, window_);
     in_window_ = {range.offset, size};
   }

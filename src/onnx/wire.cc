@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <optional>
 
 namespace edgeinfer {
 
@@ -13,36 +14,69 @@ using google::protobuf::internal::WireFormatLite;
 using google::protobuf::io::CodedInputStream;
 using google::protobuf::io::CodedOutputStream;
 
+namespace {
+
+constexpr const char* kDamaged = "it is not an ONNX file, or it is damaged; download or export it again";
+constexpr int kLongestHeader = 20;  // A tag, and a length or a number.
+constexpr int64_t kScannedAtOnce = 512;
+
+// A field that has a length, which follows its tag at `start`.
+struct SizedField {
+  int64_t start;
+  WireField field;
+};
+
+// The first such field in [start, end). Numbers are passed over a block at a time: an attribute may list millions.
+std::optional<SizedField> NextSizedField(SourceReader& reader, int64_t start, int64_t end) {
+  while (start < end) {
+    const ByteSpan block = reader.View({start, std::min(kScannedAtOnce, end - start)});
+    const auto size = static_cast<int>(block.size());
+    const int last_tag = start + size == end ? size : size - kLongestHeader;
+    CodedInputStream stream(reinterpret_cast<const uint8_t*>(block.data()), size);
+    while (stream.CurrentPosition() < last_tag) {
+      const int64_t tag_start = start + stream.CurrentPosition();
+      const uint32_t tag = stream.ReadTag();
+      if (WireFormatLite::GetTagWireType(tag) != WireFormatLite::WIRETYPE_LENGTH_DELIMITED) {
+        Require(tag != 0 && WireFormatLite::SkipField(&stream, tag), "{}", kDamaged);
+        continue;
+      }
+      int length = 0;
+      Require(stream.ReadVarintSizeAsInt(&length), "{}", kDamaged);
+      const ByteRange content{start + stream.CurrentPosition(), length};
+      const int64_t missing = content.offset + content.size - end;
+      Require(missing <= 0, "it is truncated: at least {} bytes are missing; download or copy it again", missing);
+      return SizedField{tag_start, {WireFormatLite::GetTagFieldNumber(tag), content}};
+    }
+    start += stream.CurrentPosition();
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
 std::vector<WireField> ParseExcept(SourceReader& reader, ByteRange bytes, std::initializer_list<int> held,
                                    google::protobuf::MessageLite& rest) {
-  constexpr int64_t kLongestHeader = 20;  // A tag, and a length or a number.
-  constexpr const char* kDamaged = "it is not an ONNX file, or it is damaged; download or export it again";
   Require(bytes.size <= std::numeric_limits<int>::max(),
           "it is over protobuf's limit of 2 GB; export it with external data");
   std::vector<WireField> fields;
   std::string others;
+  int64_t copied_to = bytes.offset;
+  const auto copy_up_to = [&](int64_t offset) {
+    if (offset == copied_to) return;
+    const size_t before = others.size();
+    others.resize(before + static_cast<size_t>(offset - copied_to));
+    reader.Copy(copied_to, std::as_writable_bytes(std::span(others).subspan(before)));
+  };
   const int64_t end = bytes.offset + bytes.size;
-  for (int64_t start = bytes.offset; start < end;) {
-    const ByteSpan header = reader.View({start, std::min(kLongestHeader, end - start)});
-    CodedInputStream stream(reinterpret_cast<const uint8_t*>(header.data()), static_cast<int>(header.size()));
-    const uint32_t tag = stream.ReadTag();
-    const int number = WireFormatLite::GetTagFieldNumber(tag);
-    const bool has_length = WireFormatLite::GetTagWireType(tag) == WireFormatLite::WIRETYPE_LENGTH_DELIMITED;
-    int length = 0;
-    Require(has_length ? stream.ReadVarintSizeAsInt(&length) : tag != 0 && WireFormatLite::SkipField(&stream, tag),
-            "{}", kDamaged);
-    const ByteRange content{start + stream.CurrentPosition(), length};
-    const int64_t next = content.offset + content.size;
-    Require(next <= end, "it is truncated: at least {} bytes are missing; download or copy it again", next - end);
-    if (has_length && std::find(held.begin(), held.end(), number) != held.end()) {
-      fields.push_back({number, content});
-    } else {
-      const size_t before = others.size();
-      others.resize(before + static_cast<size_t>(next - start));
-      reader.Copy(start, std::as_writable_bytes(std::span(others).subspan(before)));
-    }
-    start = next;
+  int64_t position = bytes.offset;
+  while (const std::optional<SizedField> next = NextSizedField(reader, position, end)) {
+    position = next->field.bytes.offset + next->field.bytes.size;
+    if (std::find(held.begin(), held.end(), next->field.number) == held.end()) continue;
+    fields.push_back(next->field);
+    copy_up_to(next->start);
+    copied_to = position;
   }
+  copy_up_to(end);
   Require(rest.ParseFromString(others), "{}", kDamaged);
   return fields;
 }

@@ -194,3 +194,67 @@ def test_masks_are_measured_and_drawn_without_the_borders(edgeinfer, tmp_path, p
     assert [(part["index"], part["share"]) for part in parts] == [(0, 0.75), (1, 0.25)]
     tinted = (np.asarray(Image.open(tmp_path / "drawn.png")) != 40).any(-1)
     assert tinted[:64, :128].all() and tinted.sum() == 64 * 128
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'index,mid,display_name\n0,/m/1,cat\n1,/m/2,"tabby, tabby cat"\n2,/m/3,caf\u00e9\n',
+        "\nName;ID\ncaf\u00e9;2\ncat;0\ntabby;1\n",
+        "path: pets\nnames:\n  0: cat  # small\n  1: 'tabby'\n  2: caf\u00e9\nnc: 3\n",
+        "names:\n- cat\n- tabby\n- caf\u00e9\n",
+        "nc: 3\nnames: [cat, tabby, caf\u00e9]\n",
+        "names: ['cat',\n  'tabby', 'caf\u00e9']\n",
+        "0 cat\n2 caf\u00e9\n3 dog\n",
+    ],
+    ids=range(7),
+)
+def test_class_numbers_get_their_own_labels(edgeinfer, tmp_path, picture, content):
+    flags = ["--fit", "letterbox", "--decode", "boxes", "--labels", written(tmp_path / "labels", content)]
+    assert_boxes(edgeinfer.json("run", fixed_model(tmp_path, detector_outputs("yolov10")), picture, *flags))
+
+
+@pytest.mark.parametrize(
+    ("layout", "content", "cause"),
+    [
+        ("yolov8", "a\nb", "there are 2 labels"),
+        ("yolov5", "a\nb\nc\nd", "there are 4 labels"),
+        ("yolov10", "a\nb", "only 2 labels"),
+        ("yolov10", "Label\na\nb\nc", "may be a title"),
+        ("yolov10", "item {\n  id: 1\n  name: 'a'\n}", "TensorFlow label map"),
+    ],
+)
+def test_labels_never_choose_the_layout_or_shift(edgeinfer, tmp_path, picture, layout, content, cause):
+    flags = ["--decode", "boxes", "--labels", written(tmp_path / "labels", content)]
+    assert cause in edgeinfer.error("run", fixed_model(tmp_path, detector_outputs(layout)), picture, *flags)
+
+
+def test_a_recipe_of_version_1_still_goes_by_its_labels(edgeinfer, tmp_path, picture):
+    recipe = {"version": 1, "decode": "boxes", "fit": "letterbox", "labels": NAMES}
+    outputs = {"y": [detector_outputs("yolov8")["y"][0].T]}
+    model = fixed_model(tmp_path, outputs, metadata={"edgeinfer.recipe": json.dumps(recipe)})
+    assert_boxes(edgeinfer.json("run", model, picture))
+
+
+def ultralytics_boxes(edgeinfer, folder, picture, output, **metadata):
+    metadata |= {"imgsz": "[64, 64]", "names": str(dict(enumerate(NAMES)))}
+    return edgeinfer.json("run", fixed_model(folder, {"y": [output]}, metadata=metadata), picture)["boxes"][0]
+
+
+@pytest.mark.parametrize("finished", [False, True])
+def test_turned_boxes_have_corners_and_hide_only_their_like(edgeinfer, tmp_path, picture, finished):
+    rows = np.zeros((20, 8))
+    rows[:3] = [[32, 32, 20, 4, 0, s, 0, angle] for s, angle in ((0.9, np.pi / 2), (0.8, 1.5), (0.7, 0))]
+    output = np.column_stack([rows[:, :4], rows[:, 5], np.ones(20), rows[:, 7]])[[0, 2]] if finished else rows.T
+    boxes = ultralytics_boxes(edgeinfer, tmp_path, picture, output, task="obb", end2end=str(finished))
+    assert [(box["index"], box["score"]) for box in boxes] == [(1, 0.9), (1, 0.7)]
+    np.testing.assert_allclose(boxes[0]["corners"], [[120, 104], [136, 104], [136, 24], [120, 24]], atol=1e-3)
+    np.testing.assert_allclose(boxes[0]["box"], [120, 24, 136, 104], atol=1e-3)
+
+
+def test_an_older_rtdetr_export_has_a_score_per_class(edgeinfer, tmp_path, picture):
+    rows = np.zeros((300, 7))
+    rows[:2] = [0.5, 0.5, 0.25, 0.5, 0.1, 0, 0.9]
+    description = "Ultralytics rt-detr-l model trained on coco.yaml"
+    boxes = ultralytics_boxes(edgeinfer, tmp_path, picture, rows, task="detect", description=description)
+    assert [(box["index"], box["box"]) for box in boxes] == [(2, [96, 32, 160, 96])] * 2

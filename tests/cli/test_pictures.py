@@ -155,3 +155,33 @@ def test_broken_and_huge_pictures_are_refused(edgeinfer, tmp_path):
     ):
         message = edgeinfer.error("run", echo_model(tmp_path, AS_IT_IS), written(tmp_path / "bad", content))
         assert "bad: " in message and cause in message
+
+
+def test_webp(edgeinfer, tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    for options in ({}, {"lossless": True}, {"exif": exif}):
+        assert_read_as_pillow_does(edgeinfer, saved(photo(37, 21), tmp_path / "p.webp", **options))
+    cut = written(tmp_path / "cut", (tmp_path / "p.webp").read_bytes()[:100])
+    assert "damaged WebP" in edgeinfer.error("run", tmp_path / "echo.onnx", cut)
+    saved(photo(4, 4), tmp_path / "p.webp", save_all=True, append_images=[Image.new("RGB", (4, 4))])
+    assert "animated" in edgeinfer.error("run", tmp_path / "echo.onnx", tmp_path / "p.webp")
+
+
+@pytest.mark.parametrize(("name", "mode"), [("p.png", "RGBA"), ("p.png", "LA"), ("p.png", "P"), ("p.webp", "RGBA")])
+def test_alpha_is_kept_for_four_channels_and_otherwise_shown_on_white(edgeinfer, tmp_path, name, mode):
+    picture = Image.fromarray(np.random.default_rng(0).integers(1, 256, (5, 6, 4), np.uint8)).convert(mode)
+    rgba = Image.open(path := saved(picture, tmp_path / name, lossless=True)).convert("RGBA")
+    np.testing.assert_array_equal(echoed(edgeinfer, "uint8[5,6,4]", path), rgba)
+    want = Image.alpha_composite(Image.new("RGBA", rgba.size, "white"), rgba).convert("RGB")
+    np.testing.assert_allclose(np.int32(echoed(edgeinfer, "uint8[5,6,3]", path)), want, atol=1)
+
+
+@pytest.mark.parametrize("name", ["p.png", "p.pgm"])
+def test_sixteen_bits_are_kept_and_resized(edgeinfer, tmp_path, name):
+    depths = Image.fromarray(np.random.default_rng(0).integers(0, 65536, (12, 14), np.uint16))
+    path = saved(depths, tmp_path / name)
+    want = np.asarray(depths.convert("F").resize((5, 7), Image.BILINEAR))
+    np.testing.assert_allclose(echoed(edgeinfer, "uint16[7,5]", path), want, atol=1)
+    got = echoed(edgeinfer, "float[12,14]", path, "--normalize", "unit")
+    np.testing.assert_allclose(got, np.asarray(depths) / 65535, atol=1e-6)

@@ -1,6 +1,7 @@
 """Tables as people save them, and the tables that we write."""
 
 import csv
+import subprocess
 
 import numpy as np
 import pytest
@@ -99,3 +100,90 @@ def test_rounding_an_array_is_noted_only_if_it_loses_something(edgeinfer, tmp_pa
         np.save(tmp_path / "x.npy", np.full(2, value, ">f8"))
         done = edgeinfer("run", echo_model(tmp_path, "float[2]"), tmp_path / "x.npy")
         assert ("float64 was rounded to float32" in done.stderr) == noted
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "note,a,b\nx;y,21.500,2\nz;w,1.250,4\n",
+        'note,a,b\n"1,5",21.500,2\n"2,5",1.250,4\n',
+        "note;a;b\n1.5;21,500;2\n2.5;1,250;4\n",
+        "note\ta\tb\n1,5\t21.500\t2\n2,5\t1.250\t4\n",
+        "note,a,b\n# 1,21.500,2\n# 2,1.250,4\n",
+        "# made by a script\n# b  a\n 2  21.5\n# a remark\n 4  1.25 \n",
+        '"a"\t"b"\n"x"\t21.5\t2\n"y"\t1.25\t4\n',
+    ],
+    ids=range(7),
+)
+def test_chosen_columns_are_read_whatever_stands_beside_them(edgeinfer, tmp_path, text):
+    got = echoed(edgeinfer, "float[N,2]", written(tmp_path / "t.csv", text), "--columns", "a,b")
+    assert got.tolist() == [[21.5, 2], [1.25, 4]]
+
+
+@pytest.mark.parametrize(
+    ("declaration", "text", "flags", "cause"),
+    [
+        ("N,2", "a,b\n1,2,3\n4,5,6\n", ["--columns", "a,b"], "the header on line 1 names 2 column(s)"),
+        ("N,3", "0,1,2\n0.5,1.0,2.5\n", [], "the header that pandas writes"),
+        ("N,2", "1,5\t2.000\n2,5\t3.000\n", [], "may mark decimals or thousands"),
+        ("N,2", "1\t2.000\n" * 2000 + "1\t2,5\n", [], "another decimal mark than line 1"),
+        ("1,T,2", "1,2\n,\n3,4\n", [], "line 2 is empty"),
+        ("1,T,1", "t\n1\n\n3\n", [], "line 3 is empty"),
+        ("N,1", 't\n""\n3\n', [], "line 2, column 1 ('t'): the cell is empty"),
+    ],
+    ids=range(7),
+)
+def test_what_could_be_misread_is_refused(edgeinfer, tmp_path, declaration, text, flags, cause):
+    model = echo_model(tmp_path, f"float[{declaration}]")
+    assert cause in edgeinfer.error("run", model, written(tmp_path / "t.csv", text), *flags)
+
+
+def test_blank_lines_in_a_sequence_are_not_missing_rows(edgeinfer, tmp_path):
+    path = written(tmp_path / "t.csv", "\na,b\n\n1,2\n\n3,4\n,\n")
+    assert echoed(edgeinfer, "float[1,T,2]", path).tolist() == [[[1, 2], [3, 4]]]
+
+
+def test_later_tables_follow_the_first_header(edgeinfer, tmp_path):
+    files = [written(tmp_path / f"{i}.csv", t) for i, t in enumerate(["a,b\n1,2\n", "B;x;A\n4;0;3\n", "a,c\n5,6\n"])]
+    done = edgeinfer("run", echo_model(tmp_path, "float[N,2]"), *files, "-o", tmp_path / "y.npy", status=1)
+    assert "2.csv: its header has no column 'b'" in done.stderr
+    assert np.load(tmp_path / "y.npy").tolist() == [[1, 2], [3, 4]]
+
+
+@pytest.mark.parametrize("declared", ["2,N,2", "N,A,B", "A,B,C"])
+@pytest.mark.parametrize("flags", [[], ["--batch", 3]])
+def test_two_layers_are_not_taken_for_two_rows(edgeinfer, tmp_path, declared, flags):
+    text = f"""g (float[N,2] x) => (float[{declared}] h, float[2] c) <int64[1] zero = {{0}}, float[2] k = {{7, 8}}> {{
+        one = Unsqueeze(x, zero)  two = Neg(one)  h = Concat<axis = 0>(one, two)  c = Identity(k) }}"""
+    rows = np.arange(1, 11 if flags else 5).reshape(-1, 2)
+    np.savetxt(tmp_path / "t.csv", rows, "%d", ",")
+    command = ["run", save_model(tmp_path / "m.onnx", text), tmp_path / "t.csv", *flags, "-o"]
+    edgeinfer(*command, tmp_path / "out.csv")
+    got = np.loadtxt(tmp_path / "out.csv", delimiter=",", skiprows=1, usecols=range(2, 8))
+    assert got.tolist() == [[a, b, -a, -b, 7, 8] for a, b in rows]
+    edgeinfer(*command, tmp_path / "out.npz")
+    np.testing.assert_array_equal(np.load(tmp_path / "out.npz")["h"], [rows, -rows])
+
+
+@pytest.mark.parametrize("nodes", ["y = ReduceSum(x)", "s = ReduceMax(x)  y = Sub(s, x)", "y = Softmax<axis = 0>(x)"])
+def test_a_long_table_is_not_split_for_a_model_that_mixes_its_rows(edgeinfer, tmp_path, nodes):
+    model = save_model(tmp_path / "m.onnx", f"g (float[N,1] x) => (float[A,1] y) {{ {nodes} }}")
+    command = ["run", model, written(tmp_path / "t.csv", "2\n1\n" * 10000), "--json"]
+    assert "mixes the rows" in edgeinfer.error(*command)
+    assert len(edgeinfer(*command, "--batch", 20000).stdout.splitlines()) == 1
+
+
+def test_rows_from_a_sensor_are_answered_as_they_come(edgeinfer, tmp_path):
+    command = [*edgeinfer.command, "run", echo_model(tmp_path, "float[N,2]"), "-"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
+        process.stdin.write(b"a,b\r\n")
+        for line in (2, 3, 4):
+            process.stdin.write(b"%d,0\r\n" % line)
+            assert process.stdout.readline() == b"line %d: y [%d, 0]\n" % (line, line)
+        process.stdin.close()
+        assert process.wait(60) == 0
+
+
+def test_neither_a_table_nor_its_saved_outputs_need_fit_the_memory(edgeinfer, tmp_path):
+    path = written(tmp_path / "t.csv", "1,2,3,4,5,6,7,8\n" * 200_000)
+    assert (echoed(edgeinfer, "double[N,8]", path, "--max-memory", "8M").sum(0) == 200_000 * np.arange(1, 9)).all()

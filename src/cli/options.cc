@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "base/text.h"
 #include "cli/output/console.h"
@@ -96,6 +97,15 @@ TransformConfig ToConfig(const TransformArguments& arguments) {
   return TransformConfig(config);
 }
 
+// Neither file need exist yet.
+bool SamePlace(const std::string& a, const std::string& b) {
+  std::error_code error;
+  const auto place = [&](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
+  };
+  return place(a) == place(b);
+}
+
 class Parser {
  public:
   Parser() {
@@ -132,7 +142,8 @@ class Parser {
       options_.pipeline.on_note = [](const std::string& text) { Note("{}", text); };
       options_.pipeline.cancellation = &CtrlC();
       options_.pipeline.stores_flags = !options_.save_optimized.empty();
-      Require(!options_.pipeline.stores_flags || options_.save_optimized != options_.output,
+      Require(!options_.pipeline.stores_flags || options_.output.empty() ||
+                  !SamePlace(options_.save_optimized, options_.output),
               "-o and --save-optimized name the same file");
       return options_;
     } catch (const CLI::Success& request) {

@@ -31,7 +31,12 @@ def assert_levels(got, size, resample, box=None):
         ({"size": 24}, (24, 24), Image.BILINEAR, None),
         ({"size": {"height": 20, "width": 30}, "resample": 1}, (30, 20), Image.LANCZOS, None),
         ({"size": [21, 21], "resample": 0}, (21, 21), Image.NEAREST, None),
-        ({"feature_extractor_type": "ConvNextFeatureExtractor", "size": 28, "resample": 3}, (48, 32), 3, (10, 2, 38, 30)),
+        (
+            {"feature_extractor_type": "ConvNextFeatureExtractor", "size": 28, "resample": 3},
+            (48, 32),
+            3,
+            (10, 2, 38, 30),
+        ),
         ({"image_processor_type": "CLIPImageProcessor", "size": 22, "crop_size": 22}, (33, 22), 3, (5, 0, 27, 22)),
         ({"size": {"height": 32, "width": 32}, "crop_size": 25, "do_center_crop": True}, (32, 32), 2, (3, 3, 28, 28)),
         ({"size": {"shortest_edge": 40, "longest_edge": 90}}, (60, 40), Image.BILINEAR, None),
@@ -105,7 +110,11 @@ def test_a_classifier_shows_what_each_preset_would_answer(edgeinfer, tmp_path):
 
 
 def test_a_classifier_with_free_sides_is_not_run_on_a_whole_photo(edgeinfer, tmp_path):
-    command = ["run", save_model(tmp_path / "m.onnx", CLASSIFIER), saved(NOISE.resize((1500, 1000)), tmp_path / "p.jpg")]
+    command = [
+        "run",
+        save_model(tmp_path / "m.onnx", CLASSIFIER),
+        saved(NOISE.resize((1500, 1000)), tmp_path / "p.jpg"),
+    ]
     assert all(flag in edgeinfer.error(*command, status=2) for flag in ("--normalize", "--input-shape x=1x3x224x224"))
     assert "--input-shape" in edgeinfer.error(*command, "--normalize", "unit", status=2)
     edgeinfer(*command, "--normalize", "unit", "--input-shape", "x=1x3x224x224")

@@ -65,7 +65,9 @@ def test_y4m_of_every_kind(edgeinfer, tmp_path, name, step, full_range):
     frame = b"FRAME\n" + b"".join(np.uint8(plane.round()).tobytes() for plane in planes)
     video = f"YUV4MPEG2 W7 H5 F25:1 C{name}{' XCOLORRANGE=FULL' * full_range}\n".encode() + 2 * frame
     want = np.asarray(picture if step else luma.convert("RGB"))
-    np.testing.assert_allclose(np.int32(echoed(edgeinfer, AS_IT_IS, written(tmp_path / "v", video))), [want] * 2, atol=4)
+    np.testing.assert_allclose(
+        np.int32(echoed(edgeinfer, AS_IT_IS, written(tmp_path / "v", video))), [want] * 2, atol=4
+    )
     done = edgeinfer("run", tmp_path / "echo.onnx", written(tmp_path / "v", video[:-1]), status=1)
     assert "into frame 1" in done.stderr
 

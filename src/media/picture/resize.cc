@@ -45,9 +45,10 @@ class Taps {
     const double step = (part.end - part.start) / static_cast<double>(size);
     const double widening = std::max(step, 1.0);
     const double radius = Reach(filter) * widening;
-    for (int64_t position = 0; position < size; ++position) {
+    double walked = part.start + step / 2;  // Pillow adds up its steps, and the rounding decides a tie for the nearest.
+    for (int64_t position = 0; position < size; ++position, walked += step) {
       const double centre = part.start + (static_cast<double>(position) + 0.5) * step;
-      const auto nearest = static_cast<int64_t>(centre);
+      const auto nearest = static_cast<int64_t>(walked);
       const int64_t first =
           std::clamp<int64_t>(radius > 0 ? std::llround(centre - radius) : nearest, lowest, limit - 1);
       const int64_t last = std::clamp<int64_t>(radius > 0 ? std::llround(centre + radius) : 0, first + 1, limit);

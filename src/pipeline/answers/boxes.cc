@@ -112,7 +112,11 @@ Detections DecodeBoxes(std::span<const NamedTensor> outputs, const Recipe& recip
              (candidate.angle ? GaussianOverlap(*better, candidate)
                               : IntersectionOverUnion(better->place, candidate.place)) > most_overlap;
     };
-    if (IsEmpty(candidate.place) || std::any_of(kept.begin(), kept.end(), hides)) continue;
+    if (IsEmpty(candidate.place)) continue;
+    if (std::any_of(kept.begin(), kept.end(), hides)) {
+      if (candidate.angle) kept.push_back(&candidate);  // In Ultralytics, a hidden turned box still hides others.
+      continue;
+    }
     Box box = Placed(candidate, in_shares, placement);
     if (IsEmpty(box.place)) continue;
     Require(candidates.names.empty() || box.index < std::ssize(candidates.names) || recipe.version == 1,

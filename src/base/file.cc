@@ -197,6 +197,10 @@ void AtomicFile::Write(ByteSpan bytes) {
   }
 }
 
+void AtomicFile::RewriteStart(ByteSpan bytes) {
+  Check(pwrite(descriptor_, bytes.data(), bytes.size(), 0) == std::ssize(bytes));
+}
+
 void AtomicFile::Commit() {
   if (target_.empty()) return;
   Check(fsync(descriptor_) == 0);

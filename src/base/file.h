@@ -81,6 +81,9 @@ class AtomicFile {
   ~AtomicFile();
 
   void Write(ByteSpan bytes);
+  // Replaces the first bytes that were written, as a header whose counts are known last. A pipe cannot.
+  void RewriteStart(ByteSpan bytes);
+  // The file takes its name. It may still be written to, and then grows in place.
   void Commit();
 
  private:

@@ -114,4 +114,6 @@ def test_model_too_large_for_a_32_bit_process(model_of_3_gb):
 
 def test_model_too_large_for_the_memory(edgeinfer, model_of_3_gb):
     assert "needs 3.0 GB of memory" in edgeinfer.error("run", model_of_3_gb, "--max-memory", "500M")
-    assert "needs 3.0 GB of memory, but the system refused it" in edgeinfer.error("run", model_of_3_gb, preexec_fn=cap_memory)
+    assert "needs 3.0 GB of memory, but the system refused it" in edgeinfer.error(
+        "run", model_of_3_gb, preexec_fn=cap_memory
+    )

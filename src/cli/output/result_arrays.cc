@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 
 #include "cli/output/result_file.h"
 #include "media/array/npy.h"
@@ -9,6 +10,48 @@
 namespace edgeinfer {
 namespace {
 
+void RequireJoinable(const std::string& path, const NamedTensor& output, const Tensor& first, size_t axis) {
+  Require(CanStack(first, output.tensor, axis),
+          "{}: output '{}' was {} and is now {}, so they cannot be joined; use --json", path, output.name, first,
+          output.tensor);
+}
+
+// A .npy file that grows along its first axis, so that its content need not fit the memory.
+class GrowingNpy {
+ public:
+  GrowingNpy(const std::string& path, const Tensor& first)
+      : path_(path),
+        file_(path),
+        first_(first.dtype(), first.shape(), nullptr),
+        shape_(first.rank() == 0 ? Shape{0} : first.shape()) {
+    shape_[0] = 0;
+    file_.Write(AsBytes(*NpyHeader(first_.dtype(), shape_)));
+  }
+
+  static bool CanHold(const std::string& path, const Tensor& first, size_t axis) {
+    std::error_code error;
+    return path.ends_with(".npy") && axis == 0 && NpyHeader(first.dtype(), {}) &&
+           !std::filesystem::is_other(path, error);
+  }
+
+  void Add(const NamedTensor& output) {
+    RequireJoinable(path_, output, first_, 0);
+    file_.Write(output.tensor.byte_span());
+    shape_[0] += output.tensor.rank() == 0 ? 1 : output.tensor.dim(0);
+  }
+
+  void Finish() {
+    file_.RewriteStart(AsBytes(*NpyHeader(first_.dtype(), shape_)));
+    file_.Commit();
+  }
+
+ private:
+  std::string path_;
+  AtomicFile file_;
+  Tensor first_;
+  Shape shape_;
+};
+
 // Joins the outputs of several inferences along their batch axis, or else their first. Of state, it keeps the last.
 class ResultArrays : public ResultFile {
  public:
@@ -17,30 +60,33 @@ class ResultArrays : public ResultFile {
   void Add(const Answers& answers) override {
     const std::vector<NamedTensor>& outputs = path_.ends_with(".npz") ? answers.outputs_and_state : answers.outputs;
     Require(outputs.size() == 1 || path_.ends_with(".npz"), "{}: the output is a sequence; save it as .npz", path_);
-    if (names_.empty()) {
-      for (const NamedTensor& output : outputs) names_.push_back(output.name);
-      parts_.resize(outputs.size());
-      axes_.resize(outputs.size());
-    }
-    Require(outputs.size() == names_.size(), "{}: the number of outputs changes, so they cannot be joined; use --json",
+    const bool first = arrays_.empty();
+    if (first) arrays_.resize(outputs.size());
+    Require(outputs.size() == arrays_.size(), "{}: the number of outputs changes, so they cannot be joined; use --json",
             path_);
     for (size_t k = 0; k < outputs.size(); ++k) {
-      const auto is_this = [&](const NamedTensor& other) { return other.name == names_[k]; };
-      if (std::none_of(answers.outputs.begin(), answers.outputs.end(), is_this)) parts_[k].clear();
-      const Tensor& tensor = parts_[k].emplace_back(several_ ? outputs[k].tensor.Clone() : outputs[k].tensor);
-      if (const auto axis = answers.batch_axes.find(names_[k]);
-          axis != answers.batch_axes.end() && (parts_[k].size() == 1 || answers.item_count() > 1))
-        axes_[k] = axis->second;
-      Require(CanStack(parts_[k][0], tensor, axes_[k]),
-              "{}: output '{}' was {} and is now {}, so they cannot be joined; use --json", path_, names_[k],
-              parts_[k][0], tensor);
+      const NamedTensor& output = outputs[k];
+      Array& array = arrays_[k];
+      array.name = output.name;
+      // A single item does not always show its axis.
+      const auto axis = answers.batch_axes.find(output.name);
+      if (axis != answers.batch_axes.end() && (first || answers.item_count() > 1)) array.axis = axis->second;
+      if (first && several_ && GrowingNpy::CanHold(path_, output.tensor, array.axis))
+        growing_.emplace(path_, output.tensor);
+      if (growing_) return growing_->Add(output);
+      const auto is_this = [&](const NamedTensor& other) { return other.name == output.name; };
+      if (std::none_of(answers.outputs.begin(), answers.outputs.end(), is_this)) array.parts.clear();
+      array.parts.push_back(several_ ? output.tensor.Clone() : output.tensor);
+      RequireJoinable(path_, output, array.parts[0], array.axis);
     }
   }
 
   void Finish() override {
+    if (growing_) return growing_->Finish();
     std::vector<NamedTensor> outputs;
-    for (size_t k = 0; k < names_.size(); ++k)
-      outputs.push_back({names_[k], parts_[k].size() == 1 ? parts_[k][0] : Stacked(parts_[k], 0, axes_[k])});
+    outputs.reserve(arrays_.size());
+    for (const auto& [name, axis, parts] : arrays_)
+      outputs.push_back({name, parts.size() == 1 ? parts[0] : Stacked(parts, 0, axis)});
     const std::string bytes = InContext([&] { return path_; },
                                         [&] {
                                           return path_.ends_with(".npz")   ? EncodeNpz(outputs)
@@ -51,11 +97,16 @@ class ResultArrays : public ResultFile {
   }
 
  private:
+  struct Array {
+    std::string name;
+    size_t axis = 0;
+    std::vector<Tensor> parts;
+  };
+
   std::string path_;
   bool several_;
-  std::vector<std::string> names_;
-  std::vector<size_t> axes_;
-  std::vector<std::vector<Tensor>> parts_;
+  std::vector<Array> arrays_;
+  std::optional<GrowingNpy> growing_;
 };
 
 }  // namespace

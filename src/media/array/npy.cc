@@ -104,6 +104,9 @@ Tensor DecodeElements(ByteSpan payload, std::string_view type, const Shape& shap
 std::string WithHeader(const std::string& type, const Shape& shape, ByteSpan payload) {
   std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}", type,
                                    Join(shape, ", "), shape.size() == 1 ? "," : "");
+  // As NumPy does, it leaves room for the first axis to grow.
+  constexpr size_t kMostDigits = 21;
+  if (!shape.empty()) header.append(kMostDigits - std::to_string(shape[0]).size(), ' ');
   constexpr size_t kPreamble = 10;
   header.resize(RoundUp<size_t>(kPreamble + header.size() + 1, 64) - kPreamble - 1, ' ');
   header += '\n';
@@ -142,11 +145,17 @@ Tensor DecodeNpy(ByteSpan bytes) {
   return Field(header, "fortran_order").starts_with("True") ? FromFortranOrder(tensor) : tensor;
 }
 
+std::optional<std::string> NpyHeader(DType dtype, const Shape& shape) {
+  for (const auto& [code, known] : kCodes) {
+    if (known == dtype) return WithHeader(std::string(code), shape, {});
+  }
+  return std::nullopt;
+}
+
 std::string EncodeNpy(const Tensor& tensor) {
   if (tensor.dtype() == DType::kString) return EncodeStrings(tensor);
-  for (const auto& [code, dtype] : kCodes) {
-    if (dtype == tensor.dtype()) return WithHeader(std::string(code), tensor.shape(), tensor.byte_span());
-  }
+  if (std::optional<std::string> file = NpyHeader(tensor.dtype(), tensor.shape()))
+    return std::move(file->append(AsText(tensor.byte_span())));
   Require(kArithmetic.contains(tensor.dtype()), "NumPy has no type for {}", tensor.dtype());
   return EncodeNpy(tensor.ConvertedTo(IsFloat(tensor.dtype()) ? DType::kFloat32 : DType::kInt8));
 }

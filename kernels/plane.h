@@ -4,7 +4,7 @@
 
 namespace edgeinfer {
 
-// A window over channels-last data of rank 3 or 4. One spatial axis counts as a picture of height 1.
+// A window over channels-last data of rank 3 or 4. One spatial axis counts as a feature map of height 1.
 struct Plane {
   Plane() = default;
   Plane(const Window& window, const Shape& input, bool transposed = false) : batch(input[0]), channels(input.back()) {

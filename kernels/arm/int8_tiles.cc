@@ -13,7 +13,7 @@ namespace {
 // With kAnyWeight, a fourth instruction adds the low halves by themselves.
 template <bool kAnyWeight>
 struct PairLoop {
-  static size_t WeightSource(size_t round, size_t byte) { return byte % 8 / 2 * 16 + (byte + 2 * round) % 16; }
+  static size_t WeightPosition(size_t round, size_t byte) { return byte % 8 / 2 * 16 + (byte + 2 * round) % 16; }
 
 #ifdef __aarch64__
   // Being volatile keeps these in the order that Round() gives them.
@@ -157,7 +157,7 @@ constexpr Tiles kInt8Tiles = [] {
   Tiles tiles{};
   SetGemm<Int8Tile<PairLoop<false>>>(tiles);
   tiles.gemm_with_lowest_weight = Gemm<Int8Tile<PairLoop<true>>>;
-  tiles.weight_source = PairLoop<false>::WeightSource;
+  tiles.weight_position = PairLoop<false>::WeightPosition;
   tiles.depthwise = FindDepthwise<Int8Taps>;
   tiles.depthwise_lanes = Int8Taps::kLanes;
   tiles.max_pool = MaxPool<Bytes>;

@@ -1,3 +1,10 @@
+// Schedules a chain, so that the feature maps between its links stay in the cache.
+//   1. Estimate the cost of each run of neighbouring links as one segment, for a few band heights: its multiply-adds,
+//      with the rows that neighbouring strips both compute, plus the bytes that would miss the cache.
+//   2. Choose the cheapest way to cut the chain into segments, by dynamic programming.
+//   3. For each thread's strip of a segment, list the bands in the order in which the last link pulls them. That also
+//      shows how many rows each ring must hold.
+//   4. Place the feature maps that pass between segments in the scratch memory.
 #include "kernels/chains/bands.h"
 
 #include <array>
@@ -9,11 +16,23 @@ namespace edgeinfer {
 namespace {
 
 constexpr size_t kMostSegmentLinks = 12;
+// The sizes of band that are tried.
 constexpr std::array<size_t, 3> kBandPixels = {48, 192, 768};
 // All in multiply-adds.
 constexpr double kWorkPerBand = 3000;
 constexpr double kWorkPerBarrier = 50'000;
 constexpr double kLeastWorkPerThread = 100'000;
+constexpr double kWorkPerRereadWeightByte = 0.5;  // Each band reads its link's weights again, from the cache.
+
+// A segment starts to miss once its weights and rings fill the first share of the cache, and always misses at the
+// second. Other data, and the cache's limited associativity, take the rest.
+constexpr double kCacheShareWithoutMisses = 0.55;
+constexpr double kCacheShareWithOnlyMisses = 0.95;
+// A ring that misses is written and read, but counts as less than twice its feature map since it takes less memory.
+constexpr double kMissesPerRingByte = 1.8;
+// The feature maps that enter and leave a segment miss in proportion to their size, and wholly at this share.
+constexpr double kBorderShareWithOnlyMisses = 2.0 / 3;
+constexpr double kLeastBorderMissRate = 0.1;
 
 double Real(size_t n) { return static_cast<double>(n); }
 
@@ -116,7 +135,7 @@ class Scheduler {
     return Interval{0, shapes_[links.end - 1].out.rows()}.Share(strip, strips, TraitsOf(links.end - 1).granule);
   }
 
-  // Of the pictures that enter and leave. Small ones are partly still, or already, in the cache.
+  // Of the feature maps that enter and leave. Small ones are partly still, or already, in the cache.
   double BorderCost(Interval links) const {
     double bytes = Bytes(OutputOf(links.end - 1));
     for (size_t buffer = 0; buffer < users_.size(); ++buffer) {
@@ -125,7 +144,8 @@ class Scheduler {
       if (!IsRing(buffer, links) && std::any_of(readers.begin(), readers.end(), reads_here)) bytes += Bytes(buffer);
     }
     const double room = Real(cache_.bytes) * Real(cache_.shared ? 1 : threads_);
-    return kWorkPerMissedByte * bytes * std::clamp(1.5 * bytes / room, 0.1, 1.0);
+    return kWorkPerMissedByte * bytes *
+           std::clamp(bytes / (kBorderShareWithOnlyMisses * room), kLeastBorderMissRate, 1.0);
   }
 
   // Of one link, or of several in bands of about this many pixels.
@@ -148,7 +168,7 @@ class Scheduler {
       const size_t band = BandRows(link, band_pixels);
       const double bands = Real(CeilDiv(rows[link].size(), band));
       const double own_weights = Real(TraitsOf(link).weight_bytes);
-      work += Work(link, rows[link].size()) + bands * (kWorkPerBand + own_weights / 2);
+      work += Work(link, rows[link].size()) + bands * (kWorkPerBand + own_weights * kWorkPerRereadWeightByte);
       weights += own_weights;
       stage_scratch = std::max(stage_scratch, Real(chain_.links[link].stage->ScratchBytes(shapes_[link], band)));
       missed_if_too_large += std::max(bands - 1, 0.0) * own_weights;
@@ -163,11 +183,12 @@ class Scheduler {
                 band);
       }
       rings += Real(std::min(held, extents_[buffer].rows())) * Real(RowBytes(buffer));
-      // Not quite twice: rings at least take less memory.
-      missed_if_too_large += 1.8 * Bytes(buffer);
+      missed_if_too_large += kMissesPerRingByte * Bytes(buffer);
     }
     const double footprint = weights + (rings + stage_scratch) * Real(cache_.shared ? threads : 1);
-    const double missed_share = std::clamp((footprint / Real(cache_.bytes) - 0.55) * 2.5, 0.0, 1.0);
+    const double missed_share = std::clamp((footprint / Real(cache_.bytes) - kCacheShareWithoutMisses) /
+                                               (kCacheShareWithOnlyMisses - kCacheShareWithoutMisses),
+                                           0.0, 1.0);
     return fixed + work * Real(threads_) + kWorkPerMissedByte * missed_share * missed_if_too_large;
   }
 
@@ -309,14 +330,14 @@ Interval InputRows(const StageTraits& traits, const StageShape& shape, bool seco
   const size_t height = shape.out.height;
   if (second && traits.second_is_gate) return {rows.begin / height, (rows.end - 1) / height + 1};
   if (second || !traits.window) return rows;
-  const auto within = [&](size_t row, ptrdiff_t source) {
+  const auto within = [&](size_t row, ptrdiff_t input_row) {
     return row / height * shape.in.height +
-           std::min(static_cast<size_t>(std::max<ptrdiff_t>(source, 0)), shape.in.height);
+           std::min(static_cast<size_t>(std::max<ptrdiff_t>(input_row, 0)), shape.in.height);
   };
   const size_t first = rows.begin % height / traits.granule * traits.granule;
   const size_t last = RoundUp((rows.end - 1) % height + 1, traits.granule) - 1;
-  return {within(rows.begin, shape.down.Source(first)),
-          within(rows.end - 1, shape.down.Source(last, shape.down.kernel - 1) + 1)};
+  return {within(rows.begin, shape.down.InputAt(first)),
+          within(rows.end - 1, shape.down.InputAt(last, shape.down.kernel - 1) + 1)};
 }
 
 Schedule ScheduleChain(const Chain& chain, std::span<const StageShape> shapes, std::span<const Extent> extents,

@@ -26,7 +26,7 @@ struct Segment {
 // Of a buffer that is neither an input nor the output.
 struct Placement {
   size_t offset = 0;     // In the scratch; for a ring, in each thread's part of it.
-  size_t ring_rows = 0;  // 0 for a whole picture.
+  size_t ring_rows = 0;  // 0 for a whole feature map.
 };
 
 struct Schedule {

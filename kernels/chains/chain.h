@@ -9,7 +9,7 @@
 namespace edgeinfer {
 
 struct Chain {
-  // A picture. Several links may each write some of its channels.
+  // A feature map. Several links may each write some of its channels.
   struct Buffer {
     size_t channels;
     size_t element_size;

@@ -1,13 +1,13 @@
 // The stages whose every output pixel comes from the input pixel at the same place.
 #include <functional>
 
-#include "kernels/chains/ending.h"
-#include "kernels/nodes/row_copy.h"
+#include "kernels/chains/epilogue.h"
+#include "kernels/micro/row_copy.h"
 
 namespace edgeinfer {
 namespace {
 
-// Some pixels that lie in one piece in every picture.
+// Some pixels that lie in one piece in every feature map.
 struct PixelRun {
   const StageJob& job;
   size_t count;

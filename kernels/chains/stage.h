@@ -1,6 +1,6 @@
-// A stage computes rows of one channels-last picture from rows of one or two others. Stages never change once made, so
-// clones and threads share them. The pictures of a batch lie one below the other, and rows and pixels are numbered
-// through all of them.
+// A stage computes rows of one channels-last feature map from rows of one or two others. Stages never change once made,
+// so clones and threads share them. The feature maps of a batch lie one below the other, and rows and pixels are
+// numbered through all of them.
 #pragma once
 
 #include <algorithm>
@@ -48,7 +48,7 @@ struct Slide {
   ptrdiff_t dilation = 1;
   ptrdiff_t pad = 0;
 
-  ptrdiff_t Source(size_t position, ptrdiff_t tap = 0) const {
+  ptrdiff_t InputAt(size_t position, ptrdiff_t tap = 0) const {
     return static_cast<ptrdiff_t>(position) * stride - pad + tap * dilation;
   }
 };
@@ -90,7 +90,7 @@ struct StageJob {
   Interval pixels() const { return {rows.begin * shape.out.width, rows.end * shape.out.width}; }
   Interval own_pixels(size_t step = 1) const { return pixels().Share(part, parts, step); }
 
-  // Row `y` of a picture of the input, or null in the padding.
+  // Row `y` of a feature map of the input, or null in the padding.
   const std::byte* InputRow(size_t image, ptrdiff_t y) const {
     if (y < 0 || y >= static_cast<ptrdiff_t>(shape.in.height)) return nullptr;
     return in.At((image * shape.in.height + static_cast<size_t>(y)) * shape.in.width);
@@ -109,12 +109,12 @@ struct StageJob {
   }
 };
 
-// Calls visit(first pixel, count) for each run of `pixels` that lies in one piece in all the pictures.
+// Calls visit(first pixel, count) for each run of `pixels` that lies in one piece in all the feature maps.
 template <typename Visit>
-void ForEachRun(Interval pixels, std::initializer_list<const Pixels*> pictures, const Visit& visit) {
+void ForEachRun(Interval pixels, std::initializer_list<const Pixels*> maps, const Visit& visit) {
   while (!pixels.empty()) {
     size_t count = pixels.size();
-    for (const Pixels* picture : pictures) count = std::min(count, picture->RunFrom(pixels.begin));
+    for (const Pixels* map : maps) count = std::min(count, map->RunFrom(pixels.begin));
     visit(pixels.begin, count);
     pixels.begin += count;
   }
@@ -128,7 +128,7 @@ struct StageTraits {
   size_t weight_bytes = 0;
   std::optional<Window> window;  // Without one, each output pixel needs the input pixel at its own place.
   size_t granule = 1;            // It computes this many rows at once, and needs the input of them all.
-  bool second_is_gate = false;   // The second input has one pixel per picture.
+  bool second_is_gate = false;   // The second input has one pixel per feature map.
   bool reads_planes = false;     // The input is a whole tensor, channels first. The output is not part of another.
 };
 

@@ -9,6 +9,18 @@ namespace {
 
 // Small enough that no position on a window overflows a 32-bit word.
 constexpr int64_t kLargestWindowNumber = 4096;
+// Channels times side of a typical feature map (64 x 56, 512 x 7), for a model whose sizes are free.
+constexpr size_t kLikelyChannelsTimesSide = 3584;
+constexpr size_t kSmallestLikelySide = 7;
+constexpr size_t kLargestLikelySide = 56;
+constexpr size_t kFewestWinogradChannels = 8;
+// With more, a window could lie wholly in the padding, where any rounding error of its tile would stand out.
+constexpr int64_t kMostWinogradPadding = 2;
+// Of the direct product's cost. Winograd's larger weights also take memory, and time to load, so it must win clearly.
+constexpr double kMostWinogradCostShare = 0.85;
+// A group with fewer outputs would be mostly padding, or would not repay gathering its inputs.
+constexpr int64_t kFewestPointwiseGroupOutputs = 4;
+constexpr int64_t kFewestGatheredGroupOutputs = 24;
 
 bool AllAre(std::span<const int64_t> list, int64_t value) {
   return std::all_of(list.begin(), list.end(), [=](int64_t entry) { return entry == value; });
@@ -33,9 +45,9 @@ bool TakesDepthwise(const Tiles& tiles, const Window& window) {
          tiles.depthwise(ToSize(taps), ToSize(window.strides.back())) != nullptr;
 }
 
-// Networks halve the picture as they double the channels, and most start from 224 pixels a side or more.
+// Networks halve the feature map as they double the channels, and most start from 224 pixels a side or more.
 Extent LikelyOutput(size_t channels) {
-  const size_t side = std::clamp<size_t>(3584 / channels, 7, 56);
+  const size_t side = std::clamp<size_t>(kLikelyChannelsTimesSide / channels, kSmallestLikelySide, kLargestLikelySide);
   return {1, side, side};
 }
 
@@ -45,16 +57,14 @@ size_t ChooseWinogradSide(const Tiles& tiles, const ConvLayer& layer, const std:
   if (layer.quantization || layer.groups != 1 || window.rank() != 2 || !AllAre(window.kernel, 3) ||
       !AllAre(window.strides, 1) || !AllAre(window.dilations, 1))
     return 0;
-  // With more, a window could lie wholly in the padding, where any rounding error of its tile would stand out.
-  if (*std::max_element(window.pads.begin(), window.pads.end()) > 2) return 0;
+  if (*std::max_element(window.pads.begin(), window.pads.end()) > kMostWinogradPadding) return 0;
   const size_t outputs = ToSize(layer.weights.dim(0));
   const size_t inputs = ToSize(layer.weights.dim(1));
-  if (std::min(inputs, outputs) < 8) return 0;
+  if (std::min(inputs, outputs) < kFewestWinogradChannels) return 0;
   const Extent output = known_output.value_or(LikelyOutput(std::max(inputs, outputs)));
   const double pixels =
       static_cast<double>(output.batch) * static_cast<double>(output.height) * static_cast<double>(output.width);
-  // Larger weights also take memory, and time to load, so they must win clearly.
-  double best = 0.85 * static_cast<double>(layer.weights.count()) *
+  double best = kMostWinogradCostShare * static_cast<double>(layer.weights.count()) *
                 (pixels + kWorkPerMissedByte * static_cast<double>(tiles.element_size));
   size_t best_side = 0;
   for (const size_t side : {2, 4}) {
@@ -92,8 +102,9 @@ bool StagesTakeLayer(const Tiles* tiles, const ConvLayer& layer) {
   if (layer.quantization && std::memchr(layer.weights.bytes(), INT8_MIN, ToSize(layer.weights.count())) != nullptr)
     return true;
   if (IsDepthwise(layer)) return TakesDepthwise(*tiles, layer.window);
-  // A group with fewer outputs would be mostly padding, or would not repay gathering its inputs.
-  return layer.groups == 1 || layer.weights.dim(0) / layer.groups >= (IsPointwise(layer.window) ? 4 : 24);
+  return layer.groups == 1 ||
+         layer.weights.dim(0) / layer.groups >=
+             (IsPointwise(layer.window) ? kFewestPointwiseGroupOutputs : kFewestGatheredGroupOutputs);
 }
 
 bool StagesTakeLayer(const Tiles* tiles, const DenseLayer& layer) {
@@ -108,11 +119,11 @@ bool StagesTakeMaxPool(const Window& window) {
   return window.rank() == 1 || window.kernel[0] <= static_cast<int64_t>(kMostWindowRows);
 }
 
-StagePtr MakeConvStage(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending,
+StagePtr MakeConvStage(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& epilogue,
                        const std::optional<Extent>& output, bool may_inflate_weights) {
-  if (IsDepthwise(layer) && TakesDepthwise(tiles, layer.window)) return MakeDepthwiseStage(tiles, layer, ending);
+  if (IsDepthwise(layer) && TakesDepthwise(tiles, layer.window)) return MakeDepthwiseStage(tiles, layer, epilogue);
   const size_t side = may_inflate_weights ? ChooseWinogradSide(tiles, layer, output) : 0;
-  return side > 0 ? MakeWinogradStage(tiles, layer, ending, side) : MakeGemmConvStage(tiles, layer, ending);
+  return side > 0 ? MakeWinogradStage(tiles, layer, epilogue, side) : MakeGemmConvStage(tiles, layer, epilogue);
 }
 
 }  // namespace edgeinfer

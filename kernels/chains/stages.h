@@ -9,7 +9,7 @@
 namespace edgeinfer {
 
 // What follows a layer's own clamp while its results are still in the cache.
-struct LayerEnding {
+struct EpilogueSteps {
   // The second input is added before the clamp. Not for depthwise or int8 layers.
   bool adds_second = false;
   std::optional<Activation> activation;
@@ -24,16 +24,16 @@ bool IsPointwise(const Window& window);
 bool IsDepthwise(const ConvLayer& layer);
 
 // Chooses among the three below. `output`, if known, decides whether larger weights pay.
-StagePtr MakeConvStage(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending,
+StagePtr MakeConvStage(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& epilogue,
                        const std::optional<Extent>& output, bool may_inflate_weights);
-StagePtr MakeGemmConvStage(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending);
-StagePtr MakeDepthwiseStage(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending);
-// For a 3x3 window without stride, dilation or groups, in squares of 2 or 4 outputs a side.
-StagePtr MakeWinogradStage(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending, size_t side);
+StagePtr MakeGemmConvStage(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& epilogue);
+StagePtr MakeDepthwiseStage(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& epilogue);
+// For a 3x3 window without stride, dilation or groups, in tiles of 2 or 4 outputs a side.
+StagePtr MakeWinogradStage(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& epilogue, size_t side);
 // In multiply-adds, with the traffic of weights and working space.
 double WinogradCost(const Tiles& tiles, size_t side, size_t inputs, size_t outputs, const Extent& output);
 
-StagePtr MakeDenseStage(const Tiles& tiles, const DenseLayer& layer, const LayerEnding& ending);
+StagePtr MakeDenseStage(const Tiles& tiles, const DenseLayer& layer, const EpilogueSteps& epilogue);
 
 bool StagesTakeMaxPool(const Window& window);
 StagePtr MakeMaxPoolStage(const Tiles& tiles, const Window& window, size_t channels);

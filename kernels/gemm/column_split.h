@@ -5,6 +5,9 @@
 
 namespace edgeinfer {
 
+// Reading an element of a row that needs no preparation, in multiply-adds.
+inline constexpr size_t kRowReadWork = 2;
+
 // Whether threads should divide the columns of a product, so that each reads only its share of the weights, or the
 // rows. `repeated` is the work per row and unit of depth that each thread does if it takes every row.
 inline bool SplitsColumns(const Tiles& tiles, size_t rows, size_t columns, size_t parts, size_t repeated) {

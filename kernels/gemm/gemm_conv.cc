@@ -1,8 +1,11 @@
 // Convolutions and dense layers as matrix products, in blocks that fit the cache.
+//   1. Take a block of output pixels. Unless the window is 1x1, gather each pixel's window into a row of a matrix.
+//   2. Multiply that by the packed weights; a deep product takes several passes over the taps.
+//   3. In the last pass, apply the epilogue while the results are still in the cache.
 #include <cmath>
 
 #include "base/memory.h"
-#include "kernels/chains/ending.h"
+#include "kernels/chains/epilogue.h"
 #include "kernels/gemm/column_split.h"
 #include "kernels/gemm/packed_matrices.h"
 #include "kernels/gemm/patches.h"
@@ -14,38 +17,39 @@ namespace {
 constexpr size_t kFirstLevelBytes = 24 << 10;
 constexpr size_t kFewestBlockRows = 48;
 constexpr size_t kActivatedColumns = 256;
+constexpr size_t kGatherWork = 8;  // Per element, in multiply-adds.
 
-PackedMatrices Pack(const Tiles& tiles, const ConvLayer& layer, WeightSource source) {
+PackedMatrices Pack(const Tiles& tiles, const ConvLayer& layer, WeightMatrix original) {
   const size_t groups = ToSize(layer.groups);
   if (layer.may_overwrite_weights && groups == 1 && tiles.element_size == sizeof(float))
-    return {tiles, source, layer.weights};
-  PackedMatrices packed(tiles, groups, source.taps * source.channels, source.columns);
-  for (size_t group = 0; group < groups; ++group, source.data += ToSize(layer.weights.byte_count()) / groups)
-    packed.Pack(group, source);
+    return {tiles, original, layer.weights};
+  PackedMatrices packed(tiles, groups, original.taps * original.channels, original.columns);
+  for (size_t group = 0; group < groups; ++group, original.data += ToSize(layer.weights.byte_count()) / groups)
+    packed.Pack(group, original);
   packed.Seal();
   return packed;
 }
 
 class GemmConv : public Stage {
  public:
-  // `source` describes the first group.
-  GemmConv(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending, const WeightSource& source)
+  // `original` describes the first group.
+  GemmConv(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& epilogue, const WeightMatrix& original)
       : tiles_(tiles),
         groups_(ToSize(layer.groups)),
-        inputs_(source.channels),
-        outputs_(source.columns),
-        taps_(source.taps),
+        inputs_(original.channels),
+        outputs_(original.columns),
+        taps_(original.taps),
         gathers_(!IsPointwise(layer.window)),
-        weights_(Pack(tiles, layer, source)),
-        ending_(tiles, layer, ending, groups_ * outputs_, groups_, tiles.lanes) {
+        weights_(Pack(tiles, layer, original)),
+        epilogue_(tiles, layer, epilogue, groups_ * outputs_, groups_, tiles.lanes) {
     for (size_t column = 0; layer.quantization && column < groups_ * outputs_; ++column)
-      ending_.AbsorbZeroPoint(column / outputs_, column % outputs_, ColumnSum(source, column));
+      epilogue_.AbsorbZeroPoint(column / outputs_, column % outputs_, ColumnSum(original, column));
     const bool is_dense = layer.window.rank() == 0;
     traits_.name = is_dense ? (layer.quantization ? "dense-int8" : "dense") : layer.quantization ? "conv-int8" : "conv";
     traits_.channels = groups_ * outputs_;
     traits_.element_size = tiles.element_size;
     traits_.work_per_pixel =
-        static_cast<double>(traits_.channels) * (static_cast<double>(taps_ * inputs_) + ending_.work_per_output());
+        static_cast<double>(traits_.channels) * (static_cast<double>(taps_ * inputs_) + epilogue_.work_per_output());
     traits_.weight_bytes = weights_.byte_count();
     if (gathers_) traits_.window = layer.window;
     ChooseBlocks(layer);
@@ -57,7 +61,8 @@ class GemmConv : public Stage {
   }
 
   void Run(const StageJob& job) const override {
-    const bool splits_columns = SplitsColumns(tiles_, job.pixels().size(), outputs_, job.parts, gathers_ ? 8 : 2);
+    const bool splits_columns =
+        SplitsColumns(tiles_, job.pixels().size(), outputs_, job.parts, gathers_ ? kGatherWork : kRowReadWork);
     const Interval columns =
         splits_columns ? Interval{0, outputs_}.Share(job.part, job.parts, tiles_.panel) : Interval{0, outputs_};
     if (columns.empty()) return;
@@ -84,7 +89,7 @@ class GemmConv : public Stage {
     const size_t kept_outputs = weights_stay || depth < taps_ * inputs_ ? outputs_ : 0;
     const size_t rows = (weights_stay ? kFirstLevelBytes : half_cache) / ((depth + kept_outputs) * tiles_.element_size);
     block_rows_ = RoundUp(std::max(rows, kFewestBlockRows), tiles_.rows);
-    block_columns_ = weights_stay || !ending_.activates() ? outputs_ : kActivatedColumns;
+    block_columns_ = weights_stay || !epilogue_.activates() ? outputs_ : kActivatedColumns;
   }
 
   void RunBlock(const StageJob& job, Interval pixels, size_t group, Interval columns) const {
@@ -92,7 +97,7 @@ class GemmConv : public Stage {
     for (size_t tap = 0; tap < taps_; tap += pass_taps_) {
       const Patch patch = {{tap, std::min(tap + pass_taps_, taps_)},
                            {group * inputs_, (group + 1) * inputs_},
-                           static_cast<std::byte>(ending_.input_zero_point())};
+                           static_cast<std::byte>(epilogue_.input_zero_point())};
       if (gathers_) GatherPatches(job, pixels, patch, job.scratch);
       product.first = tap * inputs_;
       product.depth = patch.taps.size() * inputs_;
@@ -104,14 +109,14 @@ class GemmConv : public Stage {
         std::byte* y = job.out.At(pixels.begin, channel);
         product.y = y;
         product.columns = std::min(block_columns_, columns.end - column);
-        product.bias = tap == 0 ? ending_.Bias(group, column) : nullptr;
-        product.finish = is_last ? ending_.FinishFor(group, column) : Finish{.min = -HUGE_VALF, .max = HUGE_VALF};
-        if (is_last && ending_.adds_second()) {
+        product.bias = tap == 0 ? epilogue_.Bias(group, column) : nullptr;
+        product.finish = is_last ? epilogue_.FinishFor(group, column) : Finish{.min = -HUGE_VALF, .max = HUGE_VALF};
+        if (is_last && epilogue_.adds_second()) {
           product.finish.addend = job.second.At(pixels.begin, channel);
           product.finish.addend_stride = job.second.stride;
         }
         weights_.Multiply(group, column, product);
-        if (is_last) ending_.Activate(y, job.out.stride, pixels.size(), product.columns);
+        if (is_last) epilogue_.Activate(y, job.out.stride, pixels.size(), product.columns);
       }
     }
   }
@@ -123,7 +128,7 @@ class GemmConv : public Stage {
   size_t taps_;
   bool gathers_;  // Otherwise the input is the matrix as it is.
   PackedMatrices weights_;
-  Ending ending_;
+  Epilogue epilogue_;
   size_t pass_taps_ = 1;
   size_t block_rows_ = 0;
   size_t block_columns_ = 0;
@@ -131,14 +136,14 @@ class GemmConv : public Stage {
 
 }  // namespace
 
-StagePtr MakeGemmConvStage(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending) {
+StagePtr MakeGemmConvStage(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& epilogue) {
   const Tensor& w = layer.weights;
-  return std::make_shared<GemmConv>(tiles, layer, ending,
-                                    WeightSource{w.bytes(), ToSize(w.dim(0) / layer.groups), ToSize(w.dim(1)),
+  return std::make_shared<GemmConv>(tiles, layer, epilogue,
+                                    WeightMatrix{w.bytes(), ToSize(w.dim(0) / layer.groups), ToSize(w.dim(1)),
                                                  ToSize(w.count() / w.dim(0) / w.dim(1)), /*by_column=*/true});
 }
 
-StagePtr MakeDenseStage(const Tiles& tiles, const DenseLayer& layer, const LayerEnding& ending) {
+StagePtr MakeDenseStage(const Tiles& tiles, const DenseLayer& layer, const EpilogueSteps& epilogue) {
   const Tensor& w = layer.weights;
   const size_t outputs = ToSize(w.dim(layer.weights_by_output ? 0 : 1));
   const ConvLayer pointwise = {.weights = w,
@@ -147,8 +152,8 @@ StagePtr MakeDenseStage(const Tiles& tiles, const DenseLayer& layer, const Layer
                                .quantization = layer.quantization,
                                .may_overwrite_weights = layer.may_overwrite_weights};
   return std::make_shared<GemmConv>(
-      tiles, pointwise, ending,
-      WeightSource{w.bytes(), outputs, ToSize(w.count()) / outputs, 1, layer.weights_by_output});
+      tiles, pointwise, epilogue,
+      WeightMatrix{w.bytes(), outputs, ToSize(w.count()) / outputs, 1, layer.weights_by_output});
 }
 
 }  // namespace edgeinfer

@@ -1,3 +1,5 @@
+// Packs weights into panels: strips of a few columns in which the weights of one step in depth lie together, so that a
+// micro-kernel reads them in order. Float32 weights that nothing else reads are packed in their own memory.
 #include "kernels/gemm/packed_matrices.h"
 
 #include <array>
@@ -6,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/chains/ending.h"
+#include "kernels/chains/epilogue.h"
 
 namespace edgeinfer {
 namespace {
@@ -23,117 +25,118 @@ std::array<Quad, 4> Transposed(const std::array<Quad, 4>& x) {
 }
 
 // Where in the depth each weight of a column goes, in the model's order.
-std::vector<size_t> DepthOrder(const WeightSource& source) {
-  std::vector<size_t> order(source.channels * source.taps);
-  for (size_t channel = 0, i = 0; channel < source.channels; ++channel) {
-    for (size_t tap = 0; tap < source.taps; ++tap) order[i++] = tap * source.channels + channel;
+std::vector<size_t> DepthOrder(const WeightMatrix& original) {
+  std::vector<size_t> order(original.channels * original.taps);
+  for (size_t channel = 0, i = 0; channel < original.channels; ++channel) {
+    for (size_t tap = 0; tap < original.taps; ++tap) order[i++] = tap * original.channels + channel;
   }
   return order;
 }
 
-// This is most of the time that loading a model takes, so it moves squares of 4 x 4, a cache line's width at a time.
+// This is most of the time that loading a model takes, so it moves blocks of 4 x 4, a cache line's width at a time.
 void TransposeColumns(const std::byte* x, const std::vector<size_t>& order, size_t columns, size_t width,
                       float* panel) {
   constexpr size_t kLine = 16;
   const size_t depth = order.size();
-  const size_t square_columns = columns / 4 * 4;
-  const size_t square_depth = depth / 4 * 4;
+  const size_t block_columns = columns / 4 * 4;
+  const size_t block_depth = depth / 4 * 4;
   const auto at = [&](size_t column, size_t i) { return x + (column * depth + i) * sizeof(float); };
-  for (size_t line = 0; line < square_columns; line += kLine) {
-    for (size_t i = 0; i < square_depth; i += 4) {
+  for (size_t line = 0; line < block_columns; line += kLine) {
+    for (size_t i = 0; i < block_depth; i += 4) {
       const std::array<float*, 4> to = {panel + order[i] * width, panel + order[i + 1] * width,
                                         panel + order[i + 2] * width, panel + order[i + 3] * width};
-      for (size_t column = line; column < std::min(line + kLine, square_columns); column += 4) {
-        std::array<Quad, 4> square;
+      for (size_t column = line; column < std::min(line + kLine, block_columns); column += 4) {
+        std::array<Quad, 4> block;
 #pragma GCC unroll 4
-        for (size_t k = 0; k < 4; ++k) std::memcpy(&square[k], at(column + k, i), sizeof(Quad));
-        square = Transposed(square);
+        for (size_t k = 0; k < 4; ++k) std::memcpy(&block[k], at(column + k, i), sizeof(Quad));
+        block = Transposed(block);
 #pragma GCC unroll 4
-        for (size_t k = 0; k < 4; ++k) std::memcpy(to[k] + column, &square[k], sizeof(Quad));
+        for (size_t k = 0; k < 4; ++k) std::memcpy(to[k] + column, &block[k], sizeof(Quad));
       }
     }
   }
   for (size_t column = 0; column < columns; ++column) {
-    for (size_t i = column < square_columns ? square_depth : 0; i < depth; ++i)
+    for (size_t i = column < block_columns ? block_depth : 0; i < depth; ++i)
       std::memcpy(panel + order[i] * width + column, at(column, i), sizeof(float));
   }
 }
 
 }  // namespace
 
-int32_t ColumnSum(const WeightSource& source, size_t column) {
-  const size_t depth = source.channels * source.taps;
-  const auto* x = reinterpret_cast<const int8_t*>(source.data) + column * (source.by_column ? depth : 1);
-  const size_t step = source.by_column ? 1 : source.columns;
+int32_t ColumnSum(const WeightMatrix& original, size_t column) {
+  const size_t depth = original.channels * original.taps;
+  const auto* x = reinterpret_cast<const int8_t*>(original.data) + column * (original.by_column ? depth : 1);
+  const size_t step = original.by_column ? 1 : original.columns;
   uint32_t sum = 0;
   for (size_t k = 0; k < depth; ++k) sum += static_cast<uint32_t>(x[k * step]);
   return static_cast<int32_t>(sum);
 }
 
-void CopyPanel(const WeightSource& source, size_t first, size_t width, float* panel) {
-  const size_t depth = source.channels * source.taps;
-  const size_t columns = std::min(width, source.columns - first);
+void CopyPanel(const WeightMatrix& original, size_t first, size_t width, float* panel) {
+  const size_t depth = original.channels * original.taps;
+  const size_t columns = std::min(width, original.columns - first);
   if (columns < width) std::fill_n(panel, depth * width, 0.0F);
-  if (source.by_column)
-    return TransposeColumns(source.data + first * depth * sizeof(float), DepthOrder(source), columns, width, panel);
+  if (original.by_column)
+    return TransposeColumns(original.data + first * depth * sizeof(float), DepthOrder(original), columns, width, panel);
   for (size_t k = 0; k < depth; ++k)
-    std::memcpy(panel + k * width, source.data + (k * source.columns + first) * sizeof(float), columns * sizeof(float));
+    std::memcpy(panel + k * width, original.data + (k * original.columns + first) * sizeof(float),
+                columns * sizeof(float));
 }
 
 PackedMatrices::PackedMatrices(const Tiles& tiles, size_t count, size_t depth, size_t columns)
     : tiles_(tiles),
-      is_int8_(tiles.weight_source != nullptr),
+      is_int8_(tiles.weight_position != nullptr),
       depth_(is_int8_ ? RoundUp(depth, kInt8DepthStep) : depth),
       padded_columns_(RoundUp(columns, tiles.lanes)),
       packed_(is_int8_ ? DType::kInt8 : DType::kFloat32,
               {static_cast<int64_t>(count), static_cast<int64_t>(depth_), static_cast<int64_t>(padded_columns_)}) {}
 
-PackedMatrices::PackedMatrices(const Tiles& tiles, const WeightSource& source, Tensor weights)
+PackedMatrices::PackedMatrices(const Tiles& tiles, const WeightMatrix& original, Tensor weights)
     : tiles_(tiles),
       is_int8_(false),
-      depth_(source.channels * source.taps),
-      padded_columns_(RoundUp(source.columns, tiles.lanes)),
+      depth_(original.channels * original.taps),
+      padded_columns_(RoundUp(original.columns, tiles.lanes)),
       packed_(std::move(weights)) {
-  size_t columns = source.columns;
+  size_t columns = original.columns;
   if (columns < padded_columns_) {
     columns -= columns % tiles.panel;
     last_panel_ = Tensor(DType::kFloat32, {static_cast<int64_t>(depth_), static_cast<int64_t>(PanelWidth(columns))});
-    CopyPanel(source, columns, PanelWidth(columns), last_panel_.data<float>());
+    CopyPanel(original, columns, PanelWidth(columns), last_panel_.data<float>());
   }
   // Columns that lie together turn into their own panel. Otherwise every panel needs the whole matrix.
-  const size_t batch = source.by_column ? std::min(tiles.panel, columns) : source.columns;
+  const size_t batch = original.by_column ? std::min(tiles.panel, columns) : original.columns;
   Tensor copy(DType::kFloat32, {static_cast<int64_t>(depth_), static_cast<int64_t>(batch)});
   for (size_t first = 0; first < columns; first += batch) {
-    const WeightSource part = {copy.bytes(), std::min(batch, source.columns - first), source.channels, source.taps,
-                               source.by_column};
+    const WeightMatrix part = {copy.bytes(), std::min(batch, original.columns - first), original.channels,
+                               original.taps, original.by_column};
     std::memcpy(copy.bytes(), FloatPanel(0, first), part.columns * depth_ * sizeof(float));
     for (size_t column = first; column < std::min(first + batch, columns); column += tiles.panel)
       CopyPanel(part, column - first, PanelWidth(column), FloatPanel(0, column));
   }
 }
 
-void PackedMatrices::Pack(size_t matrix, const WeightSource& source) {
-  if (is_int8_ && std::memchr(source.data, INT8_MIN, source.columns * source.channels * source.taps) != nullptr)
+void PackedMatrices::Pack(size_t matrix, const WeightMatrix& original) {
+  if (is_int8_ && std::memchr(original.data, INT8_MIN, original.columns * original.channels * original.taps) != nullptr)
     has_lowest_weight_ = true;
-  for (size_t column = 0; column < source.columns; column += tiles_.panel) {
-    is_int8_ ? PackInt8Panel(source, column, packed_.data<int8_t>() + Offset(matrix, column))
-             : CopyPanel(source, column, PanelWidth(column), FloatPanel(matrix, column));
+  for (size_t column = 0; column < original.columns; column += tiles_.panel) {
+    is_int8_ ? PackInt8Panel(original, column, packed_.data<int8_t>() + Offset(matrix, column))
+             : CopyPanel(original, column, PanelWidth(column), FloatPanel(matrix, column));
   }
 }
 
-void PackedMatrices::PackInt8Panel(const WeightSource& source, size_t first, int8_t* panel) const {
+void PackedMatrices::PackInt8Panel(const WeightMatrix& original, size_t first, int8_t* panel) const {
   const size_t width = PanelWidth(first);
   // The place of each of a step's weights for four columns.
   std::array<size_t, 4 * kInt8DepthStep> places{};
   for (size_t round = 0; round < 4; ++round) {
-    for (size_t byte = 0; byte < 16; ++byte) places[tiles_.weight_source(round, byte)] = round * 4 * width + byte;
+    for (size_t byte = 0; byte < 16; ++byte) places[tiles_.weight_position(round, byte)] = round * 4 * width + byte;
   }
   std::fill_n(panel, depth_ * width, 0);
-  const std::vector<size_t> order = DepthOrder(source);
-  const size_t step = source.by_column ? 1 : source.columns;
-  for (size_t column = 0; column < std::min(width, source.columns - first); ++column) {
+  const std::vector<size_t> order = DepthOrder(original);
+  const size_t step = original.by_column ? 1 : original.columns;
+  for (size_t column = 0; column < std::min(width, original.columns - first); ++column) {
     const auto* x =
-        reinterpret_cast<const int8_t*>(source.data) + (first + column) * (source.by_column ? order.size() : 1);
+        reinterpret_cast<const int8_t*>(original.data) + (first + column) * (original.by_column ? order.size() : 1);
     int8_t* y = panel + column / 4 * 16;
     const size_t* own_places = places.data() + column % 4 * kInt8DepthStep;
     for (const size_t k : order) {

@@ -9,7 +9,7 @@ namespace edgeinfer {
 inline constexpr size_t kMostPassDepth = 512;
 
 // One matrix of weights where the model has it. Its depth runs over `taps` x `channels`.
-struct WeightSource {
+struct WeightMatrix {
   const std::byte* data;
   size_t columns;
   size_t channels;
@@ -18,21 +18,21 @@ struct WeightSource {
 };
 
 // Of int8 weights.
-int32_t ColumnSum(const WeightSource& source, size_t column);
+int32_t ColumnSum(const WeightMatrix& original, size_t column);
 
 // Fills panel[tap * channels + channel][width] with the float32 columns from `first` on, and zeros past the last.
-void CopyPanel(const WeightSource& source, size_t first, size_t width, float* panel);
+void CopyPanel(const WeightMatrix& original, size_t first, size_t width, float* panel);
 
 // Matrices of one size, in the panels that Tiles::gemm reads.
 class PackedMatrices {
  public:
   PackedMatrices(const Tiles& tiles, size_t count, size_t depth, size_t columns);
-  // One float32 matrix, packed into the memory of `weights`, which `source` describes. Fresh memory would cost more
+  // One float32 matrix, packed into the memory of `weights`, which `original` describes. Fresh memory would cost more
   // than the packing does.
-  PackedMatrices(const Tiles& tiles, const WeightSource& source, Tensor weights);
+  PackedMatrices(const Tiles& tiles, const WeightMatrix& original, Tensor weights);
 
   // Until Seal(), reals are float32 whatever the tiles are.
-  void Pack(size_t matrix, const WeightSource& source);
+  void Pack(size_t matrix, const WeightMatrix& original);
   float* FloatPanel(size_t matrix, size_t column) { return packed_.data<float>() + Offset(matrix, column); }
   size_t PanelWidth(size_t column) const { return std::min(tiles_.panel, padded_columns_ - column); }
   void Seal();
@@ -50,7 +50,7 @@ class PackedMatrices {
 
  private:
   size_t Offset(size_t matrix, size_t column) const { return matrix * matrix_size() + column * depth_; }
-  void PackInt8Panel(const WeightSource& source, size_t first, int8_t* panel) const;
+  void PackInt8Panel(const WeightMatrix& original, size_t first, int8_t* panel) const;
   void MultiplyInPasses(const std::byte* panels, GemmJob job) const;
 
   const Tiles& tiles_;

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "kernels/nodes/row_copy.h"
+#include "kernels/micro/row_copy.h"
 
 namespace edgeinfer {
 namespace {
@@ -24,7 +24,7 @@ void GatherRun(const StageJob& job, Interval columns, const Patch& patch, const 
   const auto gather_at_edge = [&](size_t column) {
     std::byte* y = to + (column - columns.begin) * to_stride;
     std::memset(y, static_cast<int>(patch.padding), run_bytes);
-    const ptrdiff_t x = across.Source(column, run.first);
+    const ptrdiff_t x = across.InputAt(column, run.first);
     const ptrdiff_t begin = std::max<ptrdiff_t>(x, 0);
     const ptrdiff_t end = std::min(x + run.count, width);
     if (run.row != nullptr && begin < end)
@@ -32,11 +32,11 @@ void GatherRun(const StageJob& job, Interval columns, const Patch& patch, const 
                   static_cast<size_t>((end - begin) * tap_bytes));
   };
   Interval inside = columns;
-  while (!inside.empty() && (run.row == nullptr || across.Source(inside.begin, run.first) < 0))
+  while (!inside.empty() && (run.row == nullptr || across.InputAt(inside.begin, run.first) < 0))
     gather_at_edge(inside.begin++);
-  while (!inside.empty() && across.Source(inside.end - 1, run.first) + run.count > width) gather_at_edge(--inside.end);
+  while (!inside.empty() && across.InputAt(inside.end - 1, run.first) + run.count > width) gather_at_edge(--inside.end);
   if (inside.empty()) return;
-  CopyRows(run.row + across.Source(inside.begin, run.first) * pixel_bytes, across.stride * pixel_bytes,
+  CopyRows(run.row + across.InputAt(inside.begin, run.first) * pixel_bytes, across.stride * pixel_bytes,
            to + (inside.begin - columns.begin) * to_stride, static_cast<ptrdiff_t>(to_stride), inside.size(),
            run_bytes);
 }
@@ -54,7 +54,7 @@ void GatherPatches(const StageJob& job, Interval pixels, const Patch& patch, std
     ptrdiff_t tap = static_cast<ptrdiff_t>(patch.taps.begin) - first_row * across.kernel;
     auto left = static_cast<ptrdiff_t>(patch.taps.size());
     for (ptrdiff_t window_row = first_row; left > 0; ++window_row, tap = 0) {
-      const std::byte* row = job.InputRow(image, job.shape.down.Source(y, window_row));
+      const std::byte* row = job.InputRow(image, job.shape.down.InputAt(y, window_row));
       if (row != nullptr) row += patch.channels.begin * job.in.element_size;
       while (left > 0 && tap < across.kernel) {
         const ptrdiff_t count = taps_adjoin ? std::min(left, across.kernel - tap) : 1;

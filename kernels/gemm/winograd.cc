@@ -10,7 +10,7 @@
 #include <cstring>
 
 #include "base/memory.h"
-#include "kernels/chains/ending.h"
+#include "kernels/chains/epilogue.h"
 #include "kernels/gemm/column_split.h"
 #include "kernels/gemm/packed_matrices.h"
 #include "kernels/platform/cpu.h"
@@ -66,47 +66,52 @@ constexpr size_t kMostBlockTiles = 72;
 // What transforming an input costs, in multiply-adds per point.
 constexpr size_t kInputTransformWork = 12;
 
-// How many squares go through the three phases together.
+// How many tiles go through the three phases together.
 struct Blocking {
-  Blocking(const Tiles& tiles, size_t side, size_t inputs, size_t outputs) {
-    const auto point_bytes = static_cast<double>((side + 2) * (side + 2) * tiles.element_size);
+  Blocking(const Tiles& micro, size_t side, size_t inputs, size_t outputs) {
+    const auto point_bytes = static_cast<double>((side + 2) * (side + 2) * micro.element_size);
     weight_bytes = point_bytes * static_cast<double>(inputs) * static_cast<double>(outputs);
-    square_bytes = point_bytes * static_cast<double>(inputs + outputs);
-    const double room = (kCacheShareForWinograd * static_cast<double>(NearCache().bytes) - weight_bytes) / square_bytes;
-    stays_in_cache = room >= static_cast<double>(2 * tiles.rows);
-    squares = (stays_in_cache ? static_cast<size_t>(std::min(room, kMostCachedTiles)) : kMostBlockTiles) / tiles.rows *
-              tiles.rows;
+    tile_bytes = point_bytes * static_cast<double>(inputs + outputs);
+    const double room = (kCacheShareForWinograd * static_cast<double>(NearCache().bytes) - weight_bytes) / tile_bytes;
+    stays_in_cache = room >= static_cast<double>(2 * micro.rows);
+    tiles = (stays_in_cache ? static_cast<size_t>(std::min(room, kMostCachedTiles)) : kMostBlockTiles) / micro.rows *
+            micro.rows;
   }
 
   double weight_bytes;
-  double square_bytes;
+  double tile_bytes;
   bool stays_in_cache;
-  size_t squares;
+  size_t tiles;
 };
 
-double WorkPerSquare(size_t side, size_t inputs, size_t outputs) {
+// In multiply-adds. Starting and storing the sums of a product costs as much as three more inputs.
+double WorkPerTile(size_t side, size_t inputs, size_t outputs) {
+  constexpr double kSumOverhead = 3;
+  const auto points = static_cast<double>((side + 2) * (side + 2));
+  const double input_transform = side == 4 ? 320 : 90;  // Per channel.
+  const double output_transform = side == 4 ? 240 : 80;
   const auto in = static_cast<double>(inputs);
   const auto out = static_cast<double>(outputs);
-  return side == 4 ? 36 * (in + 3) * out + 320 * in + 240 * out : 16 * (in + 3) * out + 90 * in + 80 * out;
+  return points * (in + kSumOverhead) * out + input_transform * in + output_transform * out;
 }
 
 class Winograd : public Stage {
  public:
-  Winograd(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending, size_t side)
-      : tiles_(tiles),
-        transforms_(side == 4 ? tiles.winograd_4x4 : tiles.winograd_2x2),
+  Winograd(const Tiles& micro, const ConvLayer& layer, const EpilogueSteps& epilogue, size_t side)
+      : micro_(micro),
+        transforms_(side == 4 ? micro.winograd_4x4 : micro.winograd_2x2),
         side_(side),
         points_((side + 2) * (side + 2)),
         inputs_(ToSize(layer.weights.dim(1))),
         outputs_(ToSize(layer.weights.dim(0))),
-        input_stride_(RoundUp(inputs_, tiles.lanes)),
-        output_stride_(RoundUp(outputs_, tiles.lanes)),
-        block_(Blocking(tiles, side, inputs_, outputs_).squares),
-        weights_(tiles, points_, inputs_, outputs_),
-        ending_(tiles, layer, ending, outputs_, 1, tiles.lanes),
+        input_stride_(RoundUp(inputs_, micro.lanes)),
+        output_stride_(RoundUp(outputs_, micro.lanes)),
+        block_(Blocking(micro, side, inputs_, outputs_).tiles),
+        weights_(micro, points_, inputs_, outputs_),
+        epilogue_(micro, layer, epilogue, outputs_, 1, micro.lanes),
         zeros_(Tensor::Zeros(DType::kFloat32, {static_cast<int64_t>(std::max(input_stride_, output_stride_))})) {
-    Tensor taps(DType::kFloat32, {9, static_cast<int64_t>(inputs_), static_cast<int64_t>(tiles.panel)});
-    for (size_t column = 0; column < outputs_; column += tiles.panel) {
+    Tensor taps(DType::kFloat32, {9, static_cast<int64_t>(inputs_), static_cast<int64_t>(micro.panel)});
+    for (size_t column = 0; column < outputs_; column += micro.panel) {
       const size_t width = weights_.PanelWidth(column);
       CopyPanel({layer.weights.bytes(), outputs_, inputs_, 9, /*by_column=*/true}, column, width, taps.data<float>());
       (side == 4 ? TransformWeights<6> : TransformWeights<4>)(taps.data<float>(), inputs_ * width,
@@ -115,35 +120,35 @@ class Winograd : public Stage {
     weights_.Seal();
     traits_ = {.name = side == 4 ? "conv-winograd4" : "conv-winograd2",
                .channels = outputs_,
-               .element_size = tiles.element_size,
-               .work_per_pixel = WorkPerSquare(side, inputs_, outputs_) / static_cast<double>(side * side),
+               .element_size = micro.element_size,
+               .work_per_pixel = WorkPerTile(side, inputs_, outputs_) / static_cast<double>(side * side),
                .weight_bytes = weights_.byte_count(),
                .window = layer.window,
                .granule = side};
   }
 
   size_t ScratchBytes(const StageShape& shape, size_t rows) const override {
-    // A job's rows need not start at a square's, and each picture has squares of its own.
-    const size_t square_rows = rows % side_ == 0 && shape.out.batch == 1 ? rows / side_ + 1 : rows;
-    const size_t squares = std::min(block_, square_rows * CeilDiv(shape.out.width, side_));
-    return points_ * (PointStride(squares, input_stride_) + PointStride(squares, output_stride_)) * tiles_.element_size;
+    // A job's rows need not start at a tile's, and each feature map has tiles of its own.
+    const size_t tile_rows = rows % side_ == 0 && shape.out.batch == 1 ? rows / side_ + 1 : rows;
+    const size_t tiles = std::min(block_, tile_rows * CeilDiv(shape.out.width, side_));
+    return points_ * (PointStride(tiles, input_stride_) + PointStride(tiles, output_stride_)) * micro_.element_size;
   }
 
   void Run(const StageJob& job) const override {
     const Extent& out = job.shape.out;
     const size_t across = CeilDiv(out.width, side_);
-    const auto square_row = [&](size_t row) {
+    const auto tile_row = [&](size_t row) {
       return row / out.height * CeilDiv(out.height, side_) + row % out.height / side_;
     };
-    Interval squares = {square_row(job.rows.begin) * across, (square_row(job.rows.end - 1) + 1) * across};
+    Interval tiles = {tile_row(job.rows.begin) * across, (tile_row(job.rows.end - 1) + 1) * across};
     Interval columns = {0, outputs_};
-    if (SplitsColumns(tiles_, squares.size(), outputs_, job.parts, kInputTransformWork)) {
-      columns = columns.Share(job.part, job.parts, tiles_.panel);
+    if (SplitsColumns(micro_, tiles.size(), outputs_, job.parts, kInputTransformWork)) {
+      columns = columns.Share(job.part, job.parts, micro_.panel);
     } else {
-      squares = squares.Share(job.part, job.parts);
+      tiles = tiles.Share(job.part, job.parts);
     }
-    const size_t blocks = columns.empty() ? 0 : CeilDiv(squares.size(), block_);
-    for (size_t block = 0; block < blocks; ++block) RunBlock(job, squares.Share(block, blocks, tiles_.rows), columns);
+    const size_t blocks = columns.empty() ? 0 : CeilDiv(tiles.size(), block_);
+    for (size_t block = 0; block < blocks; ++block) RunBlock(job, tiles.Share(block, blocks, micro_.rows), columns);
   }
 
  private:
@@ -155,19 +160,16 @@ class Winograd : public Stage {
   using TileSet = std::bitset<kMostBlockTiles>;                      // By number in the block.
   using TileRows = std::array<const std::byte*, kMostWinogradSide>;  // Null in the padding.
 
-  // The extra line keeps the points of a square out of each other's cache set.
-  size_t PointStride(size_t squares, size_t stride) const {
-    return squares * stride + kAlignment / tiles_.element_size;
-  }
+  // The extra line keeps the points of a tile out of each other's cache set.
+  size_t PointStride(size_t tiles, size_t stride) const { return tiles * stride + kAlignment / micro_.element_size; }
 
   // Calls visit(its number in the block, its first output).
   template <typename Visit>
-  void ForEachSquare(const Extent& out, Interval squares, const Visit& visit) const {
+  void ForEachTile(const Extent& out, Interval tiles, const Visit& visit) const {
     const size_t across = CeilDiv(out.width, side_);
     const size_t down = CeilDiv(out.height, side_);
-    Corner corner = {squares.begin / across / down, squares.begin / across % down * side_,
-                     squares.begin % across * side_};
-    for (size_t i = 0; i < squares.size(); ++i) {
+    Corner corner = {tiles.begin / across / down, tiles.begin / across % down * side_, tiles.begin % across * side_};
+    for (size_t i = 0; i < tiles.size(); ++i) {
       visit(i, corner, /*starts_row=*/i == 0 || corner.x == 0);
       corner.x += side_;
       if (corner.x >= out.width) corner = {corner.image, corner.y + side_, 0};
@@ -175,18 +177,18 @@ class Winograd : public Stage {
     }
   }
 
-  void RunBlock(const StageJob& job, Interval squares, Interval columns) const {
-    const size_t size = tiles_.element_size;
-    const size_t product_stride = RoundUp(columns.size(), tiles_.lanes);
-    const size_t input_point = PointStride(squares.size(), input_stride_);
-    const size_t output_point = PointStride(squares.size(), product_stride);
+  void RunBlock(const StageJob& job, Interval tiles, Interval columns) const {
+    const size_t size = micro_.element_size;
+    const size_t product_stride = RoundUp(columns.size(), micro_.lanes);
+    const size_t input_point = PointStride(tiles.size(), input_stride_);
+    const size_t output_point = PointStride(tiles.size(), product_stride);
     std::byte* products = job.scratch + points_ * input_point * size;
-    const TileSet direct = TransformInputs(job, squares, input_point);
+    const TileSet direct = TransformInputs(job, tiles, input_point);
     GemmJob product = {.a_stride = input_stride_,
                        .depth = inputs_,
                        .bias = zeros_.bytes(),
                        .y_stride = product_stride,
-                       .rows = squares.size(),
+                       .rows = tiles.size(),
                        .columns = product_stride,
                        .finish = {.min = -HUGE_VALF, .max = HUGE_VALF}};
     for (size_t point = 0; point < points_; ++point) {
@@ -194,19 +196,19 @@ class Winograd : public Stage {
       product.y = products + point * output_point * size;
       weights_.Multiply(point, columns.begin, product);
     }
-    TransformOutputs(job, squares, columns, products, output_point, direct);
+    TransformOutputs(job, tiles, columns, products, output_point, direct);
   }
 
   TileRows RowsUnder(const StageJob& job, const Corner& corner) const {
     TileRows rows{};
-    for (size_t i = 0; i < side_ + 2; ++i) rows[i] = job.InputRow(corner.image, job.shape.down.Source(corner.y + i));
+    for (size_t i = 0; i < side_ + 2; ++i) rows[i] = job.InputRow(corner.image, job.shape.down.InputAt(corner.y + i));
     return rows;
   }
 
   void LocatePixels(const StageJob& job, const Corner& corner, const TileRows& rows, WinogradInput& input) const {
     const size_t pixel_bytes = job.in.byte_stride();
     const size_t span = side_ + 2;
-    const auto left = static_cast<size_t>(job.shape.across.Source(corner.x));  // Wraps around in the padding.
+    const auto left = static_cast<size_t>(job.shape.across.InputAt(corner.x));  // Wraps around in the padding.
     for (size_t i = 0; i < span; ++i) {
       const size_t end = rows[i] != nullptr ? job.shape.in.width : 0;
       for (size_t j = 0; j < span; ++j)
@@ -217,21 +219,21 @@ class Winograd : public Stage {
       return std::min(place, static_cast<size_t>(std::max<ptrdiff_t>(static_cast<ptrdiff_t>(size) - 1 - first, 0)));
     };
     for (size_t k = 0; k < 4; ++k) {
-      input.middle[k] = input.pixels[within(2 + k / 2, job.shape.down.Source(corner.y), job.shape.in.height)]
-                                    [within(2 + k % 2, job.shape.across.Source(corner.x), job.shape.in.width)];
+      input.middle[k] = input.pixels[within(2 + k / 2, job.shape.down.InputAt(corner.y), job.shape.in.height)]
+                                    [within(2 + k % 2, job.shape.across.InputAt(corner.x), job.shape.in.width)];
     }
   }
 
   // Returns the tiles that must be computed directly.
-  TileSet TransformInputs(const StageJob& job, Interval squares, size_t point_stride) const {
+  TileSet TransformInputs(const StageJob& job, Interval tiles, size_t point_stride) const {
     WinogradInput input{.channels = inputs_, .point_stride = point_stride};
     TileRows rows{};
     TileSet direct;
-    ForEachSquare(job.shape.out, squares, [&](size_t square, const Corner& corner, bool starts_row) {
+    ForEachTile(job.shape.out, tiles, [&](size_t tile, const Corner& corner, bool starts_row) {
       if (starts_row) rows = RowsUnder(job, corner);
       LocatePixels(job, corner, rows, input);
-      input.points = job.scratch + square * input_stride_ * tiles_.element_size;
-      if (!transforms_.input(input)) direct[square] = true;
+      input.points = job.scratch + tile * input_stride_ * micro_.element_size;
+      if (!transforms_.input(input)) direct[tile] = true;
     });
     return direct;
   }
@@ -242,35 +244,35 @@ class Winograd : public Stage {
     transforms_.direct(input, {weights_.Panels(0, column), weights_.matrix_size()}, output);
   }
 
-  void TransformOutputs(const StageJob& job, Interval squares, Interval columns, const std::byte* products,
+  void TransformOutputs(const StageJob& job, Interval tiles, Interval columns, const std::byte* products,
                         size_t point_stride, const TileSet& direct) const {
     const Extent& out = job.shape.out;
     WinogradOutput output{.point_stride = point_stride,
                           .channels = columns.size(),
-                          .bias = ending_.Bias(0, columns.begin),
+                          .bias = epilogue_.Bias(0, columns.begin),
                           .y_stride = job.out.stride,
-                          .finish = ending_.FinishFor(0, columns.begin)};
+                          .finish = epilogue_.FinishFor(0, columns.begin)};
     output.finish.addend = job.second.data;
     output.finish.addend_stride = job.second.stride;
-    ForEachSquare(out, squares, [&](size_t square, const Corner& corner, bool /*starts_row*/) {
+    ForEachTile(out, tiles, [&](size_t tile, const Corner& corner, bool /*starts_row*/) {
       for (size_t i = 0; i < side_; ++i) {
         const size_t row = corner.image * out.height + corner.y + i;
         const bool wanted = corner.y + i < out.height && row >= job.rows.begin && row < job.rows.end;
         output.rows[i] = wanted ? job.out.At(row * out.width + corner.x, columns.begin) : nullptr;
-        if (wanted && ending_.adds_second())
+        if (wanted && epilogue_.adds_second())
           output.addend_rows[i] = job.second.At(row * out.width + corner.x, columns.begin);
       }
-      output.points = products + square * RoundUp(columns.size(), tiles_.lanes) * tiles_.element_size;
+      output.points = products + tile * RoundUp(columns.size(), micro_.lanes) * micro_.element_size;
       output.columns = std::min(side_, out.width - corner.x);
-      direct[square] ? ConvolveDirectly(job, corner, columns.begin, output) : transforms_.output(output);
-      for (size_t i = 0; ending_.activates() && i < side_; ++i) {
+      direct[tile] ? ConvolveDirectly(job, corner, columns.begin, output) : transforms_.output(output);
+      for (size_t i = 0; epilogue_.activates() && i < side_; ++i) {
         if (output.rows[i] != nullptr)
-          ending_.Activate(static_cast<std::byte*>(output.rows[i]), job.out.stride, output.columns, columns.size());
+          epilogue_.Activate(static_cast<std::byte*>(output.rows[i]), job.out.stride, output.columns, columns.size());
       }
     });
   }
 
-  const Tiles& tiles_;
+  const Tiles& micro_;
   WinogradTransforms transforms_;
   size_t side_;
   size_t points_;
@@ -280,25 +282,25 @@ class Winograd : public Stage {
   size_t output_stride_;
   size_t block_;
   PackedMatrices weights_;
-  Ending ending_;
+  Epilogue epilogue_;
   Tensor zeros_;  // For pixels in the padding, and to start sums.
 };
 
 }  // namespace
 
-double WinogradCost(const Tiles& tiles, size_t side, size_t inputs, size_t outputs, const Extent& output) {
-  const Blocking blocking(tiles, side, inputs, outputs);
-  const double squares = static_cast<double>(output.batch) * static_cast<double>(CeilDiv(output.height, side)) *
-                         static_cast<double>(CeilDiv(output.width, side));
+double WinogradCost(const Tiles& micro, size_t side, size_t inputs, size_t outputs, const Extent& output) {
+  const Blocking blocking(micro, side, inputs, outputs);
+  const double tiles = static_cast<double>(output.batch) * static_cast<double>(CeilDiv(output.height, side)) *
+                       static_cast<double>(CeilDiv(output.width, side));
   const double missed = blocking.stays_in_cache
                             ? blocking.weight_bytes
-                            : std::ceil(squares / static_cast<double>(blocking.squares)) * blocking.weight_bytes +
-                                  2 * squares * blocking.square_bytes;
-  return squares * WorkPerSquare(side, inputs, outputs) + kWorkPerMissedByte * missed;
+                            : std::ceil(tiles / static_cast<double>(blocking.tiles)) * blocking.weight_bytes +
+                                  2 * tiles * blocking.tile_bytes;
+  return tiles * WorkPerTile(side, inputs, outputs) + kWorkPerMissedByte * missed;
 }
 
-StagePtr MakeWinogradStage(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending, size_t side) {
-  return std::make_shared<Winograd>(tiles, layer, ending, side);
+StagePtr MakeWinogradStage(const Tiles& micro, const ConvLayer& layer, const EpilogueSteps& epilogue, size_t side) {
+  return std::make_shared<Winograd>(micro, layer, epilogue, side);
 }
 
 }  // namespace edgeinfer

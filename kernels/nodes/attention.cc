@@ -1,3 +1,6 @@
+// For each matrix of the batch:
+//   1. Pack the keys, times the scale, and the values into this thread's scratch.
+//   2. For a block of queries, multiply by the keys and add the mask, take the softmax, and multiply by the values.
 #include "kernels/nodes/attention.h"
 
 #include <array>

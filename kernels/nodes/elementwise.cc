@@ -160,9 +160,9 @@ KernelPtr MakeInt8ArithmeticKernel(BinaryLoop kind, std::span<const float> scale
 }
 
 KernelPtr MakeCastKernel(DType from, DType to) {
-  const std::optional<LoopType> source = ToLoopType(from);
-  const std::optional<LoopType> target = ToLoopType(to);
-  const CastFunction cast = source && target ? BestLoops().cast(*source, *target) : nullptr;
+  const std::optional<LoopType> from_type = ToLoopType(from);
+  const std::optional<LoopType> to_type = ToLoopType(to);
+  const CastFunction cast = from_type && to_type ? BestLoops().cast(*from_type, *to_type) : nullptr;
   return cast != nullptr ? std::make_unique<CastKernel>(cast) : nullptr;
 }
 

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "kernels/nodes/row_copy.h"
+#include "kernels/micro/row_copy.h"
 
 namespace edgeinfer {
 namespace {
@@ -197,15 +197,15 @@ class Padder {
     const size_t stride = to_strides_[axis];
     for (int64_t position = 0, count = 1; position < a.padded();
          position += count, y += static_cast<size_t>(count) * stride) {
-      const int64_t source = a.InputPosition(position, mode_);
+      const int64_t origin = a.InputPosition(position, mode_);
       const bool starts_interior = axis == last_padded_ && position == std::max<int64_t>(a.before, 0) && a.kept() > 0;
       count = starts_interior ? a.kept() : 1;
-      if (source < 0) {
+      if (origin < 0) {
         Fill(y, stride);
       } else if (axis == last_padded_) {
-        std::memcpy(y, x + static_cast<size_t>(source) * stride, static_cast<size_t>(count) * stride);
+        std::memcpy(y, x + static_cast<size_t>(origin) * stride, static_cast<size_t>(count) * stride);
       } else {
-        Write(x + static_cast<size_t>(source) * from_strides_[axis], y, axis + 1);
+        Write(x + static_cast<size_t>(origin) * from_strides_[axis], y, axis + 1);
       }
     }
   }

@@ -26,7 +26,7 @@ struct Taps {
 
 class WindowedKernel : public Kernel {
  public:
-  // Without a window, it is the whole picture.
+  // Without a window, it is the whole feature map.
   WindowedKernel(const std::optional<Window>& window, PoolKind kind) : window_(window), kind_(kind) {}
 
   std::optional<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& threads) override {

@@ -11,7 +11,7 @@ KernelPtr MakeDequantizeKernel();
 KernelPtr MakeDynamicQuantizeKernel();
 
 KernelPtr MakeFlipSignKernel();
-// `table` has the 256 results for int8 inputs from -128 up.
+// The lookup table has the 256 results for int8 inputs from -128 up.
 KernelPtr MakeLookupKernel(const Tensor& table);
 
 }  // namespace edgeinfer

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "kernels/micro/loops/loops.h"
-#include "kernels/xnnpack/adapters.h"
+#include "kernels/xnnpack/xnn_kernels.h"
 
 namespace edgeinfer {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "kernels/micro/loops/loops.h"
-#include "kernels/nodes/row_copy.h"
+#include "kernels/micro/row_copy.h"
 
 namespace edgeinfer {
 namespace {

@@ -35,31 +35,31 @@ std::atomic<const Loops*> override_for_tests = nullptr;
 
 std::vector<Loops> FindUsableLoops() {
 #ifdef __x86_64__
-  std::vector<Loops> tables = {sse2::MakeLoops()};
-  if (!CpuIsKnown() || !cpuinfo_has_x86_avx2() || !cpuinfo_has_x86_fma3()) return tables;
-  tables.push_back(avx2::MakeLoops());
+  std::vector<Loops> sets = {sse2::MakeLoops()};
+  if (!CpuIsKnown() || !cpuinfo_has_x86_avx2() || !cpuinfo_has_x86_fma3()) return sets;
+  sets.push_back(avx2::MakeLoops());
   if (cpuinfo_has_x86_avx512bw() && cpuinfo_has_x86_avx512dq() && cpuinfo_has_x86_avx512vl())
-    tables.push_back(avx512::MakeLoops());
-  return tables;
+    sets.push_back(avx512::MakeLoops());
+  return sets;
 #else
-  std::vector<Loops> tables = {neon::MakeLoops()};
-  if (!HasDotProduct() || !cpuinfo_has_arm_neon_fp16_arith()) return tables;
-  static Tiles dot_tiles = *tables[0].int8_tiles;
+  std::vector<Loops> sets = {neon::MakeLoops()};
+  if (!HasDotProduct() || !cpuinfo_has_arm_neon_fp16_arith()) return sets;
+  static Tiles dot_tiles = *sets[0].int8_tiles;
   neon_v82::UseDotProduct(dot_tiles);
-  Loops newer = tables[0];
+  Loops newer = sets[0];
   newer.instruction_set = "neon-v8.2";
   newer.int8_tiles = &dot_tiles;
   newer.half_tiles = neon_v82::HalfTiles();
-  tables.push_back(newer);
-  return tables;
+  sets.push_back(newer);
+  return sets;
 #endif
 }
 
 }  // namespace
 
 const std::vector<Loops>& UsableLoops() {
-  static const std::vector<Loops> tables = FindUsableLoops();
-  return tables;
+  static const std::vector<Loops> sets = FindUsableLoops();
+  return sets;
 }
 
 void OverrideLoops(const Loops* loops) { override_for_tests = loops; }

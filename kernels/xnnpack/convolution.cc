@@ -3,14 +3,14 @@
 #include <utility>
 
 #include "base/memory.h"
+#include "kernels/micro/row_copy.h"
 #include "kernels/nodes/movement.h"
-#include "kernels/nodes/row_copy.h"
 #include "kernels/plane.h"
-#include "kernels/xnnpack/adapters.h"
+#include "kernels/xnnpack/adapter.h"
 #include "kernels/xnnpack/depthwise_repair.h"
 #include "kernels/xnnpack/packed_weights.h"
 #include "kernels/xnnpack/quantized_limits.h"
-#include "kernels/xnnpack/xnn_kernel.h"
+#include "kernels/xnnpack/xnn_kernels.h"
 
 namespace edgeinfer {
 namespace {

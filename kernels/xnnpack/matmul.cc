@@ -1,9 +1,9 @@
 #include <array>
 
-#include "kernels/xnnpack/adapters.h"
+#include "kernels/xnnpack/adapter.h"
 #include "kernels/xnnpack/packed_weights.h"
 #include "kernels/xnnpack/quantized_limits.h"
-#include "kernels/xnnpack/xnn_kernel.h"
+#include "kernels/xnnpack/xnn_kernels.h"
 
 namespace edgeinfer {
 namespace {

@@ -1,7 +1,7 @@
 #include <array>
 
-#include "kernels/xnnpack/adapters.h"
-#include "kernels/xnnpack/xnn_kernel.h"
+#include "kernels/xnnpack/adapter.h"
+#include "kernels/xnnpack/xnn_kernels.h"
 
 namespace edgeinfer {
 namespace {

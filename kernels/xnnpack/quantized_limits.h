@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/xnnpack/adapters.h"
+#include "kernels/xnnpack/xnn_kernels.h"
 
 namespace edgeinfer {
 

@@ -7,9 +7,9 @@
 #include "graph/walk.h"
 #include "lowering/fuse/attention.h"
 #include "lowering/fuse/chain_kernel.h"
-#include "lowering/fuse/chain_operator.h"
+#include "lowering/fuse/fused_operator.h"
 #include "lowering/rewrites/rewrites.h"
-#include "lowering/select/kernel_choice.h"
+#include "lowering/select/kernel_table.h"
 #include "ops/table.h"
 
 namespace edgeinfer {
@@ -83,8 +83,8 @@ class ProgramBuilder {
   // Returns the last node of the step.
   Node& AddStepFrom(Node& node) {
     if (kernels_ == KernelSet::kFast) {
-      if (std::vector<ChainMember> chain = FindChain(node); !chain.empty()) {
-        const auto layer = std::find_if(chain.begin(), chain.end(), std::mem_fn(&ChainMember::has_weights));
+      if (std::vector<FusedNode> chain = FindChain(node); !chain.empty()) {
+        const auto layer = std::find_if(chain.begin(), chain.end(), std::mem_fn(&FusedNode::has_weights));
         return AddFused(chain, *layer->node, BuildChainKernel(chain, options_));
       }
       if (std::optional<FusedAttention> attention = FindAttention(node))
@@ -94,12 +94,12 @@ class ProgramBuilder {
     return node;
   }
 
-  Node& AddFused(std::vector<ChainMember>& members, const Node& namesake, KernelPtr kernel) {
+  Node& AddFused(std::vector<FusedNode>& members, const Node& namesake, KernelPtr kernel) {
     Step step = StepNamedFor(namesake);
     if (members.size() > 1) step.description = "fused layers";
     step.kernel = std::move(kernel);
-    step.op = MakeChainOperator(members);
-    for (const Use& input : ChainInputs(members)) AddInput(step, *input.node, input.index);
+    step.op = MakeFusedOperator(members);
+    for (const Use& input : FusedInputs(members)) AddInput(step, *input.node, input.index);
     step.outputs.push_back(SlotOf(members.back().node->output()));
     program_.steps.push_back(std::move(step));
     return *members.back().node;

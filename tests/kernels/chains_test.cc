@@ -26,7 +26,7 @@ TEST(ChainKernel, PullsBandsThroughEveryKindOfLink) {
     EXPECT_TRUE(GuardedMatchesReference(expanded + rest, {.kernel = "to-nhwc+conv+conv+", .thread_counts = {1, 2, 4}}));
 }
 
-TEST(ChainKernel, CutsWinogradSquaresAtTheEdgesOfStrips) {
+TEST(ChainKernel, CutsWinogradTilesAtTheEdgesOfStrips) {
   EXPECT_TRUE(GuardedMatchesReference(
       "input x float32[1,3,47,50]; a = Conv(x, float32[16,3,1,1]); b = Conv<pads=[1,1,1,1]>(a, float32[32,16,3,3]);"
       "return MaxPool<kernel_shape=[3,3], strides=[2,2]>(Concat<axis=1>(Conv(a, float32[7,16,1,1]), Relu(b)))",
@@ -80,7 +80,7 @@ TEST(ChainKernel, GivesUpLargerWeightsForLowMemory) {
   EXPECT_TRUE(GuardedMatchesReference(text, {"tiles/conv ", {.low_memory = true}}));
 }
 
-// Two 3x3 pools over a picture of 64 channels.
+// Two 3x3 pools over a feature map of 64 channels.
 Schedule ScheduleOfPools(size_t side, size_t threads) {
   const Window window = Window{.pads = {1, 1, 1, 1}}.WithKernel({3, 3});
   const StagePtr pool = MakeMaxPoolStage(*BestLoops().float_tiles, window, 64);
@@ -91,7 +91,7 @@ Schedule ScheduleOfPools(size_t side, size_t threads) {
                        std::vector<Extent>(3, extent), threads, {1 << 20, true});
 }
 
-TEST(ChainKernel, KeepsOnlyAFewRowsOfALargePicture) {
+TEST(ChainKernel, KeepsOnlyAFewRowsOfALargeFeatureMap) {
   for (const size_t threads : {1, 4}) {
     const Schedule schedule = ScheduleOfPools(112, threads);
     ASSERT_EQ(schedule.segments.size(), 1U);

@@ -76,7 +76,7 @@ TEST_P(TileKernels, SlideDepthwiseOverEveryWidth) {
   }
 }
 
-TEST_P(TileKernels, TransformBothWinogradSquares) {
+TEST_P(TileKernels, TransformBothWinogradTiles) {
   const auto layer = [](int inputs, int outputs, const char* sizes, const char* pads) {
     return format("input x float32[2,{0},{2}]; y = Conv<pads=[{3}]>(x, float32[{1},{0},3,3], float32[{1}]);", inputs,
                   outputs, sizes, pads);

@@ -6,7 +6,7 @@ namespace {
 
 // A round multiplies four bytes of a row by four weights of each column.
 struct DotLoop {
-  static size_t WeightSource(size_t round, size_t byte) { return byte / 4 * 16 + 4 * round + byte % 4; }
+  static size_t WeightPosition(size_t round, size_t byte) { return byte / 4 * 16 + 4 * round + byte % 4; }
 
 #ifdef __aarch64__
   template <size_t kRound, size_t kRows, size_t kWidth>
@@ -49,7 +49,7 @@ struct DotLoop {
 
 void UseDotProduct(Tiles& tiles) {
   SetGemm<Int8Tile<DotLoop>>(tiles);
-  tiles.weight_source = DotLoop::WeightSource;
+  tiles.weight_position = DotLoop::WeightPosition;
   tiles.gemm_with_lowest_weight = tiles.gemm;
 }
 

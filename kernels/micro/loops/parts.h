@@ -1,4 +1,4 @@
-// Each source file in this folder fills its part of the table, in a namespace named for the instruction set.
+// Each file in this folder fills its part of Loops, in a namespace named for the instruction set.
 #pragma once
 
 #include "kernels/micro/loops/loops.h"

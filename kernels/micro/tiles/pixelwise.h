@@ -1,4 +1,4 @@
-// Micro-kernels without weights: max pooling, and arithmetic on two pictures.
+// Micro-kernels without weights: max pooling, and arithmetic on two feature maps.
 #pragma once
 
 #include "kernels/micro/tiles/finish.h"

@@ -72,7 +72,7 @@ using DepthwiseFunction = void (*)(const DepthwiseJob&);
 
 inline constexpr size_t kMostWinogradSide = 6;
 
-// Transforms one square of pixels, to or from a row of the matrix of each of its points.
+// Transforms one tile of pixels, to or from a row of the matrix of each of its points.
 struct WinogradInput {
   const void* pixels[kMostWinogradSide][kMostWinogradSide];
   const void* middle[4];  // Every output's window holds one of these pixels. None is padding, unless all are.
@@ -130,7 +130,7 @@ struct Tiles {
   size_t rows;  // Of a tile as wide as a panel.
   // For int8, a step in depth is 16, and holds four rounds of one vector of 16 weights per 4 columns. This gives
   // 16 * column + depth for a byte of a round.
-  size_t (*weight_source)(size_t round, size_t byte);
+  size_t (*weight_position)(size_t round, size_t byte);
   // For int8 weights that include -128, on which `gemm` may overflow.
   void (*gemm_with_lowest_weight)(const GemmJob&);
 

@@ -8,7 +8,7 @@
 #include "cli/system/machine.h"
 #include "kernels/micro/loops/loops.h"
 #include "kernels/platform/cpu.h"
-#include "kernels/xnnpack/adapters.h"
+#include "kernels/xnnpack/xnn_kernels.h"
 
 namespace edgeinfer {
 namespace {

@@ -65,7 +65,7 @@ std::optional<FusedAttention> FindAttention(Node& first) {
   nodes.push_back(next);
 
   FusedAttention fused{{}, MakeAttentionKernel(inputs, scale.value_or(1))};
-  for (Node* node : nodes) fused.members.push_back({node, ParseOperator(*node), ChainMember::kAttention});
+  for (Node* node : nodes) fused.members.push_back({node, ParseOperator(*node), FusedNode::kAttention});
   return fused;
 }
 

@@ -6,8 +6,8 @@
 namespace edgeinfer {
 
 struct FusedAttention {
-  std::vector<ChainMember> members;
-  KernelPtr kernel;  // Its inputs are ChainInputs(members).
+  std::vector<FusedNode> members;
+  KernelPtr kernel;  // Its inputs are FusedInputs(members).
 };
 
 // MatMul, perhaps a scale and a mask, Softmax and MatMul, if they follow one another from `first` on.

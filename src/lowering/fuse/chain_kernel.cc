@@ -5,7 +5,7 @@
 
 #include "kernels/chains/chain.h"
 #include "kernels/chains/stages.h"
-#include "lowering/fuse/chain_operator.h"
+#include "lowering/fuse/fused_operator.h"
 #include "lowering/select/layers.h"
 #include "ops/math/binary.h"
 #include "ops/nn/pooling.h"
@@ -22,9 +22,9 @@ const Tiles& TilesFor(const Value& output, const KernelOptions& options) {
 }
 
 // An unknown batch counts as 1.
-std::optional<Extent> KnownExtent(const Value& picture) {
-  if (picture.type.rank() != 4U) return std::nullopt;
-  const Dims& shape = *picture.type.shape;
+std::optional<Extent> KnownExtent(const Value& map) {
+  if (map.type.rank() != 4U) return std::nullopt;
+  const Dims& shape = *map.type.shape;
   if (!shape[1].is_number() || !shape[2].is_number()) return std::nullopt;
   const auto size = [](const Dim& dim) {
     return static_cast<size_t>(dim.is_number() ? std::clamp<int64_t>(dim.number(), 1, 1 << 15) : 1);
@@ -34,9 +34,9 @@ std::optional<Extent> KnownExtent(const Value& picture) {
 
 class ChainBuilder {
  public:
-  ChainBuilder(const std::vector<ChainMember>& members, const KernelOptions& options)
+  ChainBuilder(const std::vector<FusedNode>& members, const KernelOptions& options)
       : members_(members),
-        inputs_(ChainInputs(members)),
+        inputs_(FusedInputs(members)),
         options_(options),
         tiles_(TilesFor(*members.back().node->output(), options)),
         outer_size_(tiles_.to_float != nullptr ? sizeof(float) : tiles_.element_size) {
@@ -80,13 +80,13 @@ class ChainBuilder {
   Port Read(const Node& node, size_t i) { return Read(node, i, ChannelsOf(*node.input(i))); }
 
   // The next member, if it has this role and is the only reader of `value`.
-  const ChainMember* Follower(const Value& value, ChainMember::Role role) const {
+  const FusedNode* Follower(const Value& value, FusedNode::Role role) const {
     const bool follows = next_ < members_.size() && members_[next_].role == role && value.uses().size() == 1 &&
                          value.uses()[0].node == members_[next_].node;
     return follows ? &members_[next_] : nullptr;
   }
 
-  void AddLayer(const ChainMember& member) {
+  void AddLayer(const FusedNode& member) {
     const Node& node = *member.node;
     std::optional<ConvLayer> conv = ConvLayerOf(node, *member.op);
     std::optional<DenseLayer> dense = DenseLayerOf(node, *member.op);
@@ -95,43 +95,43 @@ class ChainBuilder {
     const Port in = Read(node, 0, ToSize(inputs));
     for (size_t i = 1; i < node.input_count(); ++i) chain_.packs[InputNumber(node, i)] = true;
 
-    LayerEnding ending;
+    EpilogueSteps epilogue;
     std::optional<Port> addend;
     const Value* y = node.output();
-    const ChainMember* sum = Follower(*y, ChainMember::kCombine);
-    if (sum != nullptr && sum->op->as<Binary>().kind == Binary::kAdd && sum->other == ChainMember::kSameShape &&
+    const FusedNode* sum = Follower(*y, FusedNode::kCombine);
+    if (sum != nullptr && sum->op->as<Binary>().kind == Binary::kAdd && sum->other == FusedNode::kSameShape &&
         node.clamp.is_identity() && !(conv && IsDepthwise(*conv))) {
       addend = Read(*sum->node, 1 - y->uses()[0].index);
-      ending.adds_second = true;
+      epilogue.adds_second = true;
       (conv ? conv->clamp : dense->clamp) = sum->node->clamp;
       y = members_[next_++].node->output();
     }
-    if (const ChainMember* function = Follower(*y, ChainMember::kActivation)) {
-      ending.activation = ActivationOf(*function->node, *function->op);
+    if (const FusedNode* function = Follower(*y, FusedNode::kActivation)) {
+      epilogue.activation = ActivationOf(*function->node, *function->op);
       y = members_[next_++].node->output();
     }
-    ports_[y] = AddLink(conv ? MakeConvStage(tiles_, *conv, ending, KnownExtent(*y), !options_.low_memory)
-                             : MakeDenseStage(tiles_, *dense, ending),
+    ports_[y] = AddLink(conv ? MakeConvStage(tiles_, *conv, epilogue, KnownExtent(*y), !options_.low_memory)
+                             : MakeDenseStage(tiles_, *dense, epilogue),
                         in, addend);
   }
 
-  Port AddCombination(const ChainMember& member, size_t channels) {
+  Port AddCombination(const FusedNode& member, size_t channels) {
     const Node& node = *member.node;
     const Binary::Kind kind = member.op->as<Binary>().kind;
     const size_t other = 1 - member.main_input;
-    const bool is_constant = member.other == ChainMember::kPerChannelConstant;
+    const bool is_constant = member.other == FusedNode::kPerChannelConstant;
     const Port in = Read(node, member.main_input);
     const std::optional<Port> second = is_constant ? std::nullopt : std::optional(Read(node, other));
     return AddLink(MakeCombineStage(tiles_,
                                     kind == Binary::kAdd   ? Combination::kAdd
                                     : kind == Binary::kMul ? Combination::kMul
                                                            : Combination::kPRelu,
-                                    node.clamp, channels, member.other == ChainMember::kGate,
+                                    node.clamp, channels, member.other == FusedNode::kGate,
                                     is_constant ? *node.constant_input(other) : Tensor()),
                    in, second);
   }
 
-  // Whether the links that compute `value` can write it straight into a wider picture.
+  // Whether the links that compute `value` can write it straight into a wider feature map.
   bool CanRedirect(const Value& value, const Port& port) const {
     const auto is_writer = [&](const Chain::Link& link) {
       return link.out.buffer == port.buffer && !link.stage->traits().reads_planes;
@@ -157,40 +157,40 @@ class ChainBuilder {
     return {part.buffer};
   }
 
-  Port AddStage(const ChainMember& member) {
+  Port AddStage(const FusedNode& member) {
     const Node& node = *member.node;
     const size_t channels = ChannelsOf(*node.output());
     NodeView attributes(node);
     switch (member.role) {
-      case ChainMember::kMaxPool:
+      case FusedNode::kMaxPool:
         return AddLink(MakeMaxPoolStage(tiles_, member.op->as<Pool>().window, channels), Read(node, 0, channels));
-      case ChainMember::kActivation:
+      case FusedNode::kActivation:
         return AddLink(MakeActivationStage(tiles_, ActivationOf(node, *member.op).value(), channels), Read(node, 0));
-      case ChainMember::kInt8Sum:
+      case FusedNode::kInt8Sum:
         return AddLink(MakeInt8SumStage(attributes.Floats("scales"), attributes.Ints("zero_points"), channels),
                        Read(node, 0), Read(node, 1));
-      case ChainMember::kShuffle:
+      case FusedNode::kShuffle:
         return AddLink(MakeShuffleStage(tiles_.element_size, channels, ToSize(attributes.Int("groups"))),
                        Read(node, 0));
-      case ChainMember::kFromPlanes:
+      case FusedNode::kFromPlanes:
         return AddLink(MakeFromPlanesStage(outer_size_, channels),
                        {AddBuffer({channels, outer_size_, InputNumber(node, 0)})});
-      case ChainMember::kConcat:
+      case FusedNode::kConcat:
         return AddConcat(node, channels);
       default:
         return AddCombination(member, channels);
     }
   }
 
-  void Add(const ChainMember& member) {
+  void Add(const FusedNode& member) {
     if (member.has_weights()) return AddLayer(member);
-    const Port port = member.role == ChainMember::kChannels ? Read(*member.node, 0) : AddStage(member);
-    if (member.role != ChainMember::kChannels) ports_[member.node->output()] = port;
+    const Port port = member.role == FusedNode::kChannels ? Read(*member.node, 0) : AddStage(member);
+    if (member.role != FusedNode::kChannels) ports_[member.node->output()] = port;
     for (size_t k = 0; k < member.first_channels.size(); ++k)
       ports_[member.node->output(k)] = {port.buffer, port.first_channel + member.first_channels[k]};
   }
 
-  const std::vector<ChainMember>& members_;
+  const std::vector<FusedNode>& members_;
   std::vector<Use> inputs_;
   const KernelOptions& options_;
   const Tiles& tiles_;
@@ -202,7 +202,7 @@ class ChainBuilder {
 
 }  // namespace
 
-KernelPtr BuildChainKernel(const std::vector<ChainMember>& members, const KernelOptions& options) {
+KernelPtr BuildChainKernel(const std::vector<FusedNode>& members, const KernelOptions& options) {
   return MakeChainKernel(ChainBuilder(members, options).Build());
 }
 

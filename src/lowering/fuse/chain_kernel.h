@@ -6,7 +6,7 @@
 
 namespace edgeinfer {
 
-// Its inputs are ChainInputs(members).
-KernelPtr BuildChainKernel(const std::vector<ChainMember>& members, const KernelOptions& options);
+// Its inputs are FusedInputs(members).
+KernelPtr BuildChainKernel(const std::vector<FusedNode>& members, const KernelOptions& options);
 
 }  // namespace edgeinfer

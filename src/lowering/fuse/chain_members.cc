@@ -14,7 +14,7 @@
 namespace edgeinfer {
 namespace {
 
-using Role = ChainMember::Role;
+using Role = FusedNode::Role;
 
 constexpr size_t kMostMembers = 24;
 // A layer with fewer weights is cheap to keep in the cache beside those before it.
@@ -26,14 +26,14 @@ bool SameShape(const Value& a, const Value& b) {
   return a.type.shape && b.type.shape && *a.type.shape == *b.type.shape;
 }
 
-bool IsGateOf(const Value& gate, const Value& picture) {
-  if (picture.type.rank() != 3U && picture.type.rank() != 4U) return false;
-  Dims expected = *picture.type.shape;
+bool IsGateOf(const Value& gate, const Value& map) {
+  if (map.type.rank() != 3U && map.type.rank() != 4U) return false;
+  Dims expected = *map.type.shape;
   std::fill(expected.begin() + 1, expected.end() - 1, 1);
   return gate.type.shape && *gate.type.shape == expected;
 }
 
-bool MatchOperands(ChainMember& member, const Binary& binary) {
+bool MatchOperands(FusedNode& member, const Binary& binary) {
   const Node& node = *member.node;
   const bool commutes = binary.kind == Binary::kAdd || binary.kind == Binary::kMul;
   if ((!commutes && binary.kind != Binary::kPRelu) || node.input_count() != 2 || binary.legacy_axis) return false;
@@ -48,12 +48,12 @@ bool MatchOperands(ChainMember& member, const Binary& binary) {
   const bool per_channel =
       constant != nullptr &&
       (constant->count() == 1 || (constant->count() == channels && constant->shape().back() == channels));
-  member.other = per_channel ? ChainMember::kPerChannelConstant : ChainMember::kGate;
+  member.other = per_channel ? FusedNode::kPerChannelConstant : FusedNode::kGate;
   return ChannelsOf(y) >= kFewestRepeatedChannels && (per_channel || IsGateOf(other, y));
 }
 
 // A Split or Slice that takes neighbouring channels of every pixel.
-bool FindChannels(ChainMember& member) {
+bool FindChannels(FusedNode& member) {
   const Node& node = *member.node;
   const auto others_match = [&](const Value* y) {
     const Dims& from = *node.input(0)->type.shape;
@@ -84,7 +84,7 @@ bool FindChannels(ChainMember& member) {
   return true;
 }
 
-std::optional<Role> MovementRole(ChainMember& member) {
+std::optional<Role> MovementRole(FusedNode& member) {
   const Node& node = *member.node;
   const Operator& op = *member.op;
   const size_t rank = node.output()->type.shape->size();
@@ -104,7 +104,7 @@ std::optional<Role> MovementRole(ChainMember& member) {
   return std::nullopt;
 }
 
-std::optional<Role> RoleOf(ChainMember& member) {
+std::optional<Role> RoleOf(FusedNode& member) {
   const Node& node = *member.node;
   const Operator& op = *member.op;
   const bool is_int8 = node.output()->type.dtype == DType::kInt8;
@@ -122,24 +122,24 @@ std::optional<Role> RoleOf(ChainMember& member) {
   if (const auto* binary = dynamic_cast<const Binary*>(&op.wrapped())) {
     if (!MatchOperands(member, *binary)) return std::nullopt;
     if (!is_int8) return Role::kCombine;
-    return role_if(binary != &op && binary->kind == Binary::kAdd && member.other == ChainMember::kSameShape,
+    return role_if(binary != &op && binary->kind == Binary::kAdd && member.other == FusedNode::kSameShape,
                    Role::kInt8Sum);
   }
   return MovementRole(member);
 }
 
-std::optional<ChainMember> MemberOf(Node& node) {
+std::optional<FusedNode> MemberOf(Node& node) {
   if (!node.inferred || !node.subgraphs().empty() || node.input(0) == nullptr || node.output() == nullptr)
     return std::nullopt;
-  ChainMember member{&node, ParseOperator(node)};
+  FusedNode member{&node, ParseOperator(node)};
   const std::optional<Role> role = RoleOf(member);
   if (!role) return std::nullopt;
   member.role = *role;
   return member;
 }
 
-// Chains end where pictures are small: before a layer that does not make them smaller.
-bool Widens(const ChainMember& member) {
+// Chains end where feature maps are small: before a layer that does not make them smaller.
+bool Widens(const FusedNode& member) {
   const Node& node = *member.node;
   if (const auto conv = ConvLayerOf(node, *member.op)) {
     return !IsDepthwise(*conv) && conv->weights.count() > kFewWeights &&
@@ -158,14 +158,14 @@ size_t ChannelsOf(const Value& value) {
   return channels <= INT32_MAX / 16 ? static_cast<size_t>(channels) : 0;
 }
 
-std::vector<ChainMember> FindChain(Node& first) {
-  std::vector<ChainMember> members;
+std::vector<FusedNode> FindChain(Node& first) {
+  std::vector<FusedNode> members;
   std::unordered_set<const Value*> computed;
   size_t unread = 0;  // Uses of those values by nodes outside.
   size_t length = 0;  // Of the longest chain so far.
   bool has_weights = false;
   for (Node* node = &first; node != nullptr && members.size() < kMostMembers; node = node->next()) {
-    std::optional<ChainMember> member = MemberOf(*node);
+    std::optional<FusedNode> member = MemberOf(*node);
     if (!member || (member->role == Role::kFromPlanes && node != &first)) break;
     if (length > 0 && length == members.size() && node->input(0) == members.back().node->output() && Widens(*member))
       break;

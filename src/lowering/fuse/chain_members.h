@@ -10,7 +10,7 @@
 
 namespace edgeinfer {
 
-struct ChainMember {
+struct FusedNode {
   enum Role {
     kConv,
     kDense,
@@ -42,6 +42,6 @@ size_t ChannelsOf(const Value& value);
 
 // Nodes from `first` on that make a chain, or none. They hold a layer with weights, and of all that they compute only
 // the last one's output is read elsewhere.
-std::vector<ChainMember> FindChain(Node& first);
+std::vector<FusedNode> FindChain(Node& first);
 
 }  // namespace edgeinfer

@@ -11,10 +11,10 @@ Outcome RecognizeShuffle(Rewrite& r) {
   if (x.type.rank() != 4U || !grouped || grouped->size() != 5 || r.root().output()->type.shape != x.type.shape ||
       perm == nullptr || *perm != AttributeValue(std::vector<int64_t>{0, 2, 1, 3, 4}))
     return NothingToDo();
-  const Dims& picture = *x.type.shape;
+  const Dims& map = *x.type.shape;
   const Dim& groups = (*grouped)[1];
-  if (!groups.is_number() || !groups.IsAtLeast(1) || !picture[1].is_number() ||
-      *grouped != Dims{picture[0], groups, ExactQuotient(picture[1], groups), picture[2], picture[3]})
+  if (!groups.is_number() || !groups.IsAtLeast(1) || !map[1].is_number() ||
+      *grouped != Dims{map[0], groups, ExactQuotient(map[1], groups), map[2], map[3]})
     return NothingToDo();
   return Replace(r.Add("edgeinfer.ChannelShuffle", {&x}, {{"groups", groups.number()}}));
 }

@@ -130,15 +130,15 @@ Tensor BiasInSteps(const QuantizedLayer& layer, int64_t channels) {
   Tensor result = Tensor::Zeros(DType::kFloat64, {channels});
   const Value* bias = layer.node.input(2);
   if (bias == nullptr) return result;
-  const Node* source = bias->producer();
-  const bool dequantized = source != nullptr && source->inferred && source->Is("DequantizeLinear");
-  const Tensor* values = dequantized ? source->constant_input(0) : bias->constant();
-  const Tensor* scales = dequantized ? source->constant_input(1) : nullptr;
-  const Tensor* zero_points = dequantized ? source->constant_input(2) : nullptr;
+  const Node* producer = bias->producer();
+  const bool dequantized = producer != nullptr && producer->inferred && producer->Is("DequantizeLinear");
+  const Tensor* values = dequantized ? producer->constant_input(0) : bias->constant();
+  const Tensor* scales = dequantized ? producer->constant_input(1) : nullptr;
+  const Tensor* zero_points = dequantized ? producer->constant_input(2) : nullptr;
   if (values == nullptr || values->rank() == 0 || values->count() != channels || values->shape().back() != channels)
     return {};
   if (dequantized && (scales == nullptr || (scales->count() != 1 && scales->count() != channels) ||
-                      (source->input(2) != nullptr && zero_points == nullptr)))
+                      (producer->input(2) != nullptr && zero_points == nullptr)))
     return {};
   const auto entry = [](const Tensor* list, int64_t c, double fallback) {
     return list != nullptr ? list->Real(c % list->count()) : fallback;

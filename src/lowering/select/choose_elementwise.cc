@@ -1,8 +1,8 @@
 #include <utility>
 
 #include "kernels/nodes/elementwise.h"
-#include "kernels/xnnpack/adapters.h"
-#include "lowering/select/kernel_choice.h"
+#include "kernels/xnnpack/xnn_kernels.h"
+#include "lowering/select/kernel_table.h"
 #include "lowering/select/layers.h"
 #include "ops/math/binary.h"
 

@@ -1,8 +1,8 @@
 // Convolutions, matrix products and pools that are not part of a chain.
 #include "kernels/nodes/pooling.h"
 #include "kernels/nodes/repacking.h"
-#include "kernels/xnnpack/adapters.h"
-#include "lowering/select/kernel_choice.h"
+#include "kernels/xnnpack/xnn_kernels.h"
+#include "lowering/select/kernel_table.h"
 #include "lowering/select/layers.h"
 #include "ops/math/matmul.h"
 #include "ops/nn/convolution.h"

@@ -1,10 +1,10 @@
 #include "kernels/chains/stages.h"
-#include "kernels/nodes/byte_product.h"
 #include "kernels/nodes/elementwise.h"
-#include "kernels/nodes/integer_layers.h"
+#include "kernels/nodes/int16_layers.h"
+#include "kernels/nodes/int8_matmul.h"
 #include "kernels/nodes/pooling.h"
 #include "kernels/nodes/quantization.h"
-#include "lowering/select/kernel_choice.h"
+#include "lowering/select/kernel_table.h"
 #include "ops/math/binary.h"
 #include "ops/nn/convolution.h"
 #include "ops/nn/pooling.h"
@@ -32,17 +32,17 @@ KernelPtr ChooseIntegerLayer(const Node& node, const Operator& op) {
   if (node.Is("MatMulInteger")) {
     const bool packs = weights != nullptr && weights->rank() == 2 &&
                        (zero_points.count() <= 1 || zero_points.count() == weights->dim(1));
-    if (KernelPtr bytes = packs ? MakeByteProductKernel(*weights, /*weights_by_output=*/false, zero_points) : nullptr)
+    if (KernelPtr bytes = packs ? MakeInt8MatMulKernel(*weights, /*weights_by_output=*/false, zero_points) : nullptr)
       return bytes;
-    return MakeIntegerMatMulKernel(packs ? *weights : Tensor(), zero_points);
+    return MakeInt16MatMulKernel(packs ? *weights : Tensor(), zero_points);
   }
   if (weights == nullptr || !node.channels_last || weights->rank() > 4) return nullptr;
   const auto& conv = op.as<Conv>();
   const Window window = conv.WindowFor(weights->shape());
   KernelPtr bytes = conv.group == 1 && IsPointwise(window)
-                        ? MakeByteProductKernel(*weights, /*weights_by_output=*/true, zero_points)
+                        ? MakeInt8MatMulKernel(*weights, /*weights_by_output=*/true, zero_points)
                         : nullptr;
-  return bytes ? std::move(bytes) : MakeIntegerConvKernel(window, conv.group, *weights, zero_points);
+  return bytes ? std::move(bytes) : MakeInt16ConvKernel(window, conv.group, *weights, zero_points);
 }
 
 KernelPtr ChooseWrapped(const Node& node, const Operator& inner) {

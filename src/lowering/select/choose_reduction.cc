@@ -1,5 +1,5 @@
 #include "kernels/nodes/reduction.h"
-#include "lowering/select/kernel_choice.h"
+#include "lowering/select/kernel_table.h"
 #include "ops/math/reduction.h"
 #include "ops/nn/normalization.h"
 #include "ops/nn/softmax.h"

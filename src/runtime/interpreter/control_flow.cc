@@ -8,7 +8,7 @@
 #include <limits>
 #include <utility>
 
-#include "kernels/nodes/row_copy.h"
+#include "kernels/micro/row_copy.h"
 #include "ops/control/control_flow.h"
 
 namespace edgeinfer {

@@ -1,4 +1,8 @@
-#include "kernels/nodes/integer_layers.h"
+// Integer products through int16, which holds an 8-bit value less any zero point.
+//   1. The weights are widened and packed once, unless they are computed.
+//   2. Each run widens its input into scratch memory, with the padding that a convolution needs.
+//   3. A convolution gathers the windows of a block of pixels into rows, and multiplies those by the weights.
+#include "kernels/nodes/int16_layers.h"
 
 #include <vector>
 
@@ -53,9 +57,9 @@ class Int16Kernel : public Kernel {
   Tensor packed_;
 };
 
-class IntegerConv : public CopyableKernel<IntegerConv, Int16Kernel> {
+class Int16Conv : public CopyableKernel<Int16Conv, Int16Kernel> {
  public:
-  IntegerConv(const Window& window, int64_t groups, const Tensor& weights, const Tensor& zero_points)
+  Int16Conv(const Window& window, int64_t groups, const Tensor& weights, const Tensor& zero_points)
       : window_(window),
         groups_(ToSize(groups)),
         inputs_(ToSize(weights.dim(1))),
@@ -177,9 +181,9 @@ class IntegerConv : public CopyableKernel<IntegerConv, Int16Kernel> {
   int64_t block_bytes_ = 0;
 };
 
-class IntegerMatMul : public CopyableKernel<IntegerMatMul, Int16Kernel> {
+class Int16MatMul : public CopyableKernel<Int16MatMul, Int16Kernel> {
  public:
-  IntegerMatMul(const Tensor& weights, const Tensor& zero_points) {
+  Int16MatMul(const Tensor& weights, const Tensor& zero_points) {
     if (!weights.defined()) return;
     depth_ = ToSize(weights.dim(0));
     columns_ = ToSize(weights.dim(1));
@@ -241,13 +245,12 @@ class IntegerMatMul : public CopyableKernel<IntegerMatMul, Int16Kernel> {
 
 }  // namespace
 
-KernelPtr MakeIntegerConvKernel(const Window& window, int64_t groups, const Tensor& weights,
-                                const Tensor& zero_points) {
-  return weights.count() > 0 ? std::make_unique<IntegerConv>(window, groups, weights, zero_points) : nullptr;
+KernelPtr MakeInt16ConvKernel(const Window& window, int64_t groups, const Tensor& weights, const Tensor& zero_points) {
+  return weights.count() > 0 ? std::make_unique<Int16Conv>(window, groups, weights, zero_points) : nullptr;
 }
 
-KernelPtr MakeIntegerMatMulKernel(const Tensor& weights, const Tensor& zero_points) {
-  return !weights.defined() || weights.count() > 0 ? std::make_unique<IntegerMatMul>(weights, zero_points) : nullptr;
+KernelPtr MakeInt16MatMulKernel(const Tensor& weights, const Tensor& zero_points) {
+  return !weights.defined() || weights.count() > 0 ? std::make_unique<Int16MatMul>(weights, zero_points) : nullptr;
 }
 
 }  // namespace edgeinfer

@@ -1,7 +1,7 @@
-#include "kernels/xnnpack/xnn_kernel.h"
+#include "kernels/xnnpack/adapter.h"
 
 #include "base/memory.h"
-#include "kernels/xnnpack/adapters.h"
+#include "kernels/xnnpack/xnn_kernels.h"
 
 namespace edgeinfer {
 

@@ -7,6 +7,6 @@ namespace edgeinfer {
 // MatMulInteger with a constant matrix, or ConvInteger with a 1x1 window, on the int8 tiles: 8-bit data and weights of
 // either sign and with any zero points give exact int32 sums. Null where there are no such tiles.
 // `zero_points` are the weights', and may be undefined.
-KernelPtr MakeByteProductKernel(const Tensor& weights, bool weights_by_output, const Tensor& zero_points);
+KernelPtr MakeInt8MatMulKernel(const Tensor& weights, bool weights_by_output, const Tensor& zero_points);
 
 }  // namespace edgeinfer

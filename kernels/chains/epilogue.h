@@ -14,11 +14,11 @@ void Activate(const Loops& loops, const Tiles& tiles, const Activation& activati
               std::byte* y, size_t y_stride, size_t pixels, size_t channels);
 
 // Everything about a layer but its weights: the bias, the scales, the clamp and the activation.
-class Ending {
+class Epilogue {
  public:
   // Each group's channels are padded to a multiple of `lanes`.
-  Ending(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending, size_t channels, size_t groups,
-         size_t lanes);
+  Epilogue(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& steps, size_t channels, size_t groups,
+           size_t lanes);
 
   // For the channels from `column` of a group on.
   const void* Bias(size_t group, size_t column) const {
@@ -26,8 +26,8 @@ class Ending {
   }
   Finish FinishFor(size_t group, size_t column) const;
   int32_t input_zero_point() const { return input_zero_point_; }
-  bool adds_second() const { return ending_.adds_second; }
-  bool activates() const { return ending_.activation.has_value(); }
+  bool adds_second() const { return steps_.adds_second; }
+  bool activates() const { return steps_.activation.has_value(); }
   double work_per_output() const;
 
   // For a kernel that multiplies int8 inputs as they are: takes zero point x (the sum of a channel's weights) away.
@@ -38,7 +38,7 @@ class Ending {
  private:
   const Loops& loops_ = BestLoops();
   const Tiles& tiles_;
-  LayerEnding ending_;
+  EpilogueSteps steps_;
   size_t padded_;
   Tensor bias_;
   Tensor scales_;

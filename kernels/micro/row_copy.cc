@@ -1,4 +1,4 @@
-#include "kernels/nodes/row_copy.h"
+#include "kernels/micro/row_copy.h"
 
 #include <cstring>
 

@@ -1,9 +1,9 @@
 // The stages that slide a window over each channel by itself: depthwise convolution and max pooling.
 #include <cmath>
 
-#include "kernels/chains/ending.h"
+#include "kernels/chains/epilogue.h"
 #include "kernels/gemm/packed_matrices.h"
-#include "kernels/nodes/row_copy.h"
+#include "kernels/micro/row_copy.h"
 
 namespace edgeinfer {
 namespace {
@@ -23,11 +23,11 @@ void ForEachWindowRow(const StageJob& job, size_t channels, WindowRow& window, c
     size_t skipped = 0;
     window.row_count = 0;
     for (ptrdiff_t tap = 0; tap < shape.down.kernel; ++tap) {
-      const std::byte* row = job.InputRow(image, shape.down.Source(y, tap));
+      const std::byte* row = job.InputRow(image, shape.down.InputAt(y, tap));
       if (row != nullptr) window.rows[window.row_count++] = row;
       if (window.row_count == 0) ++skipped;
     }
-    window.first_column = shape.across.Source(columns.begin);
+    window.first_column = shape.across.InputAt(columns.begin);
     window.y = job.out.At(pixel);
     window.outputs = columns.size();
     visit(skipped);
@@ -36,11 +36,11 @@ void ForEachWindowRow(const StageJob& job, size_t channels, WindowRow& window, c
 
 class Depthwise : public Stage {
  public:
-  Depthwise(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending)
+  Depthwise(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& epilogue)
       : function_(tiles.depthwise(ToSize(layer.window.kernel.back()), ToSize(layer.window.strides.back()))),
         lanes_(tiles.depthwise_lanes),
         taps_(ToSize(layer.weights.count() / layer.groups)),
-        ending_(tiles, layer, ending, ToSize(layer.groups), 1, lanes_) {
+        epilogue_(tiles, layer, epilogue, ToSize(layer.groups), 1, lanes_) {
     const size_t channels = ToSize(layer.groups);
     const Shape shape = {static_cast<int64_t>(RoundUp(channels, lanes_) * taps_)};
     if (layer.quantization) {
@@ -57,24 +57,24 @@ class Depthwise : public Stage {
                   floats.data<float>() + c * taps_);
       weights_ = InTypeOf(tiles, floats);
     }
-    traits_ = {
-        .name = layer.quantization ? "depthwise-int8" : "depthwise",
-        .channels = channels,
-        .element_size = tiles.element_size,
-        .work_per_pixel = static_cast<double>(channels) * (2 * static_cast<double>(taps_) + ending_.work_per_output()),
-        .weight_bytes = ToSize(weights_.byte_count()),
-        .window = layer.window};
+    traits_ = {.name = layer.quantization ? "depthwise-int8" : "depthwise",
+               .channels = channels,
+               .element_size = tiles.element_size,
+               .work_per_pixel =
+                   static_cast<double>(channels) * (2 * static_cast<double>(taps_) + epilogue_.work_per_output()),
+               .weight_bytes = ToSize(weights_.byte_count()),
+               .window = layer.window};
   }
 
   void Run(const StageJob& job) const override {
     DepthwiseJob row{.vector_stride = taps_ * lanes_,
-                     .bias = ending_.Bias(0, 0),
-                     .input_zero_point = ending_.input_zero_point(),
-                     .finish = ending_.FinishFor(0, 0)};
+                     .bias = epilogue_.Bias(0, 0),
+                     .input_zero_point = epilogue_.input_zero_point(),
+                     .finish = epilogue_.FinishFor(0, 0)};
     ForEachWindowRow(job, traits_.channels, row.window, [&](size_t skipped) {
       row.weights = weights_.bytes() + skipped * row.window.taps * lanes_ * weights_.element_size();
       function_(row);
-      ending_.Activate(static_cast<std::byte*>(row.window.y), job.out.stride, row.window.outputs, traits_.channels);
+      epilogue_.Activate(static_cast<std::byte*>(row.window.y), job.out.stride, row.window.outputs, traits_.channels);
     });
   }
 
@@ -83,7 +83,7 @@ class Depthwise : public Stage {
   size_t lanes_;
   size_t taps_;
   Tensor weights_;
-  Ending ending_;
+  Epilogue epilogue_;
 };
 
 class MaxPool : public Stage {
@@ -119,8 +119,8 @@ class MaxPool : public Stage {
 
 }  // namespace
 
-StagePtr MakeDepthwiseStage(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending) {
-  return std::make_shared<Depthwise>(tiles, layer, ending);
+StagePtr MakeDepthwiseStage(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& epilogue) {
+  return std::make_shared<Depthwise>(tiles, layer, epilogue);
 }
 
 StagePtr MakeMaxPoolStage(const Tiles& tiles, const Window& window, size_t channels) {

@@ -1,9 +1,17 @@
-#include "kernels/chains/ending.h"
+#include "kernels/chains/epilogue.h"
 
 #include <array>
 #include <cstring>
 
 namespace edgeinfer {
+namespace {
+
+// Per output, in multiply-adds.
+constexpr double kRealFinishWork = 4;
+constexpr double kInt8FinishWork = 6;
+constexpr double kActivationWork = 12;
+
+}  // namespace
 
 Tensor PadGroups(DType dtype, const Tensor& values, size_t groups, size_t padded) {
   Tensor result = Tensor::Zeros(dtype, {static_cast<int64_t>(groups), static_cast<int64_t>(padded)});
@@ -41,9 +49,9 @@ void Activate(const Loops& loops, const Tiles& tiles, const Activation& activati
   }
 }
 
-Ending::Ending(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& ending, size_t channels, size_t groups,
-               size_t lanes)
-    : tiles_(tiles), ending_(ending), padded_(RoundUp(channels / groups, lanes)) {
+Epilogue::Epilogue(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& steps, size_t channels,
+                   size_t groups, size_t lanes)
+    : tiles_(tiles), steps_(steps), padded_(RoundUp(channels / groups, lanes)) {
   finish_.min = layer.clamp.min;
   finish_.max = layer.clamp.max;
   if (!layer.quantization) {
@@ -59,23 +67,25 @@ Ending::Ending(const Tiles& tiles, const ConvLayer& layer, const LayerEnding& en
   input_zero_point_ = q.input.zero_point;
 }
 
-Finish Ending::FinishFor(size_t group, size_t column) const {
+Finish Epilogue::FinishFor(size_t group, size_t column) const {
   Finish finish = finish_;
   if (scales_.defined()) finish.scales = scales_.data<float>() + group * padded_ + column;
   return finish;
 }
 
-double Ending::work_per_output() const { return (scales_.defined() ? 6 : 4) + (activates() ? 12 : 0); }
+double Epilogue::work_per_output() const {
+  return (scales_.defined() ? kInt8FinishWork : kRealFinishWork) + (activates() ? kActivationWork : 0);
+}
 
-void Ending::AbsorbZeroPoint(size_t group, size_t column, int32_t weight_sum) {
+void Epilogue::AbsorbZeroPoint(size_t group, size_t column, int32_t weight_sum) {
   // The sums wrap around, and so come out right even if this does.
   bias_.data<uint32_t>()[group * padded_ + column] -=
       static_cast<uint32_t>(input_zero_point_) * static_cast<uint32_t>(weight_sum);
 }
 
-void Ending::Activate(std::byte* y, size_t stride, size_t pixels, size_t channels) const {
-  if (ending_.activation)
-    edgeinfer::Activate(loops_, tiles_, *ending_.activation, y, stride, y, stride, pixels, channels);
+void Epilogue::Activate(std::byte* y, size_t stride, size_t pixels, size_t channels) const {
+  if (steps_.activation)
+    edgeinfer::Activate(loops_, tiles_, *steps_.activation, y, stride, y, stride, pixels, channels);
 }
 
 }  // namespace edgeinfer

@@ -1,4 +1,4 @@
-#include "lowering/select/kernel_choice.h"
+#include "lowering/select/kernel_table.h"
 
 #include <cmath>
 

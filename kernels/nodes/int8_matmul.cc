@@ -1,6 +1,6 @@
 // The tiles give the sum of x w. The zero points are taken away before and after:
 //   sum (x - zx) (w - zw) = sum x w - zx sum (w - zw) - zw sum x
-#include "kernels/nodes/byte_product.h"
+#include "kernels/nodes/int8_matmul.h"
 
 #include <algorithm>
 
@@ -20,14 +20,14 @@ uint32_t SignedZeroPoint(DType dtype, const Tensor* zero_points, size_t i) {
   return static_cast<uint32_t>(dtype == DType::kUint8 ? zero - 128 : zero);
 }
 
-class ByteProduct : public CopyableKernel<ByteProduct> {
+class Int8MatMul : public CopyableKernel<Int8MatMul> {
  public:
-  ByteProduct(const WeightSource& source, DType weight_type, const Tensor& zero_points)
-      : depth_(source.channels), columns_(source.columns), weights_(tiles_, 1, depth_, columns_) {
-    weights_.Pack(0, source);
+  Int8MatMul(const WeightMatrix& original, DType weight_type, const Tensor& zero_points)
+      : depth_(original.channels), columns_(original.columns), weights_(tiles_, 1, depth_, columns_) {
+    weights_.Pack(0, original);
     for (size_t column = 0; column < columns_; ++column) {
       zero_points_.push_back(SignedZeroPoint(weight_type, &zero_points, column));
-      weight_sums_.push_back(static_cast<uint32_t>(ColumnSum(source, column)) -
+      weight_sums_.push_back(static_cast<uint32_t>(ColumnSum(original, column)) -
                              zero_points_.back() * static_cast<uint32_t>(depth_));
     }
     if (std::all_of(zero_points_.begin(), zero_points_.end(), [](uint32_t zero) { return zero == 0; }))
@@ -52,7 +52,7 @@ class ByteProduct : public CopyableKernel<ByteProduct> {
     for (size_t column = 0; column < columns_; ++column) starts_[column] = -zero * weight_sums_[column];
     const size_t rows = ToSize(in[0].count()) / depth_;
     const auto parts = static_cast<size_t>(workspace.threads.size());
-    const bool splits_columns = SplitsColumns(tiles_, rows, columns_, parts, 2);
+    const bool splits_columns = SplitsColumns(tiles_, rows, columns_, parts, kRowReadWork);
     const int64_t work = (out[0].count() / workspace.threads.size() + 1) * static_cast<int64_t>(depth_);
     workspace.threads.ParallelFor(workspace.threads.size(), work, [&](int64_t begin, int64_t end) {
       for (auto part = static_cast<size_t>(begin); part < static_cast<size_t>(end); ++part) {
@@ -95,7 +95,7 @@ class ByteProduct : public CopyableKernel<ByteProduct> {
 
 }  // namespace
 
-KernelPtr MakeByteProductKernel(const Tensor& weights, bool weights_by_output, const Tensor& zero_points) {
+KernelPtr MakeInt8MatMulKernel(const Tensor& weights, bool weights_by_output, const Tensor& zero_points) {
   const Loops& loops = BestLoops();
   if (loops.int8_tiles == nullptr || weights.count() == 0) return nullptr;
   const size_t count = ToSize(weights.count());
@@ -105,8 +105,8 @@ KernelPtr MakeByteProductKernel(const Tensor& weights, bool weights_by_output, c
     loops.flip_sign(weights.data<uint8_t>(), signed_weights.data<uint8_t>(), count);
   }
   const size_t columns = ToSize(weights.dim(weights_by_output ? 0 : 1));
-  return std::make_unique<ByteProduct>(
-      WeightSource{signed_weights.bytes(), columns, count / columns, 1, weights_by_output}, weights.dtype(),
+  return std::make_unique<Int8MatMul>(
+      WeightMatrix{signed_weights.bytes(), columns, count / columns, 1, weights_by_output}, weights.dtype(),
       zero_points);
 }
 

@@ -1,4 +1,4 @@
-#include "lowering/fuse/chain_operator.h"
+#include "lowering/fuse/fused_operator.h"
 
 #include <algorithm>
 #include <list>
@@ -9,14 +9,14 @@
 namespace edgeinfer {
 namespace {
 
-struct ChainOperator : Operator {
+struct FusedOperator : Operator {
   struct Part {
     std::string description;
     std::unique_ptr<Operator> op;
     std::vector<size_t> inputs;  // The chain's own inputs come first, and then each part's outputs.
   };
 
-  explicit ChainOperator(NodeView& /*node*/) {}
+  explicit FusedOperator(NodeView& /*node*/) {}
 
   void Infer(const Operands& in, Results out) const override {
     std::vector<Operand> values;
@@ -48,18 +48,18 @@ struct ChainOperator : Operator {
   std::vector<Part> parts;
 };
 
-constexpr OpSpec kSpec = {"edgeinfer.Chain", 1, "x*>X", kAnyType, Parse<ChainOperator>};
+constexpr OpSpec kSpec = {"edgeinfer.Fused", 1, "x*>X", kAnyType, Parse<FusedOperator>};
 
-bool IsComputedBy(const std::vector<ChainMember>& members, const Value* value) {
+bool IsComputedBy(const std::vector<FusedNode>& members, const Value* value) {
   return value != nullptr && std::any_of(members.begin(), members.end(),
-                                         [&](const ChainMember& member) { return member.node == value->producer(); });
+                                         [&](const FusedNode& member) { return member.node == value->producer(); });
 }
 
 }  // namespace
 
-std::vector<Use> ChainInputs(const std::vector<ChainMember>& members) {
+std::vector<Use> FusedInputs(const std::vector<FusedNode>& members) {
   std::vector<Use> inputs;
-  for (const ChainMember& member : members) {
+  for (const FusedNode& member : members) {
     for (size_t i = 0; i < member.node->input_count(); ++i) {
       if (!IsComputedBy(members, member.node->input(i))) inputs.push_back({member.node, i});
     }
@@ -67,20 +67,20 @@ std::vector<Use> ChainInputs(const std::vector<ChainMember>& members) {
   return inputs;
 }
 
-std::unique_ptr<Operator> MakeChainOperator(std::vector<ChainMember>& members) {
+std::unique_ptr<Operator> MakeFusedOperator(std::vector<FusedNode>& members) {
   if (members.size() == 1) return std::move(members[0].op);
   Node stand_in(members[0].node->graph());
   stand_in.AddOutput("");
   std::unique_ptr<Operator> op = ParseOperator(stand_in, kSpec);
   size_t next_input = 0;
-  size_t next_output = ChainInputs(members).size();
+  size_t next_output = FusedInputs(members).size();
   std::unordered_map<const Value*, size_t> computed;
-  for (ChainMember& member : members) {
-    ChainOperator::Part part{ToString(*member.node), std::move(member.op)};
+  for (FusedNode& member : members) {
+    FusedOperator::Part part{ToString(*member.node), std::move(member.op)};
     for (const Value* input : member.node->inputs())
       part.inputs.push_back(computed.contains(input) ? computed[input] : next_input++);
     for (const Value* output : member.node->outputs()) computed[output] = next_output++;
-    dynamic_cast<ChainOperator&>(*op).parts.push_back(std::move(part));
+    dynamic_cast<FusedOperator&>(*op).parts.push_back(std::move(part));
   }
   return op;
 }

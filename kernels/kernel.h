@@ -6,6 +6,7 @@
 
 #include "base/tensor.h"
 #include "kernels/platform/thread_pool.h"
+#include "kernels/refusal.h"
 
 namespace edgeinfer {
 
@@ -22,6 +23,7 @@ struct Workspace {
 
 class Kernel;
 using KernelPtr = std::unique_ptr<Kernel>;
+using KernelChoice = OrRefusal<KernelPtr>;
 
 // A fast implementation of one node. Its constructor packs weights, once. Shapes have been checked by the operator's
 // shape rule, and at least one output is not empty.
@@ -40,9 +42,9 @@ class Kernel {
   virtual std::string_view name() const = 0;
 
   // Called whenever shapes change. An input has data here only if it keeps its value until the next call.
-  // Returns the scratch bytes that Run() needs, or nullopt to leave these shapes to the reference kernel, which a
+  // Returns the scratch bytes that Run() needs, or a refusal to leave these shapes to the reference kernel, which a
   // kernel that packs inputs must not do.
-  virtual std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) = 0;
+  virtual OrRefusal<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) = 0;
 
   // Does not allocate, unless it has to pack computed weights.
   virtual void Run(Inputs in, Outputs out, Workspace workspace) = 0;

@@ -38,7 +38,7 @@ class ChainKernel : public CopyableKernel<ChainKernel> {
   std::string_view name() const override { return name_; }
   bool Packs(size_t input) const override { return chain_.packs[input]; }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& threads) override {
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& threads) override {
     extents_.assign(chain_.buffers.size(), {});
     shapes_.clear();
     for (const Chain::Link& link : chain_.links) {

@@ -28,22 +28,21 @@ Tensor InTypeOf(const Tiles& tiles, const Tensor& floats) {
   return halves;
 }
 
-void Activate(const Loops& loops, const Tiles& tiles, const Activation& activation, const std::byte* x, size_t x_stride,
-              std::byte* y, size_t y_stride, size_t pixels, size_t channels) {
+void Activate(const Tiles& tiles, const Activation& activation, const std::byte* x, size_t x_stride, std::byte* y,
+              size_t y_stride, size_t pixels, size_t channels) {
   const bool dense = x_stride == channels && y_stride == channels;
   const size_t length = dense ? pixels * channels : channels;
   const size_t size = tiles.element_size;
   for (size_t run = 0; run < (dense ? 1 : pixels); ++run, x += x_stride * size, y += y_stride * size) {
     if (tiles.to_float == nullptr) {
-      loops.unary(activation.kind, reinterpret_cast<const float*>(x), reinterpret_cast<float*>(y), length, activation.a,
-                  activation.b);
+      activation(reinterpret_cast<const float*>(x), reinterpret_cast<float*>(y), length);
       continue;
     }
     std::array<float, 512> floats;
     for (size_t first = 0; first < length; first += floats.size()) {
       const size_t count = std::min(floats.size(), length - first);
       tiles.to_float(x + first * size, floats.data(), count);
-      loops.unary(activation.kind, floats.data(), floats.data(), count, activation.a, activation.b);
+      activation(floats.data(), floats.data(), count);
       tiles.from_float(floats.data(), y + first * size, count);
     }
   }
@@ -84,8 +83,7 @@ void Epilogue::AbsorbZeroPoint(size_t group, size_t column, int32_t weight_sum) 
 }
 
 void Epilogue::Activate(std::byte* y, size_t stride, size_t pixels, size_t channels) const {
-  if (steps_.activation)
-    edgeinfer::Activate(loops_, tiles_, *steps_.activation, y, stride, y, stride, pixels, channels);
+  if (steps_.activation) edgeinfer::Activate(tiles_, *steps_.activation, y, stride, y, stride, pixels, channels);
 }
 
 }  // namespace edgeinfer

@@ -10,8 +10,8 @@ Tensor PadGroups(DType dtype, const Tensor& values, size_t groups, size_t padded
 Tensor InTypeOf(const Tiles& tiles, const Tensor& floats);
 
 // On `pixels` pixels of `channels` channels. Strides count elements, and y may be x.
-void Activate(const Loops& loops, const Tiles& tiles, const Activation& activation, const std::byte* x, size_t x_stride,
-              std::byte* y, size_t y_stride, size_t pixels, size_t channels);
+void Activate(const Tiles& tiles, const Activation& activation, const std::byte* x, size_t x_stride, std::byte* y,
+              size_t y_stride, size_t pixels, size_t channels);
 
 // Everything about a layer but its weights: the bias, the scales, the clamp and the activation.
 class Epilogue {
@@ -36,7 +36,6 @@ class Epilogue {
   void Activate(std::byte* y, size_t stride, size_t pixels, size_t channels) const;
 
  private:
-  const Loops& loops_ = BestLoops();
   const Tiles& tiles_;
   EpilogueSteps steps_;
   size_t padded_;

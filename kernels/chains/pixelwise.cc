@@ -68,8 +68,8 @@ void ForEachPiece(const PixelRun& run, size_t channels, const Convert& convert) 
 }  // namespace
 
 StagePtr MakeActivationStage(const Tiles& tiles, const Activation& activation, size_t channels) {
-  return MakeStage({"unary", channels, tiles.element_size}, [=, &tiles, &loops = BestLoops()](const PixelRun& run) {
-    Activate(loops, tiles, activation, run.x, run.job.in.stride, run.y, run.job.out.stride, run.count, channels);
+  return MakeStage({"unary", channels, tiles.element_size}, [=, &tiles](const PixelRun& run) {
+    Activate(tiles, activation, run.x, run.job.in.stride, run.y, run.job.out.stride, run.count, channels);
   });
 }
 

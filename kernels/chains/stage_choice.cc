@@ -26,15 +26,27 @@ bool AllAre(std::span<const int64_t> list, int64_t value) {
   return std::all_of(list.begin(), list.end(), [=](int64_t entry) { return entry == value; });
 }
 
-bool TakesNumbers(const Tiles* tiles, const Tensor& weights, const Clamp& clamp,
-                  const std::optional<LayerQuantization>& quantization) {
-  if (tiles == nullptr || weights.count() == 0 || !(clamp.min <= clamp.max)) return false;
-  if (!quantization) return true;
-  const auto is_usable = [&](float scale) {
-    return std::isfinite(quantization->input.scale * scale / quantization->output.scale);
+std::optional<Refusal> CheckNumbers(const Tensor& weights, const Clamp& clamp,
+                                    const std::optional<LayerQuantization>& quantization) {
+  if (weights.count() == 0) return kEmptyWeights;
+  if (!(clamp.min <= clamp.max)) return Refusal{"its clamp leaves no value"};
+  if (!quantization) return std::nullopt;
+  if (!clamp.is_identity()) return Refusal{"it clamps int8 results"};
+  for (const float scale : quantization->weight_scales) {
+    if (!std::isfinite(quantization->input.scale * scale / quantization->output.scale))
+      return Refusal{"its scales are out of range"};
+  }
+  return std::nullopt;
+}
+
+std::optional<Refusal> CheckWindow(const Window& window) {
+  const auto is_small = [](std::span<const int64_t> list) {
+    return std::all_of(list.begin(), list.end(), [](int64_t n) { return n >= 0 && n <= kLargestWindowNumber; });
   };
-  return clamp.is_identity() &&
-         std::all_of(quantization->weight_scales.begin(), quantization->weight_scales.end(), is_usable);
+  if (window.rank() != 1 && window.rank() != 2) return Refusal{"it has more than two spatial axes"};
+  if (!is_small(window.kernel) || !is_small(window.strides) || !is_small(window.dilations) || !is_small(window.pads))
+    return Refusal{"its window, stride, dilation or padding is too large"};
+  return std::nullopt;
 }
 
 bool TakesDepthwise(const Tiles& tiles, const Window& window) {
@@ -78,14 +90,6 @@ size_t ChooseWinogradSide(const Tiles& tiles, const ConvLayer& layer, const std:
 
 }  // namespace
 
-bool StagesTakeWindow(const Window& window) {
-  const auto is_small = [](std::span<const int64_t> list) {
-    return std::all_of(list.begin(), list.end(), [](int64_t n) { return n >= 0 && n <= kLargestWindowNumber; });
-  };
-  return (window.rank() == 1 || window.rank() == 2) && is_small(window.kernel) && is_small(window.strides) &&
-         is_small(window.dilations) && is_small(window.pads);
-}
-
 bool IsPointwise(const Window& window) {
   return AllAre(window.kernel, 1) && AllAre(window.strides, 1) && AllAre(window.pads, 0);
 }
@@ -94,29 +98,37 @@ bool IsDepthwise(const ConvLayer& layer) {
   return layer.groups > 1 && layer.weights.dim(0) == layer.groups && layer.weights.dim(1) == 1;
 }
 
-bool StagesTakeLayer(const Tiles* tiles, const ConvLayer& layer) {
-  if (layer.transposed || !StagesTakeWindow(layer.window) ||
-      !TakesNumbers(tiles, layer.weights, layer.clamp, layer.quantization))
-    return false;
+std::optional<Refusal> CheckConvStage(const Tiles& tiles, const ConvLayer& layer) {
+  if (layer.transposed) return Refusal{"it is transposed"};
+  if (const std::optional<Refusal> refusal = CheckWindow(layer.window)) return refusal;
+  if (const std::optional<Refusal> refusal = CheckNumbers(layer.weights, layer.clamp, layer.quantization))
+    return refusal;
   // On some cores XNNPACK adds two products in 16 bits, which overflows with this weight.
   if (layer.quantization && std::memchr(layer.weights.bytes(), INT8_MIN, ToSize(layer.weights.count())) != nullptr)
-    return true;
-  if (IsDepthwise(layer)) return TakesDepthwise(*tiles, layer.window);
-  return layer.groups == 1 ||
-         layer.weights.dim(0) / layer.groups >=
-             (IsPointwise(layer.window) ? kFewestPointwiseGroupOutputs : kFewestGatheredGroupOutputs);
-}
-
-bool StagesTakeLayer(const Tiles* tiles, const DenseLayer& layer) {
-  return TakesNumbers(tiles, layer.weights, layer.clamp, layer.quantization);
-}
-
-bool StagesTakeMaxPool(const Window& window) {
-  if (!StagesTakeWindow(window) || !AllAre(window.dilations, 1)) return false;
-  for (size_t i = 0; i < window.pads.size(); ++i) {
-    if (window.pads[i] >= window.kernel[i % window.rank()]) return false;
+    return std::nullopt;
+  if (IsDepthwise(layer)) {
+    if (TakesDepthwise(tiles, layer.window)) return std::nullopt;
+    return Refusal{"there is no depthwise tile for its window"};
   }
-  return window.rank() == 1 || window.kernel[0] <= static_cast<int64_t>(kMostWindowRows);
+  const int64_t fewest = IsPointwise(layer.window) ? kFewestPointwiseGroupOutputs : kFewestGatheredGroupOutputs;
+  if (layer.groups > 1 && layer.weights.dim(0) / layer.groups < fewest)
+    return Refusal{"its groups have too few outputs"};
+  return std::nullopt;
+}
+
+std::optional<Refusal> CheckDenseStage(const DenseLayer& layer) {
+  return CheckNumbers(layer.weights, layer.clamp, layer.quantization);
+}
+
+std::optional<Refusal> CheckMaxPoolStage(const Window& window) {
+  if (const std::optional<Refusal> refusal = CheckWindow(window)) return refusal;
+  if (!AllAre(window.dilations, 1)) return Refusal{"its window is dilated"};
+  for (size_t i = 0; i < window.pads.size(); ++i) {
+    if (window.pads[i] >= window.kernel[i % window.rank()]) return Refusal{"a window lies wholly in the padding"};
+  }
+  if (window.rank() == 2 && window.kernel[0] > static_cast<int64_t>(kMostWindowRows))
+    return Refusal{"its window has too many rows"};
+  return std::nullopt;
 }
 
 StagePtr MakeConvStage(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& epilogue,

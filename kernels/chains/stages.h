@@ -15,11 +15,11 @@ struct EpilogueSteps {
   std::optional<Activation> activation;
 };
 
-// Whether stages can take a window, whatever they compute with it.
-bool StagesTakeWindow(const Window& window);
-// `tiles` is null where there are none for the layer's type.
-bool StagesTakeLayer(const Tiles* tiles, const ConvLayer& layer);
-bool StagesTakeLayer(const Tiles* tiles, const DenseLayer& layer);
+// Each gives the reason why no stage takes it, or nothing if one does.
+std::optional<Refusal> CheckConvStage(const Tiles& tiles, const ConvLayer& layer);
+std::optional<Refusal> CheckDenseStage(const DenseLayer& layer);
+std::optional<Refusal> CheckMaxPoolStage(const Window& window);
+
 bool IsPointwise(const Window& window);
 bool IsDepthwise(const ConvLayer& layer);
 
@@ -35,7 +35,6 @@ double WinogradCost(const Tiles& tiles, size_t side, size_t inputs, size_t outpu
 
 StagePtr MakeDenseStage(const Tiles& tiles, const DenseLayer& layer, const EpilogueSteps& epilogue);
 
-bool StagesTakeMaxPool(const Window& window);
 StagePtr MakeMaxPoolStage(const Tiles& tiles, const Window& window, size_t channels);
 
 StagePtr MakeActivationStage(const Tiles& tiles, const Activation& activation, size_t channels);

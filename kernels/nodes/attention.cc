@@ -38,7 +38,7 @@ class Attention : public CopyableKernel<Attention> {
   Attention(const AttentionInputs& inputs, float scale) : inputs_(inputs), scale_(scale) {}
   std::string_view name() const override { return "tiles/attention"; }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
     const Shape& shape = out[0].shape();
     const size_t rank = shape.size();
     const Tensor& q = in[inputs_.queries];
@@ -50,7 +50,9 @@ class Attention : public CopyableKernel<Attention> {
     // A mask may repeat along anything but the keys, and may not be what makes the scores larger.
     const bool odd_mask =
         inputs_.mask && (in[*inputs_.mask].rank() == 0 || in[*inputs_.mask].shape().back() != k.shape().back());
-    if (k.count() == 0 || odd_mask || shape[rank - 2] != q.dim(q.rank() - 2)) return std::nullopt;
+    if (odd_mask) return Refusal{"its mask repeats along the keys"};
+    if (shape[rank - 2] != q.dim(q.rank() - 2)) return Refusal{"its mask has more rows than there are queries"};
+    if (k.count() == 0) return Refusal{"its keys are empty"};
     batch_ = Shape(std::span(shape).first(rank - 2));
     const std::array operands = {inputs_.queries, inputs_.keys, inputs_.values, inputs_.mask.value_or(inputs_.queries)};
     for (size_t i = 0; i < operands.size(); ++i) strides_[i] = BroadcastStrides(in[operands[i]].shape(), rank);

@@ -26,29 +26,26 @@ std::optional<LoopType> ToLoopType(DType dtype) {
 
 class UnaryKernel : public CopyableKernel<UnaryKernel> {
  public:
-  UnaryKernel(UnaryLoop kind, float a, float b) : kind_(kind), a_(a), b_(b) {}
+  explicit UnaryKernel(const Activation& activation) : activation_(activation) {}
   std::string_view name() const override { return "vector/unary"; }
   bool works_in_place() const override { return true; }
-  std::optional<int64_t> Prepare(Inputs /*in*/, Outputs /*out*/, ThreadPool& /*threads*/) override { return 0; }
+  OrRefusal<int64_t> Prepare(Inputs /*in*/, Outputs /*out*/, ThreadPool& /*threads*/) override { return 0; }
 
   void Run(Inputs in, Outputs out, Workspace workspace) override {
     workspace.threads.ForChunks(out[0].count(), [&](size_t first, size_t count) {
-      loops_.unary(kind_, in[0].data<float>() + first, out[0].data<float>() + first, count, a_, b_);
+      activation_(in[0].data<float>() + first, out[0].data<float>() + first, count);
     });
   }
 
  private:
-  const Loops& loops_ = BestLoops();
-  UnaryLoop kind_;
-  float a_;
-  float b_;
+  Activation activation_;
 };
 
 class CastKernel : public CopyableKernel<CastKernel> {
  public:
   explicit CastKernel(CastFunction cast) : cast_(cast) {}
   std::string_view name() const override { return "vector/cast"; }
-  std::optional<int64_t> Prepare(Inputs /*in*/, Outputs /*out*/, ThreadPool& /*threads*/) override { return 0; }
+  OrRefusal<int64_t> Prepare(Inputs /*in*/, Outputs /*out*/, ThreadPool& /*threads*/) override { return 0; }
 
   void Run(Inputs in, Outputs out, Workspace workspace) override {
     workspace.threads.ForChunks(out[0].count(), [&](size_t first, size_t count) {
@@ -68,7 +65,7 @@ class BroadcastKernel : public CopyableKernel<BroadcastKernel> {
   std::string_view name() const override { return name_; }
   bool works_in_place() const override { return true; }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& /*threads*/) override {
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& /*threads*/) override {
     const Shape& shape = out[0].shape();
     std::array<Shape, 3> full;
     for (size_t i = 0; i < in.size(); ++i) full[i] = BroadcastStrides(in[i].shape(), shape.size());
@@ -133,37 +130,38 @@ class BroadcastKernel : public CopyableKernel<BroadcastKernel> {
 
 }  // namespace
 
-KernelPtr MakeUnaryKernel(const Activation& activation) {
-  return std::make_unique<UnaryKernel>(activation.kind, activation.a, activation.b);
-}
+KernelPtr MakeUnaryKernel(const Activation& activation) { return std::make_unique<UnaryKernel>(activation); }
 
-KernelPtr MakeBinaryKernel(BinaryLoop kind, DType dtype, Clamp clamp) {
+KernelChoice MakeBinaryKernel(BinaryLoop kind, DType dtype, Clamp clamp) {
   EI_ASSERT(clamp.is_identity() || (kind == BinaryLoop::kAdd && dtype == DType::kFloat32));
   const std::optional<LoopType> type = ToLoopType(dtype);
   const RowFunction rows = type ? BestLoops().binary(kind, *type) : nullptr;
-  return rows != nullptr ? std::make_unique<BroadcastKernel>(rows, RowBlock{.min = clamp.min, .max = clamp.max})
-                         : nullptr;
+  if (rows == nullptr) return kNoLoopForType;
+  return std::make_unique<BroadcastKernel>(rows, RowBlock{.min = clamp.min, .max = clamp.max});
 }
 
-KernelPtr MakeWhereKernel(DType dtype) {
+KernelChoice MakeWhereKernel(DType dtype) {
   const RowFunction rows = BestLoops().where(ElementSize(dtype));
-  return rows != nullptr ? std::make_unique<BroadcastKernel>(rows, RowBlock()) : nullptr;
+  if (rows == nullptr) return kNoLoopForType;
+  return std::make_unique<BroadcastKernel>(rows, RowBlock());
 }
 
-KernelPtr MakeInt8ArithmeticKernel(BinaryLoop kind, std::span<const float> scales,
-                                   std::span<const int64_t> zero_points) {
+KernelChoice MakeInt8ArithmeticKernel(BinaryLoop kind, std::span<const float> scales,
+                                      std::span<const int64_t> zero_points) {
   RowBlock parameters{};
   std::copy_n(scales.begin(), 3, parameters.scales);
   std::copy_n(zero_points.begin(), 3, parameters.zero_points);
   const RowFunction rows = BestLoops().int8_arithmetic(kind);
-  return rows != nullptr ? std::make_unique<BroadcastKernel>(rows, parameters, "vector/arithmetic-int8") : nullptr;
+  if (rows == nullptr) return kNoLoopForType;
+  return std::make_unique<BroadcastKernel>(rows, parameters, "vector/arithmetic-int8");
 }
 
-KernelPtr MakeCastKernel(DType from, DType to) {
+KernelChoice MakeCastKernel(DType from, DType to) {
   const std::optional<LoopType> from_type = ToLoopType(from);
   const std::optional<LoopType> to_type = ToLoopType(to);
   const CastFunction cast = from_type && to_type ? BestLoops().cast(*from_type, *to_type) : nullptr;
-  return cast != nullptr ? std::make_unique<CastKernel>(cast) : nullptr;
+  if (cast == nullptr) return kNoLoopForType;
+  return std::make_unique<CastKernel>(cast);
 }
 
 }  // namespace edgeinfer

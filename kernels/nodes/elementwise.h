@@ -1,4 +1,4 @@
-// Each of these returns null for types that it has no loop for.
+// Kernels whose every output element comes from the same position of their inputs.
 #pragma once
 
 #include "base/clamp.h"
@@ -8,21 +8,23 @@
 namespace edgeinfer {
 
 struct Activation {
-  UnaryLoop kind;
+  UnaryFunction loop;
   float a = 0;
   float b = 0;
+
+  void operator()(const float* x, float* y, size_t count) const { loop(x, y, count, a, b); }
 };
 
 // On the first input only, which is float32.
 KernelPtr MakeUnaryKernel(const Activation& activation);
 
 // With broadcasting. Only a float32 sum takes a clamp.
-KernelPtr MakeBinaryKernel(BinaryLoop kind, DType dtype, Clamp clamp = {});
-KernelPtr MakeWhereKernel(DType dtype);
+KernelChoice MakeBinaryKernel(BinaryLoop kind, DType dtype, Clamp clamp = {});
+KernelChoice MakeWhereKernel(DType dtype);
 // The lists hold the entries of the two operands and of the result.
-KernelPtr MakeInt8ArithmeticKernel(BinaryLoop kind, std::span<const float> scales,
-                                   std::span<const int64_t> zero_points);
+KernelChoice MakeInt8ArithmeticKernel(BinaryLoop kind, std::span<const float> scales,
+                                      std::span<const int64_t> zero_points);
 
-KernelPtr MakeCastKernel(DType from, DType to);
+KernelChoice MakeCastKernel(DType from, DType to);
 
 }  // namespace edgeinfer

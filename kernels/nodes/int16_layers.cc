@@ -83,7 +83,7 @@ class Int16Conv : public CopyableKernel<Int16Conv, Int16Kernel> {
   std::string_view name() const override { return is_depthwise() ? "vector/depthwise-int16" : "vector/conv-int16"; }
   bool Packs(size_t input) const override { return input == 1; }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& threads) override {
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& threads) override {
     plane_ = Plane(window_, in[0].shape());
     const WindowAxis& h = plane_.rows;
     const WindowAxis& w = plane_.columns;
@@ -194,10 +194,10 @@ class Int16MatMul : public CopyableKernel<Int16MatMul, Int16Kernel> {
   std::string_view name() const override { return "vector/matmul-int16"; }
   bool Packs(size_t input) const override { return input == 1 && packed_.defined(); }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& /*threads*/) override {
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& /*threads*/) override {
     widened_bytes_ = Int16Bytes(in[0].count());
     if (packed_.defined()) return widened_bytes_;
-    if (in[0].count() == 0 || in[0].rank() < 2 || in[1].rank() < 2) return std::nullopt;
+    if (in[0].count() == 0 || in[0].rank() < 2 || in[1].rank() < 2) return Refusal{"a factor is empty or a vector"};
     depth_ = ToSize(in[0].shape().back());
     columns_ = ToSize(in[1].shape().back());
     // One matrix for all rows, or one per item of an unbroadcast batch.
@@ -205,7 +205,7 @@ class Int16MatMul : public CopyableKernel<Int16MatMul, Int16Kernel> {
     const size_t rows = ToSize(in[0].count()) / depth_;
     if (ToSize(out[0].count()) != rows * columns_ ||
         (batches_ > 1 && batches_ * ToSize(in[0].dim(in[0].rank() - 2)) != rows))
-      return std::nullopt;
+      return Refusal{"its batches broadcast"};
     return widened_bytes_ + Int16Bytes(static_cast<int64_t>(PackedCount(columns_, depth_)));
   }
 
@@ -245,12 +245,15 @@ class Int16MatMul : public CopyableKernel<Int16MatMul, Int16Kernel> {
 
 }  // namespace
 
-KernelPtr MakeInt16ConvKernel(const Window& window, int64_t groups, const Tensor& weights, const Tensor& zero_points) {
-  return weights.count() > 0 ? std::make_unique<Int16Conv>(window, groups, weights, zero_points) : nullptr;
+KernelChoice MakeInt16ConvKernel(const Window& window, int64_t groups, const Tensor& weights,
+                                 const Tensor& zero_points) {
+  if (weights.count() == 0) return kEmptyWeights;
+  return std::make_unique<Int16Conv>(window, groups, weights, zero_points);
 }
 
-KernelPtr MakeInt16MatMulKernel(const Tensor& weights, const Tensor& zero_points) {
-  return !weights.defined() || weights.count() > 0 ? std::make_unique<Int16MatMul>(weights, zero_points) : nullptr;
+KernelChoice MakeInt16MatMulKernel(const Tensor& weights, const Tensor& zero_points) {
+  if (weights.defined() && weights.count() == 0) return kEmptyWeights;
+  return std::make_unique<Int16MatMul>(weights, zero_points);
 }
 
 }  // namespace edgeinfer

@@ -8,10 +8,11 @@
 namespace edgeinfer {
 
 // On channels-last data. `zero_points` may be undefined, one value, or one per output channel.
-KernelPtr MakeInt16ConvKernel(const Window& window, int64_t groups, const Tensor& weights, const Tensor& zero_points);
+KernelChoice MakeInt16ConvKernel(const Window& window, int64_t groups, const Tensor& weights,
+                                 const Tensor& zero_points);
 
 // With constant `weights`, a matrix, which it packs once; or, if they are undefined, with a second input that it
 // packs on every run.
-KernelPtr MakeInt16MatMulKernel(const Tensor& weights, const Tensor& zero_points);
+KernelChoice MakeInt16MatMulKernel(const Tensor& weights, const Tensor& zero_points);
 
 }  // namespace edgeinfer

@@ -37,7 +37,7 @@ class Int8MatMul : public CopyableKernel<Int8MatMul> {
   std::string_view name() const override { return "tiles/matmul-int8"; }
   bool Packs(size_t input) const override { return input == 1; }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& /*threads*/) override {
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& /*threads*/) override {
     starts_.resize(RoundUp(columns_, tiles_.lanes));
     return in[0].dtype() == DType::kUint8 ? in[0].count() + static_cast<int64_t>(kOverreadBytes) : 0;
   }
@@ -95,9 +95,10 @@ class Int8MatMul : public CopyableKernel<Int8MatMul> {
 
 }  // namespace
 
-KernelPtr MakeInt8MatMulKernel(const Tensor& weights, bool weights_by_output, const Tensor& zero_points) {
+KernelChoice MakeInt8MatMulKernel(const Tensor& weights, bool weights_by_output, const Tensor& zero_points) {
   const Loops& loops = BestLoops();
-  if (loops.int8_tiles == nullptr || weights.count() == 0) return nullptr;
+  if (loops.int8_tiles == nullptr) return Refusal{"this processor has no int8 tiles"};
+  if (weights.count() == 0) return kEmptyWeights;
   const size_t count = ToSize(weights.count());
   Tensor signed_weights = weights;
   if (weights.dtype() == DType::kUint8) {

@@ -5,8 +5,8 @@
 namespace edgeinfer {
 
 // MatMulInteger with a constant matrix, or ConvInteger with a 1x1 window, on the int8 tiles: 8-bit data and weights of
-// either sign and with any zero points give exact int32 sums. Null where there are no such tiles.
+// either sign and with any zero points give exact int32 sums.
 // `zero_points` are the weights', and may be undefined.
-KernelPtr MakeInt8MatMulKernel(const Tensor& weights, bool weights_by_output, const Tensor& zero_points);
+KernelChoice MakeInt8MatMulKernel(const Tensor& weights, bool weights_by_output, const Tensor& zero_points);
 
 }  // namespace edgeinfer

@@ -58,8 +58,8 @@ class StridedCopyKernel : public CopyableKernel<StridedCopyKernel> {
   explicit StridedCopyKernel(ViewFinder view) : view_(std::move(view)) {}
   std::string_view name() const override { return "copy/strided"; }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& /*threads*/) override {
-    if (in[0].rank() == 0 && out[0].rank() == 0) return std::nullopt;
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& /*threads*/) override {
+    if (in[0].rank() == 0 && out[0].rank() == 0) return Refusal{"it is a scalar"};
     plans_.clear();
     int64_t taken = 0;
     for (size_t k = 0; k < out.size(); taken += out[k++].count())
@@ -88,7 +88,7 @@ class ConcatKernel : public CopyableKernel<ConcatKernel> {
   explicit ConcatKernel(AxisFinder axis) : axis_(std::move(axis)) {}
   std::string_view name() const override { return "copy/concat"; }
 
-  std::optional<int64_t> Prepare(Inputs /*in*/, Outputs out, ThreadPool& /*threads*/) override {
+  OrRefusal<int64_t> Prepare(Inputs /*in*/, Outputs out, ThreadPool& /*threads*/) override {
     const size_t axis = axis_(out[0].rank());
     rows_ = SplitAround(out[0].shape(), axis, axis).outer;
     return 0;
@@ -117,7 +117,7 @@ class GatherKernel : public CopyableKernel<GatherKernel> {
   explicit GatherKernel(AxisFinder axis) : axis_(std::move(axis)) {}
   std::string_view name() const override { return "copy/gather"; }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& /*threads*/) override {
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& /*threads*/) override {
     const size_t axis = axis_(in[0].rank());
     split_ = SplitAround(in[0].shape(), axis, axis + 1);
     return 0;
@@ -144,8 +144,9 @@ class ScatterNdKernel : public CopyableKernel<ScatterNdKernel> {
  public:
   std::string_view name() const override { return "copy/scatter"; }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& /*threads*/) override {
-    if (!in[1].has_data() || in[1].count() == 0) return std::nullopt;
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& /*threads*/) override {
+    if (!in[1].has_data()) return Refusal{"its indices are computed from data"};
+    if (in[1].count() == 0) return Refusal{"it has no indices"};
     const auto depth = static_cast<size_t>(in[1].shape().back());
     const size_t length = static_cast<size_t>(SplitAround(in[0].shape(), 0, depth).inner) * in[0].element_size();
     runs_.clear();
@@ -232,8 +233,8 @@ class PadKernel : public CopyableKernel<PadKernel> {
       : find_axes_(std::move(axes)), mode_(mode), fill_(std::move(fill)) {}
   std::string_view name() const override { return "copy/pad"; }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& /*threads*/) override {
-    if (in[0].rank() == 0) return std::nullopt;
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& /*threads*/) override {
+    if (in[0].rank() == 0) return Refusal{"it is a scalar"};
     axes_ = find_axes_(in);
     if (!fill_.defined()) fill_ = Tensor::Zeros(DType::kInt64, {});
     return 0;

@@ -29,14 +29,16 @@ class WindowedKernel : public Kernel {
   // Without a window, it is the whole feature map.
   WindowedKernel(const std::optional<Window>& window, PoolKind kind) : window_(window), kind_(kind) {}
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& threads) override {
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& threads) override {
     const Shape& shape = in[0].shape();
-    if (in[0].count() == 0 || shape.size() < 3 || shape.size() > 4) return std::nullopt;
+    if (in[0].count() == 0) return kEmptyInput;
+    if (shape.size() < 3 || shape.size() > 4) return Refusal{"it does not have one or two spatial axes"};
     plane_ =
         Plane(window_ ? *window_ : Window().WithKernel(Shape(std::span(shape).subspan(1, shape.size() - 2))), shape);
     if (in[0].dtype() == DType::kInt8 && kind_ != PoolKind::kMax && plane_.taps() > INT32_MAX / UINT8_MAX)
-      return std::nullopt;
-    if (!FindTaps(plane_.rows, rows_) || !FindTaps(plane_.columns, columns_)) return std::nullopt;
+      return Refusal{"the sum of a window could overflow int32"};
+    if (!FindTaps(plane_.rows, rows_) || !FindTaps(plane_.columns, columns_))
+      return Refusal{"a window lies wholly in the padding"};
     line_bytes_ = RoundUp<int64_t>(plane_.columns.input * plane_.channels * 4, kAlignment);
     return threads.size() * line_bytes_;
   }

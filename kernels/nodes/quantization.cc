@@ -9,8 +9,10 @@ int32_t ZeroPoint(Inputs in) { return in.has(2) ? static_cast<int32_t>(in[2].Int
 
 class PerTensorKernel : public Kernel {
  public:
-  std::optional<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& /*threads*/) override {
-    return in[0].count() > 0 && (!in.has(1) || in[1].count() == 1) ? std::optional<int64_t>(0) : std::nullopt;
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& /*threads*/) override {
+    if (in[0].count() == 0) return kEmptyInput;
+    if (in.has(1) && in[1].count() != 1) return Refusal{"it has a scale per channel or per block"};
+    return 0;
   }
 
  protected:

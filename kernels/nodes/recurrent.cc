@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "kernels/micro/loops/loops.h"
+#include "kernels/platform/loop_choice.h"
 #include "kernels/xnnpack/xnn_kernels.h"
 
 namespace edgeinfer {
@@ -25,7 +25,7 @@ class Product {
  public:
   Product() = default;
   Product(const Tensor& weights, const Tensor& bias)
-      : kernel_(MakeXnnDense({weights, /*weights_by_output=*/true, bias})), columns_(weights.dim(0)) {}
+      : kernel_(std::move(*MakeXnnDense({weights, /*weights_by_output=*/true, bias}))), columns_(weights.dim(0)) {}
   Product(const Product& other)
       : kernel_(other.exists() ? other.kernel_->Clone() : nullptr), columns_(other.columns_) {}
   Product(Product&&) = default;
@@ -73,7 +73,7 @@ class RecurrentKernel : public CopyableKernel<RecurrentKernel> {
   std::string_view name() const override { return "xnnpack/recurrent"; }
   bool Packs(size_t input) const override { return input >= 1 && input <= 3; }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& threads) override {
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& threads) override {
     for (Tensor* state : {&hidden_, &cell_}) *state = Tensor(DType::kFloat32, {in[0].dim(1), size_});
     for (Direction& direction : directions_) {
       direction.from_input.Prepare(in[0], threads);
@@ -151,7 +151,7 @@ class RecurrentKernel : public CopyableKernel<RecurrentKernel> {
   void ResetState(const float* from_input, const float* from_state, int64_t b) {
     float* reset = cell_.data<float>() + b * size_;
     std::transform(from_input + size_, from_input + 2 * size_, from_state + size_, reset, std::plus<>());
-    loops_.unary(UnaryLoop::kSigmoid, reset, reset, static_cast<size_t>(size_), 0, 0);
+    sigmoid_(reset, reset, static_cast<size_t>(size_), 0, 0);
     std::transform(reset, reset + size_, hidden_.data<float>() + b * size_, reset, std::multiplies<>());
   }
 
@@ -163,7 +163,7 @@ class RecurrentKernel : public CopyableKernel<RecurrentKernel> {
       return loops_.lstm_step(from_input, from_state, cell_.data<float>() + b * size_, hidden, size);
     if (kind_ == RecurrentLayer::kRnn) {
       std::transform(from_input, from_input + size, from_state, hidden, std::plus<>());
-      return loops_.unary(UnaryLoop::kTanh, hidden, hidden, size, 0, 0);
+      return tanh_(hidden, hidden, size, 0, 0);
     }
     if (!direction.from_reset_state.exists())
       return loops_.gru_step(from_input, from_state, hidden, size, /*resets_candidate=*/true);
@@ -173,6 +173,8 @@ class RecurrentKernel : public CopyableKernel<RecurrentKernel> {
   }
 
   const Loops& loops_ = BestLoops();
+  UnaryFunction sigmoid_ = FindUnaryLoop("Sigmoid");
+  UnaryFunction tanh_ = FindUnaryLoop("Tanh");
   RecurrentLayer::Kind kind_;
   int64_t size_;
   std::vector<Direction> directions_;
@@ -182,8 +184,10 @@ class RecurrentKernel : public CopyableKernel<RecurrentKernel> {
 
 }  // namespace
 
-KernelPtr MakeRecurrentKernel(const RecurrentLayer& layer) {
-  return XnnpackIsUsable() && layer.weights.count() > 0 ? std::make_unique<RecurrentKernel>(layer) : nullptr;
+KernelChoice MakeRecurrentKernel(const RecurrentLayer& layer) {
+  if (!XnnpackIsUsable()) return kXnnpackUnusable;
+  if (layer.weights.count() == 0) return kEmptyWeights;
+  return std::make_unique<RecurrentKernel>(layer);
 }
 
 }  // namespace edgeinfer

@@ -18,6 +18,6 @@ struct RecurrentLayer {
 
 // Float32, sequence axis first, with the usual activations, no clipping and no peepholes. It has the inputs and
 // outputs of the ONNX operators, and packs W, R and B.
-KernelPtr MakeRecurrentKernel(const RecurrentLayer& layer);
+KernelChoice MakeRecurrentKernel(const RecurrentLayer& layer);
 
 }  // namespace edgeinfer

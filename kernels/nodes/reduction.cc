@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "base/clamp.h"
+#include "kernels/platform/loop_choice.h"
 
 namespace edgeinfer {
 namespace {
@@ -18,9 +19,11 @@ class AxisKernel : public Kernel {
  public:
   explicit AxisKernel(SplitFinder find) : find_(std::move(find)) {}
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& /*threads*/) override {
-    const std::optional<AxisSplit> split = in[0].count() > 0 && in[0].rank() > 0 ? find_(in) : std::nullopt;
-    if (!split) return std::nullopt;
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& /*threads*/) override {
+    if (in[0].count() == 0) return kEmptyInput;
+    if (in[0].rank() == 0) return Refusal{"it is a scalar"};
+    const OrRefusal<AxisSplit> split = find_(in);
+    if (!split) return split.refusal();
     outer_ = split->outer;
     extent_ = ToSize(split->extent);
     inner_ = ToSize(split->inner);
@@ -28,7 +31,7 @@ class AxisKernel : public Kernel {
   }
 
  protected:
-  virtual std::optional<int64_t> ScratchBytes() const { return 0; }
+  virtual int64_t ScratchBytes() const { return 0; }
 
   // Calls body(first block, number of blocks), for blocks of extent * inner elements.
   template <typename Body>
@@ -87,7 +90,7 @@ class SoftmaxKernel : public CopyableKernel<SoftmaxKernel, AxisKernel> {
   }
 
  private:
-  std::optional<int64_t> ScratchBytes() const override {
+  int64_t ScratchBytes() const override {
     return inner_ == 1 ? 0 : 2 * outer_ * static_cast<int64_t>(inner_ * sizeof(float));
   }
 
@@ -95,14 +98,16 @@ class SoftmaxKernel : public CopyableKernel<SoftmaxKernel, AxisKernel> {
     float* sum = top + inner_;
     loops_.reduce_columns(ReduceLoop::kMax, x, top, extent_, inner_, inner_, 1);
     WithRow(loops_, BinaryLoop::kSub, x, top, y, extent_, inner_);
-    loops_.unary(UnaryLoop::kExp, y, y, extent_ * inner_, 0, 0);
+    exp_(y, y, extent_ * inner_, 0, 0);
     loops_.reduce_columns(ReduceLoop::kSum, y, sum, extent_, inner_, inner_, 1);
-    loops_.unary(logarithm_ ? UnaryLoop::kLog : UnaryLoop::kReciprocal, sum, sum, inner_, 0, 0);
+    of_sum_(sum, sum, inner_, 0, 0);
     if (logarithm_) WithRow(loops_, BinaryLoop::kSub, x, top, y, extent_, inner_);
     WithRow(loops_, logarithm_ ? BinaryLoop::kSub : BinaryLoop::kMul, y, sum, y, extent_, inner_);
   }
 
   bool logarithm_;
+  UnaryFunction exp_ = FindUnaryLoop("Exp");
+  UnaryFunction of_sum_ = FindUnaryLoop(logarithm_ ? "Log" : "Reciprocal");
 };
 
 class LayerNormKernel : public CopyableKernel<LayerNormKernel, AxisKernel> {
@@ -141,7 +146,7 @@ class GroupNormKernel : public CopyableKernel<GroupNormKernel, AxisKernel> {
         float* gain = mean + inner_;
         GroupMeans(x, mean);
         WithRow(loops_, BinaryLoop::kSub, x, mean, y, extent_, inner_);
-        loops_.unary(UnaryLoop::kSquare, y, y, extent_ * inner_, 0, 0);
+        square_(y, y, extent_ * inner_, 0, 0);
         GroupMeans(y, gain);
         for (size_t c = 0; c < inner_; ++c) gain[c] = in[1].data<float>()[c] / std::sqrt(gain[c] + epsilon_);
         WithRow(loops_, BinaryLoop::kSub, x, mean, y, extent_, inner_);
@@ -152,9 +157,7 @@ class GroupNormKernel : public CopyableKernel<GroupNormKernel, AxisKernel> {
   }
 
  private:
-  std::optional<int64_t> ScratchBytes() const override {
-    return 2 * outer_ * static_cast<int64_t>(inner_ * sizeof(float));
-  }
+  int64_t ScratchBytes() const override { return 2 * outer_ * static_cast<int64_t>(inner_ * sizeof(float)); }
 
   // For each channel, the mean of its group.
   void GroupMeans(const float* x, float* means) const {
@@ -164,6 +167,7 @@ class GroupNormKernel : public CopyableKernel<GroupNormKernel, AxisKernel> {
       std::fill_n(group, width, std::accumulate(group, group + width, 0.0F));
   }
 
+  UnaryFunction square_ = FindUnaryLoop("square");
   std::optional<int64_t> groups_;
   float epsilon_;
 };

@@ -1,4 +1,4 @@
-// Float32 kernels along axes. Each asks for its geometry when shapes change, and declines on nullopt.
+// Float32 kernels along axes. Each asks for its geometry when shapes change.
 #pragma once
 
 #include <functional>
@@ -8,7 +8,7 @@
 
 namespace edgeinfer {
 
-using SplitFinder = std::function<std::optional<AxisSplit>(Inputs)>;
+using SplitFinder = std::function<OrRefusal<AxisSplit>(Inputs)>;
 
 KernelPtr MakeReduceKernel(SplitFinder split, ReduceLoop kind, bool mean);
 KernelPtr MakeSoftmaxKernel(SplitFinder split, bool logarithm);

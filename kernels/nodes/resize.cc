@@ -17,7 +17,7 @@ class ResizeKernel : public CopyableKernel<ResizeKernel> {
   explicit ResizeKernel(std::function<std::vector<AxisResampling>(Inputs)> find) : find_(std::move(find)) {}
   std::string_view name() const override { return "vector/resize"; }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& /*threads*/) override {
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& /*threads*/) override {
     const std::vector<AxisResampling> axes = find_(in);
     Shape shape = in[0].shape();
     passes_.clear();
@@ -25,7 +25,8 @@ class ResizeKernel : public CopyableKernel<ResizeKernel> {
     for (size_t axis = axes.size(); axis-- > 0;) {
       const AxisResampling& a = axes[axis];
       if (a.identity) continue;
-      if (a.taps > kMostTaps || (a.taps > 1 && in[0].dtype() != DType::kFloat32)) return std::nullopt;
+      if (a.taps > kMostTaps) return Refusal{"it shrinks an axis too much for its filter"};
+      if (a.taps > 1 && in[0].dtype() != DType::kFloat32) return Refusal{"it interpolates a type other than float32"};
       if (!passes_.empty())
         half_ = std::max(half_, RoundUp<int64_t>(Tensor(in[0].dtype(), shape, nullptr).byte_count(), kAlignment));
       passes_.push_back({SplitAround(shape, axis, axis + 1),

@@ -3,6 +3,7 @@
 #include <cpuinfo.h>
 
 #include <atomic>
+#include <span>
 
 #include "kernels/micro/tiles/tiles.h"
 #include "kernels/platform/cpu.h"
@@ -60,6 +61,14 @@ std::vector<Loops> FindUsableLoops() {
 const std::vector<Loops>& UsableLoops() {
   static const std::vector<Loops> sets = FindUsableLoops();
   return sets;
+}
+
+UnaryFunction FindUnaryLoop(std::string_view name) {
+  const Loops& loops = BestLoops();
+  for (const UnaryLoop& loop : std::span(loops.unary, loops.unary_count)) {
+    if (loop.name == name) return loop.run;
+  }
+  return nullptr;
 }
 
 void OverrideLoops(const Loops* loops) { override_for_tests = loops; }

@@ -8,8 +8,8 @@
 #include "kernels/plane.h"
 #include "kernels/xnnpack/adapter.h"
 #include "kernels/xnnpack/depthwise_repair.h"
+#include "kernels/xnnpack/layer_limits.h"
 #include "kernels/xnnpack/packed_weights.h"
-#include "kernels/xnnpack/quantized_limits.h"
 #include "kernels/xnnpack/xnn_kernels.h"
 
 namespace edgeinfer {
@@ -123,7 +123,7 @@ class XnnConvolution : public XnnKernel {
   }
   bool Packs(size_t input) const override { return input > 0; }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
     if (in[0].count() == 0) return 0;
     const Plane& plane = plane_ = Plane(layer_.window, in[0].shape());
     CheckIndirectionSize(plane);
@@ -198,14 +198,16 @@ class XnnDeconvolution : public XnnKernel {
         packed_.cache(), &op_));
   }
 
-  static bool Accepts(const ConvLayer& layer) {
+  static std::optional<Refusal> Check(const ConvLayer& layer) {
     const Window& window = layer.window;
-    if (layer.quantization || !window.output_shape.empty()) return false;
+    if (!window.output_shape.empty()) return Refusal{"it has an output_shape attribute"};
     for (size_t axis = 0; axis < window.rank(); ++axis) {
-      if (window.output_padding[axis] >= window.strides[axis]) return false;
+      if (window.output_padding[axis] >= window.strides[axis])
+        return Refusal{"its output_padding is not below its stride"};
     }
     const Plane plane = FixedGeometry(layer);
-    return plane.rows.pad_end >= 0 && plane.columns.pad_end >= 0;
+    if (plane.rows.pad_end < 0 || plane.columns.pad_end < 0) return Refusal{"its output reaches past its last window"};
+    return std::nullopt;
   }
 
   KernelPtr Clone() const override {
@@ -214,7 +216,7 @@ class XnnDeconvolution : public XnnKernel {
   std::string_view name() const override { return "xnnpack/deconv"; }
   bool Packs(size_t input) const override { return input > 0; }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
     if (in[0].count() == 0) return 0;
     // XNNPACK underflows on an output shorter than the stride. There, one more input position of zeros makes it long
     // enough, and the result is cropped.
@@ -262,15 +264,15 @@ class XnnDeconvolution : public XnnKernel {
 
 }  // namespace
 
-KernelPtr MakeXnnConv(const ConvLayer& layer) {
-  if (!XnnpackIsUsable() || layer.weights.count() == 0 || !(layer.clamp.min < layer.clamp.max)) return nullptr;
-  if (layer.quantization && !XnnpackAccepts(*layer.quantization)) return nullptr;
+KernelChoice MakeXnnConv(const ConvLayer& layer) {
+  if (const std::optional<Refusal> refusal = CheckXnnLayer(layer)) return *refusal;
   for (size_t axis = 0; axis < layer.window.rank(); ++axis) {
     if ((layer.window.kernel[axis] - 1) * layer.window.dilations[axis] >= std::numeric_limits<int32_t>::max())
-      return nullptr;
+      return Refusal{"its window spans more than 32 bits can count"};
   }
   if (!layer.transposed) return std::make_unique<XnnConvolution>(layer, BlankPixel(layer), DepthwiseRepair(layer));
-  return XnnDeconvolution::Accepts(layer) ? std::make_unique<XnnDeconvolution>(layer, BlankPixel(layer)) : nullptr;
+  if (const std::optional<Refusal> refusal = XnnDeconvolution::Check(layer)) return *refusal;
+  return std::make_unique<XnnDeconvolution>(layer, BlankPixel(layer));
 }
 
 }  // namespace edgeinfer

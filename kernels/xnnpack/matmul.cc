@@ -1,8 +1,8 @@
 #include <array>
 
 #include "kernels/xnnpack/adapter.h"
+#include "kernels/xnnpack/layer_limits.h"
 #include "kernels/xnnpack/packed_weights.h"
-#include "kernels/xnnpack/quantized_limits.h"
 #include "kernels/xnnpack/xnn_kernels.h"
 
 namespace edgeinfer {
@@ -36,7 +36,7 @@ class XnnDense : public XnnKernel {
   std::string_view name() const override { return quantized_ ? "xnnpack/dense-int8" : "xnnpack/dense"; }
   bool Packs(size_t input) const override { return input > 0; }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
     const auto reshape = quantized_ ? xnn_reshape_fully_connected_nc_qs8_qc8w : xnn_reshape_fully_connected_nc_f32;
     CheckXnn(reshape(op_, ToSize(in[0].count() / inputs_), PlanThreads(threads, CheckedMul(out[0].count(), inputs_))));
     return 0;
@@ -61,12 +61,13 @@ class XnnMatMul : public XnnKernel {
   KernelPtr Clone() const override { return std::make_unique<XnnMatMul>(); }
   std::string_view name() const override { return "xnnpack/matmul"; }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
     const Tensor& a = in[0];
     const Tensor& b = in[1];
     const size_t batch_rank = std::max<size_t>({a.rank(), b.rank(), 3}) - 2;
     // More batch axes overflow XNNPACK's stack.
-    if (batch_rank > XNN_MAX_TENSOR_DIMS || a.count() == 0) return std::nullopt;
+    if (batch_rank > XNN_MAX_TENSOR_DIMS) return Refusal{"it has too many batch axes"};
+    if (a.count() == 0) return kEmptyInput;
     const auto batch_of = [&](const Tensor& factor) {
       std::array<size_t, XNN_MAX_TENSOR_DIMS> sizes{};
       for (size_t back = 1; back <= batch_rank; ++back)
@@ -91,12 +92,14 @@ class XnnMatMul : public XnnKernel {
 
 }  // namespace
 
-KernelPtr MakeXnnDense(const DenseLayer& layer) {
-  if (!XnnpackIsUsable() || layer.weights.count() == 0 || !(layer.clamp.min < layer.clamp.max)) return nullptr;
-  if (layer.quantization && !XnnpackAccepts(*layer.quantization)) return nullptr;
+KernelChoice MakeXnnDense(const DenseLayer& layer) {
+  if (const std::optional<Refusal> refusal = CheckXnnLayer(layer)) return *refusal;
   return std::make_unique<XnnDense>(layer);
 }
 
-KernelPtr MakeXnnMatMul() { return XnnpackIsUsable() ? std::make_unique<XnnMatMul>() : nullptr; }
+KernelChoice MakeXnnMatMul() {
+  if (!XnnpackIsUsable()) return kXnnpackUnusable;
+  return std::make_unique<XnnMatMul>();
+}
 
 }  // namespace edgeinfer

@@ -13,7 +13,7 @@ class XnnTranspose : public XnnKernel {
   KernelPtr Clone() const override { return std::make_unique<XnnTranspose>(permutation_, fallback_->Clone()); }
   std::string_view name() const override { return op_ != nullptr ? "xnnpack/transpose" : fallback_->name(); }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
     const Tensor& x = in[0];
     const Shape perm = permutation_(x.rank());
     Reset();
@@ -61,7 +61,7 @@ class XnnHalfCast : public XnnKernel {
   KernelPtr Clone() const override { return std::make_unique<XnnHalfCast>(to_half_); }
   std::string_view name() const override { return "xnnpack/cast"; }
 
-  std::optional<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& threads) override {
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& threads) override {
     CheckXnn(xnn_reshape_unary_elementwise_nc(op_, ToSize(in[0].count()), 1, 1, 1,
                                               PlanThreads(threads, in[0].count() * kElementWork)));
     return 0;
@@ -83,6 +83,9 @@ KernelPtr MakeXnnTranspose(std::function<Shape(size_t)> permutation, KernelPtr f
                            : std::move(fallback);
 }
 
-KernelPtr MakeXnnHalfCast(bool to_half) { return XnnpackIsUsable() ? std::make_unique<XnnHalfCast>(to_half) : nullptr; }
+KernelChoice MakeXnnHalfCast(bool to_half) {
+  if (!XnnpackIsUsable()) return kXnnpackUnusable;
+  return std::make_unique<XnnHalfCast>(to_half);
+}
 
 }  // namespace edgeinfer

@@ -1,4 +1,4 @@
-// Kernels on XNNPACK's operator API. Each factory returns null for what XNNPACK cannot do, or does wrongly.
+// Kernels on XNNPACK's operator API. Each factory refuses what XNNPACK cannot do, or does wrongly.
 #pragma once
 
 #include <functional>
@@ -9,20 +9,21 @@ namespace edgeinfer {
 
 // False where cpuinfo cannot identify the processor.
 bool XnnpackIsUsable();
+inline constexpr Refusal kXnnpackUnusable = {"XNNPACK does not recognize this processor"};
 
 // On channels-last data. It packs every input but the first.
-KernelPtr MakeXnnConv(const ConvLayer& layer);
+KernelChoice MakeXnnConv(const ConvLayer& layer);
 
 // Along the last axis of the first input. It packs every other input.
-KernelPtr MakeXnnDense(const DenseLayer& layer);
+KernelChoice MakeXnnDense(const DenseLayer& layer);
 
 // Float32 MatMul of two computed tensors.
-KernelPtr MakeXnnMatMul();
+KernelChoice MakeXnnMatMul();
 
 // Hands shapes that gain nothing from XNNPACK to `fallback`.
 KernelPtr MakeXnnTranspose(std::function<Shape(size_t rank)> permutation, KernelPtr fallback);
 
 // Between float32 and float16.
-KernelPtr MakeXnnHalfCast(bool to_half);
+KernelChoice MakeXnnHalfCast(bool to_half);
 
 }  // namespace edgeinfer

@@ -120,8 +120,10 @@ class Parser {
     AddKernelChoices(test);
     AddMemoryLimit(test);
     AddJson(AddModel(Command("check", "List a model's problems, and say whether this build runs it", CheckCommand)));
-    AddDimensions(
-        AddJson(AddModel(Command("inspect", "Show a model's inputs, outputs, operators and needs", InspectCommand))));
+    CLI::App& inspect = Command("inspect", "Show a model's inputs, outputs, operators and needs", InspectCommand);
+    AddDimensions(AddJson(AddModel(inspect)));
+    inspect.add_flag("--kernels", options_.list_kernels, "List each step's kernel, and why faster ones declined it");
+    AddKernelChoices(inspect);
     AddJson(Command("doctor", "Describe this machine and test the kernels chosen for it", DoctorCommand));
   }
 

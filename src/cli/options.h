@@ -25,6 +25,7 @@ struct Options {
   std::string output;
   bool json = false;
   bool profile = false;
+  bool list_kernels = false;
 
   int runs = 50;
   int warmup = 5;

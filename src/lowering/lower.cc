@@ -1,11 +1,8 @@
 #include "lowering/lower.h"
 
-#include <algorithm>
-#include <functional>
 #include <unordered_map>
 
 #include "graph/walk.h"
-#include "lowering/fuse/attention.h"
 #include "lowering/fuse/chain_kernel.h"
 #include "lowering/fuse/fused_operator.h"
 #include "lowering/rewrites/rewrites.h"
@@ -40,10 +37,8 @@ class ProgramBuilder {
       ++program_.capture_count;
     }
     for (const Value* input : inputs) program_.inputs.push_back(SlotOf(input));
-    for (Node* node = graph_.nodes().empty() ? nullptr : &graph_.nodes().front(); node != nullptr;
-         node = node->next()) {
-      InContext([&] { return ToString(*node); }, [&] { node = &AddStepFrom(*node); });
-    }
+    if (kernels_ == KernelSet::kFast) fusions_ = FindFusions(graph_);
+    for (Node& node : graph_.nodes()) InContext([&] { return ToString(node); }, [&] { Visit(node); });
     for (size_t k = 0; k < graph_.outputs().size(); ++k) {
       program_.outputs.push_back(SlotOf(graph_.outputs()[k]));
       program_.output_types.push_back(WithDeclaredSizes(graph_.outputs()[k]->type, graph_.output_infos[k]));
@@ -80,29 +75,22 @@ class ProgramBuilder {
     return step;
   }
 
-  // Returns the last node of the step.
-  Node& AddStepFrom(Node& node) {
-    if (kernels_ == KernelSet::kFast) {
-      if (std::vector<FusedNode> chain = FindChain(node); !chain.empty()) {
-        const auto layer = std::find_if(chain.begin(), chain.end(), std::mem_fn(&FusedNode::has_weights));
-        return AddFused(chain, *layer->node, BuildChainKernel(chain, options_));
-      }
-      if (std::optional<FusedAttention> attention = FindAttention(node))
-        return AddFused(attention->members, node, std::move(attention->kernel));
-    }
-    AddStep(node);
-    return node;
+  void Visit(Node& node) {
+    const auto index = fusions_.index_of_member.find(&node);
+    if (index == fusions_.index_of_member.end()) return AddStep(node);
+    Fusion& fusion = fusions_.all[index->second];
+    if (&node == fusion.members.back().node) AddFused(fusion);
   }
 
-  Node& AddFused(std::vector<FusedNode>& members, const Node& namesake, KernelPtr kernel) {
-    Step step = StepNamedFor(namesake);
+  void AddFused(Fusion& fusion) {
+    std::vector<FusedNode>& members = fusion.members;
+    Step step = StepNamedFor(*fusion.namesake);
     if (members.size() > 1) step.description = "fused layers";
-    step.kernel = std::move(kernel);
+    step.kernel = fusion.kernel ? std::move(fusion.kernel) : BuildChainKernel(members, options_);
     step.op = MakeFusedOperator(members);
     for (const Use& input : FusedInputs(members)) AddInput(step, *input.node, input.index);
     step.outputs.push_back(SlotOf(members.back().node->output()));
     program_.steps.push_back(std::move(step));
-    return *members.back().node;
   }
 
   void AddInput(Step& step, Node& node, size_t i) {
@@ -114,7 +102,11 @@ class ProgramBuilder {
     Step step = StepNamedFor(node);
     step.op = ParseOperator(node);
     step.clamp = node.clamp;
-    if (kernels_ == KernelSet::kFast && node.inferred) step.kernel = ChooseKernel(node, *step.op);
+    if (kernels_ == KernelSet::kFast) {
+      ChosenKernel chosen = ChooseKernel(node, *step.op);
+      step.kernel = std::move(chosen.kernel);
+      step.refusals = std::move(chosen.refusals);
+    }
     for (size_t i = 0; i < node.input_count(); ++i) AddInput(step, node, i);
     for (const Subgraph& subgraph : node.subgraphs()) {
       std::vector<Value*> captures;
@@ -129,6 +121,7 @@ class ProgramBuilder {
   Graph& graph_;
   KernelSet kernels_;
   const KernelOptions& options_;
+  Fusions fusions_;
   Program program_;
   std::unordered_map<const Value*, Slot> slots_;
 };

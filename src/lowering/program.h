@@ -21,7 +21,8 @@ struct Step {
   std::string name;         // For the profile.
   std::string op_type;
   std::unique_ptr<Operator> op;
-  KernelPtr kernel;  // Only ever cloned. Null to use the operator's reference kernel, followed by `clamp`.
+  KernelPtr kernel;      // Only ever cloned. Null to use the operator's reference kernel, followed by `clamp`.
+  std::string refusals;  // Why faster kernels declined it.
   Clamp clamp;
   // After the node's own inputs come the values that its bodies capture, body by body.
   std::vector<Slot> inputs;

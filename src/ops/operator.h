@@ -73,6 +73,7 @@ enum Trait : uint16_t {
   kQuantizes = 256,         // Converts to or from quantized data, by a scale.
   kCopiesView = 512,        // A StridedOperator.
   kReshapes = 1024,         // A ViewOperator.
+  kReduces = 2048,          // A Reduce.
 };
 
 // A row of the operator table.
@@ -115,6 +116,9 @@ class Operator {
 
   // Whether the only output has the same bytes as the first input, so that both can share memory.
   virtual bool IsView(Inputs /*in*/, Outputs /*out*/) const { return false; }
+
+  // With kMapsAxes: whether these attributes rule out channels-last data after all.
+  virtual bool DependsOnAxisOrder() const { return false; }
 
   // The operator whose attributes describe this one: itself, unless it only changes how the data is stored.
   virtual const Operator& wrapped() const { return *this; }

@@ -1,4 +1,4 @@
-// What lowering puts in a chain, and how a chain runs in bands.
+// How a chain runs in bands.
 #include "guarded_run.h"
 #include "kernels/chains/bands.h"
 #include "kernels/chains/stages.h"
@@ -48,16 +48,6 @@ TEST(ChainKernel, SplitsConcatenatesAndShufflesWithoutLeavingTheChain) {
     EXPECT_EQ(KernelsOf(near_miss).find("shuffle"), std::string::npos);
     EXPECT_TRUE(FastMatchesReference(near_miss, "tiles/"));
   }
-}
-
-TEST(ChainKernel, LeavesOutWhatItCannotProve) {
-  for (const char* use :
-       {"return y, Relu(Add(y, y))", "return Slice(y, [0], [8], [1], [2])", "return Slice(y, [7], [-9], [1], [-1])",
-        "return Slice(y, [9], [-99], [2], [-1])", "return Add(y, ReduceMax<axes=[2]>(y))",
-        "return Mul(y, ReduceMax<axes=[0,2,3]>(y))", "return Concat<axis=1>(y, y)", "return Concat<axis=3>(y, Relu(y))",
-        "return Add(y, Conv(x, float32[1,3,1,1]))", "w = float32[8,8,1,1]; return Conv(Conv(y, w), w), w"})
-    EXPECT_TRUE(
-        FastMatchesReference(format("input x float32[N,3,H,4]; y = Conv(x, float32[8,3,1,1]); {}", use), "tiles/"));
 }
 
 TEST(ChainKernel, PassesNanThroughClampsAndPools) {

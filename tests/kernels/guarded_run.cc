@@ -49,7 +49,7 @@ std::vector<Tensor> RunStep(const Step& step, const std::vector<Tensor>& values,
   out.reserve(results.size());
   for (Tensor& result : results) out.push_back(&(result = Guarded(result, 0, guard)));
   const KernelPtr kernel = step.kernel->Clone();
-  const std::optional<int64_t> scratch = kernel->Prepare(Inputs(in), Outputs(out), threads);
+  const OrRefusal<int64_t> scratch = kernel->Prepare(Inputs(in), Outputs(out), threads);
   if (!scratch) return Evaluate(*step.op, Inputs(in));
   const size_t slack = kernel->name().starts_with("tiles/") ? 0 : kOverreadBytes;
   kernel->Run(Inputs(in), Outputs(out),

@@ -79,26 +79,6 @@ TEST(MatMulKernel, BroadcastsBatchesAndVectors) {
   }
 }
 
-TEST(MatMulKernel, ServesEinsum) {
-  for (const char* form : {"'bhqd,bhkd->bhqk'>(a, b)", "'bhqd,bhkd->kbq'>(a, b)", "'abcd,ed->abce'>(a, float32[6,4])",
-                           "'...d,de'>(a, float32[4,6])"}) {
-    EXPECT_TRUE(FastMatchesReference(
-        format("input a float32[2,3,N,4]; input b float32[2,3,N,4]; return Einsum<equation={}", form), ""));
-  }
-}
-
-TEST(MatMulKernel, ServesAttention) {
-  const std::string heads =
-      "opset 23; input q float32[2,4,N,8]; input k float32[2,2,N,8]; input v float32[2,2,N,6]; input m float32[N,N];";
-  for (const char* call : {"Attention(q, k, v)", "Attention<is_causal=1, scale=0.3>(q, k, v)", "Attention(q, k, v, m)",
-                           "Attention(q, k, v, Greater(m, -0.9))"}) {
-    EXPECT_TRUE(FastMatchesReference(format("{} return {}", heads, call), ""));
-  }
-  EXPECT_TRUE(FastMatchesReference(
-      "opset 23; input q float32[2,N,12]; return Attention<q_num_heads=3, kv_num_heads=3>(q, q, q)",
-      "tiles/attention"));
-}
-
 TEST(PoolKernel, MatchesEveryGeometry) {
   for (const char* pool : {"MaxPool<", "AveragePool<", "AveragePool<count_include_pad=1, "}) {
     for (const char* window : {"kernel_shape=[3,3], strides=[2,2], pads=[1,1,1,1]",
@@ -133,34 +113,6 @@ TEST(RecurrentKernel, MatchesEveryCellAndDirection) {
       }
     }
   }
-}
-
-TEST(Layout, StaysChannelsLastAcrossANetwork) {
-  EXPECT_EQ(KernelsOf("input x float32[1,3,12,12]; a = Relu(BatchNormalization(Conv(x, float32[8,3,3,3]), float32[8], "
-                      "float32[8], float32[8], float32[8]{1}));"
-                      "b = Mul(a, Sigmoid(GlobalAveragePool(a))); c = Concat<axis=1>(b, Slice(a, [2], [6], [1]));"
-                      "return Gemm(Flatten(ReduceMean<axes=[2,3]>(MaxPool<kernel_shape=[2,2]>(c))), float32[12,5])"),
-            "tiles/to-nhwc+conv vector/reduce vector/unary vector/broadcast copy/strided copy/concat "
-            "vector/pool vector/reduce tiles/dense");
-}
-
-TEST(Layout, MapsEveryAxisWhenAllSizesAreEqual) {
-  for (const char* use : {"Concat<axis=2>(y, y)", "Pad(y, [0,1,0,2,0,0,1,0])", "Slice(y, [1,0], [3,2], [1,3])",
-                          "Softmax<axis=2>(y)", "Add(y, float32[4,1])", "Add(y, float32[4])",
-                          "ReduceMax<axes=[1], keepdims=0>(y)", "ReduceMax<axes=[2], keepdims=0>(y)",
-                          "DepthToSpace<blocksize=2, mode='CRD'>(y)", "DepthToSpace<blocksize=2>(y)",
-                          "SpaceToDepth<blocksize=2>(y)", "Resize<mode='linear'>(y, _, float32[4]{1,1,2,1.5})",
-                          "PRelu(y, float32[4,1,1])", "Flatten(y)", "InstanceNormalization(y, float32[4], float32[4])",
-                          "Reshape(y, Concat<axis=0>(Shape<start=1, end=3>(y), [-1]))"}) {
-    EXPECT_TRUE(FastMatchesReference(format("input x float32[4,4,4,4]; y = Conv(x, float32[4,4,1,1]); return {}", use),
-                                     "conv"));
-  }
-}
-
-TEST(Float16, RunsOnTheFloat32Kernels) {
-  const std::string text = "input x float16[1,4,6,6]; return Softmax<axis=1>(Relu(Conv(x, float16[5,4,3,3])))";
-  EXPECT_TRUE(FastMatchesReference(text, "conv", {.absolute = 2e-3}));
-  EXPECT_EQ(KernelsOf(text), "xnnpack/cast tiles/to-nhwc+conv vector/softmax xnnpack/cast copy/strided");
 }
 
 }  // namespace

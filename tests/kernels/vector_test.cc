@@ -1,4 +1,5 @@
 // Our own element-wise, reducing and copying kernels against the reference ones.
+#include <cctype>
 #include <cmath>
 #include <cstdlib>
 
@@ -11,30 +12,22 @@ namespace {
 
 using fmt::format;
 
-constexpr const char* kUnary[] = {"Abs(x)",
-                                  "Neg(x)",
-                                  "Reciprocal(x)",
-                                  "Sqrt(x)",
-                                  "Exp(x)",
-                                  "Log(x)",
-                                  "Erf(x)",
-                                  "Sigmoid(x)",
-                                  "Tanh(x)",
-                                  "Softplus(x)",
-                                  "Mish(x)",
-                                  "Sin(x)",
-                                  "Cos(x)",
-                                  "Relu(x)",
-                                  "Clip(x, -0.5, 2)",
-                                  "LeakyRelu<alpha=0.3>(x)",
-                                  "Elu<alpha=0.7>(x)",
-                                  "HardSigmoid<alpha=0.3, beta=0.4>(x)",
-                                  "HardSwish(x)",
-                                  "Swish<alpha=1.5>(x)",
-                                  "Gelu(x)",
-                                  "Gelu<approximate='tanh'>(x)",
-                                  "Pow(x, 2)",
-                                  "Pow(x, 3)"};
+// Every operator that has a unary loop, and the other ways to reach one.
+std::vector<std::string> UnaryCalls() {
+  std::vector<std::string> calls = {"Relu(x)",
+                                    "Clip(x, -0.5, 2)",
+                                    "LeakyRelu<alpha=0.3>(x)",
+                                    "Elu<alpha=0.7>(x)",
+                                    "HardSigmoid<alpha=0.3, beta=0.4>(x)",
+                                    "Swish<alpha=1.5>(x)",
+                                    "Gelu<approximate='tanh'>(x)",
+                                    "Pow(x, 2)",
+                                    "Pow(x, 3)"};
+  for (const UnaryLoop& loop : std::span(BestLoops().unary, BestLoops().unary_count)) {
+    if (std::isupper(loop.name[0]) != 0) calls.push_back(format("{}(x)", loop.name));
+  }
+  return calls;
+}
 
 TEST(Cpu, IsTheCoreThatIsEmulated) {
   const char* core = std::getenv("EDGEINFER_EMULATED_CORE");
@@ -45,7 +38,7 @@ TEST(Cpu, IsTheCoreThatIsEmulated) {
 }
 
 TEST(UnaryKernel, MatchesAtAwkwardSizes) {
-  for (const char* call : kUnary) {
+  for (const std::string& call : UnaryCalls()) {
     for (const int size : {1, 7, 67})
       EXPECT_TRUE(FastMatchesReference(format("opset 24; input x float32[{}]; return {}", size, call), "vector/unary"));
   }
@@ -57,7 +50,7 @@ TEST(UnaryKernel, IsAccurateOverTheWholeRangeAndAtSpecialValues) {
     values.insert(values.end(),
                   {std::pow(1.04F, static_cast<float>(step)), -std::pow(1.04F, static_cast<float>(step))});
   for (const Loops& loops : UsableLoops()) {
-    for (const char* call : kUnary) {
+    for (const std::string& call : UnaryCalls()) {
       OverrideLoops(&loops);
       const ModelSource source = SourceOf(format("opset 24; input x float32[N]; return {}", call));
       Session fast(source);
@@ -116,13 +109,6 @@ TEST(ReduceKernel, MatchesAlongEachBlockOfAxes) {
       EXPECT_TRUE(FastMatchesReference(format("opset 18; input x float32[2,N,67]; return {}(x, {})", op, axes),
                                        "vector/reduce"));
     }
-  }
-}
-
-TEST(ReduceKernel, ServesTheNorms) {
-  for (const char* call :
-       {"ReduceL1(x, [1])", "ReduceL2<keepdims=0>(x, [-1])", "ReduceSumSquare(x, [0])", "LpNormalization(x)"}) {
-    EXPECT_TRUE(FastMatchesReference(format("opset 18; input x float32[N,37]; return {}", call), "vector/reduce"));
   }
 }
 

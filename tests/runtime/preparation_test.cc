@@ -12,7 +12,7 @@ class CountingKernel : public CopyableKernel<CountingKernel> {
  public:
   explicit CountingKernel(int& count) : count_(&count) {}
   std::string_view name() const override { return "counting"; }
-  std::optional<int64_t> Prepare(Inputs /*in*/, Outputs /*out*/, ThreadPool& /*threads*/) override {
+  OrRefusal<int64_t> Prepare(Inputs /*in*/, Outputs /*out*/, ThreadPool& /*threads*/) override {
     ++*count_;
     return std::nullopt;
   }

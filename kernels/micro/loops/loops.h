@@ -7,30 +7,12 @@
 
 namespace edgeinfer {
 
-enum class UnaryLoop {
-  kClamp,  // To [a, b].
-  kAbs,
-  kNeg,
-  kReciprocal,
-  kSqrt,
-  kSquare,
-  kCube,
-  kExp,
-  kLog,
-  kErf,
-  kSigmoid,
-  kTanh,
-  kSoftplus,
-  kMish,
-  kSin,
-  kCos,
-  kLeakyRelu,    // Slope a.
-  kElu,          // Scale a.
-  kHardSigmoid,  // a * x + b.
-  kSwish,        // x * sigmoid(a * x).
-  kHardSwish,
-  kGelu,
-  kTanhGelu,
+// `a` and `b` are the operator's Unary::alpha and Unary::beta.
+using UnaryFunction = void (*)(const float* x, float* y, size_t count, float a, float b);
+
+struct UnaryLoop {
+  const char* name;  // That of the operator that it runs; or, in lower case, of something else.
+  UnaryFunction run;
 };
 
 enum class BinaryLoop {
@@ -98,7 +80,8 @@ struct Loops {
   // Not in place.
   void (*interleave)(const InterleaveJob& job);
 
-  void (*unary)(UnaryLoop kind, const float* x, float* y, size_t count, float a, float b);
+  const UnaryLoop* unary;
+  size_t unary_count;
   // These three return null for what they lack.
   RowFunction (*binary)(BinaryLoop kind, LoopType type);
   RowFunction (*where)(size_t element_size);

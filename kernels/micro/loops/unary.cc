@@ -10,68 +10,59 @@ __attribute__((flatten)) void Map(const float* x, float* y, size_t count, Functi
   for (size_t i = 0; i < count; ++i) y[i] = function(x[i]);
 }
 
-void MapSine(const float* x, float* y, size_t count, int32_t quarter_turns) {
+template <int32_t kQuarterTurns>
+void MapSine(const float* x, float* y, size_t count, float /*a*/, float /*b*/) {
   int32_t large = 0;
   for (size_t i = 0; i < count; ++i) large |= __builtin_fabsf(x[i]) > kLargestAngle ? 1 : 0;
-  if (large == 0) return Map(x, y, count, [=](float v) { return Sine(v, quarter_turns); });
-  for (size_t i = 0; i < count; ++i) y[i] = quarter_turns == 0 ? __builtin_sinf(x[i]) : __builtin_cosf(x[i]);
+  if (large == 0) return Map(x, y, count, [](float v) { return Sine(v, kQuarterTurns); });
+  for (size_t i = 0; i < count; ++i) y[i] = kQuarterTurns == 0 ? __builtin_sinf(x[i]) : __builtin_cosf(x[i]);
 }
 
-void Unary(UnaryLoop kind, const float* x, float* y, size_t n, float a, float b) {
-  using enum UnaryLoop;
-  switch (kind) {
-    case kClamp:
-      return Map(x, y, n, [=](float v) { return Clamped(v, a, b); });
-    case kAbs:
-      return Map(x, y, n, [](float v) { return __builtin_fabsf(v); });
-    case kNeg:
-      return Map(x, y, n, [](float v) { return -v; });
-    case kReciprocal:
-      return Map(x, y, n, [](float v) { return 1 / v; });
-    case kSqrt:
-      return Map(x, y, n, [](float v) { return __builtin_sqrtf(v); });
-    case kSquare:
-      return Map(x, y, n, [](float v) { return v * v; });
-    case kCube:
-      return Map(x, y, n, [](float v) { return v * v * v; });
-    case kExp:
-      return Map(x, y, n, [](float v) { return Exp(v); });
-    case kLog:
-      return Map(x, y, n, [](float v) { return Log(v); });
-    case kErf:
-      return Map(x, y, n, [](float v) { return Erf(v); });
-    case kSigmoid:
-      return Map(x, y, n, [](float v) { return Sigmoid(v); });
-    case kTanh:
-      return Map(x, y, n, [](float v) { return Tanh(v); });
-    case kSoftplus:
-      return Map(x, y, n, [](float v) { return Softplus(v); });
-    case kMish:
-      return Map(x, y, n, [](float v) { return v * Tanh(Softplus(v)); });
-    case kSin:
-      return MapSine(x, y, n, 0);
-    case kCos:
-      return MapSine(x, y, n, 1);
-    case kLeakyRelu:
-      return Map(x, y, n, [=](float v) { return v < 0 ? a * v : v; });
-    case kElu:
-      return Map(x, y, n, [=](float v) { return v < 0 ? a * ExpMinusOne(Clamped(v, -87, 0)) : v; });
-    case kHardSigmoid:
-      return Map(x, y, n, [=](float v) { return Clamped(a * v + b, 0, 1); });
-    case kSwish:
-      return Map(x, y, n, [=](float v) { return v * Sigmoid(a * v); });
-    case kHardSwish:
-      return Map(x, y, n, [](float v) { return v * Clamped(v * (1.0F / 6) + 0.5F, 0, 1); });
-    case kGelu:
-      return Map(x, y, n, [](float v) { return Gelu(v); });
-    // (1 + tanh(u)) / 2 is sigmoid(2u).
-    case kTanhGelu:
-      return Map(x, y, n, [](float v) { return v * Sigmoid(v * (1.59576912F + 0.0713548163F * v * v)); });
-  }
+// `Function` takes an element, and may take `a` and `b` after it.
+template <typename Function>
+constexpr UnaryFunction LoopOf(Function /*function*/) {
+  return [](const float* x, float* y, size_t count, [[maybe_unused]] float a, [[maybe_unused]] float b) {
+    if constexpr (requires { Function()(0.0F); }) {
+      Map(x, y, count, Function());
+    } else {
+      Map(x, y, count, [=](float v) { return Function()(v, a, b); });
+    }
+  };
 }
+
+// A row here gives a Unary operator its fast kernel, alone and in the epilogue of a layer.
+constexpr UnaryLoop kUnaryLoops[] = {
+    {"Abs", LoopOf([](float v) { return __builtin_fabsf(v); })},
+    {"Cos", MapSine<1>},
+    {"Elu", LoopOf([](float v, float a, float /*b*/) { return v < 0 ? a * ExpMinusOne(Clamped(v, -87, 0)) : v; })},
+    {"Erf", LoopOf([](float v) { return Erf(v); })},
+    {"Exp", LoopOf([](float v) { return Exp(v); })},
+    {"Gelu", LoopOf([](float v) { return Gelu(v); })},
+    {"HardSigmoid", LoopOf([](float v, float a, float b) { return Clamped(a * v + b, 0, 1); })},
+    {"HardSwish", LoopOf([](float v) { return v * Clamped(v * (1.0F / 6) + 0.5F, 0, 1); })},
+    {"LeakyRelu", LoopOf([](float v, float a, float /*b*/) { return v < 0 ? a * v : v; })},
+    {"Log", LoopOf([](float v) { return Log(v); })},
+    {"Mish", LoopOf([](float v) { return v * Tanh(Softplus(v)); })},
+    {"Neg", LoopOf([](float v) { return -v; })},
+    {"Reciprocal", LoopOf([](float v) { return 1 / v; })},
+    {"Sigmoid", LoopOf([](float v) { return Sigmoid(v); })},
+    {"Sin", MapSine<0>},
+    {"Softplus", LoopOf([](float v) { return Softplus(v); })},
+    {"Sqrt", LoopOf([](float v) { return __builtin_sqrtf(v); })},
+    {"Swish", LoopOf([](float v, float a, float /*b*/) { return v * Sigmoid(a * v); })},
+    {"Tanh", LoopOf([](float v) { return Tanh(v); })},
+    {"clamp", LoopOf([](float v, float a, float b) { return Clamped(v, a, b); })},
+    {"cube", LoopOf([](float v) { return v * v * v; })},
+    {"square", LoopOf([](float v) { return v * v; })},
+    // (1 + tanh(u)) / 2 is sigmoid(2u).
+    {"tanh-gelu", LoopOf([](float v) { return v * Sigmoid(v * (1.59576912F + 0.0713548163F * v * v)); })},
+};
 
 }  // namespace
 
-void AddUnaryLoops(Loops& loops) { loops.unary = Unary; }
+void AddUnaryLoops(Loops& loops) {
+  loops.unary = kUnaryLoops;
+  loops.unary_count = sizeof kUnaryLoops / sizeof kUnaryLoops[0];
+}
 
 }  // namespace edgeinfer::EI_INSTRUCTION_SET

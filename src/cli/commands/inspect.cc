@@ -6,7 +6,9 @@
 #include "cli/options.h"
 #include "cli/output/console.h"
 #include "pipeline/inputs/input_shapes.h"
+#include "runtime/kernel_report.h"
 #include "runtime/load.h"
+#include "runtime/seeded_inputs.h"
 #include "transforms/free_dimensions.h"
 #include "transforms/transformer.h"
 
@@ -25,6 +27,11 @@ struct Needs {
   std::optional<MultiplyAdds> multiply_adds;
   std::optional<int64_t> working_bytes;
   std::string unknown_because;
+};
+
+struct KernelListing {
+  std::vector<StepReport> steps;
+  std::vector<std::string> inputs;  // "x [1,3,64,64]", as the steps were planned. Empty if they were not.
 };
 
 Interface InterfaceOf(const Graph& graph) {
@@ -74,6 +81,48 @@ Needs EstimateNeeds(const ModelSource& source, const Options& options) {
     needs.unknown_because = error.what();
   }
   return needs;
+}
+
+KernelListing ListKernels(const ModelSource& source, const Options& options) {
+  // Free sizes of 1 would turn steps into views that are none in a real run.
+  constexpr FreeSizes kOrdinarySizes = {.batch = 1, .other = 64, .first_free_is_batch = true};
+  const LoadedModel model(source, options.session.transform, options.session.kernels);
+  KernelListing listing;
+  try {
+    const std::vector<Tensor> inputs = FindSeededInputs(model, kOrdinarySizes, [&](const std::vector<Tensor>& trial) {
+      listing.steps = ReportKernels(model, trial);
+      return true;
+    });
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i].defined())
+        listing.inputs.push_back(fmt::format("{} {}", model.inputs()[i].name, inputs[i].shape()));
+    }
+  } catch (const Error&) {
+    listing.steps = ReportKernels(model, std::nullopt);
+  }
+  return listing;
+}
+
+Json KernelsAsJson(const std::vector<StepReport>& steps) {
+  return Json::Array(steps.size(), [&](size_t i) {
+    Json::Members members = {{"name", steps[i].name}, {"op", steps[i].op_type}, {"kernel", steps[i].kernel}};
+    if (steps[i].kernel == "reference") members.emplace_back("reason", steps[i].reason);
+    return Json::Object(members);
+  });
+}
+
+// A chain's kernel has a long name, so that column is the last.
+void PrintKernels(const KernelListing& listing) {
+  std::vector<std::vector<std::string>> rows;
+  size_t on_reference = 0;
+  for (const StepReport& step : listing.steps) {
+    rows.push_back({"", std::string(2 * step.depth, ' ') + step.op_type, OnOneLine(step.name),
+                    step.reason.empty() ? step.kernel : fmt::format("{} ({})", step.kernel, step.reason)});
+    if (step.kernel == "reference") ++on_reference;
+  }
+  Print("kernels, {}:", listing.inputs.empty() ? "as chosen at load" : "for " + Join(listing.inputs, ", "));
+  PrintToStdout(FormatTable(rows, "llll"));
+  Print("{} of {} steps run on a reference kernel", on_reference, listing.steps.size());
 }
 
 Json ValuesAsJson(const std::vector<ValueInfo>& infos) {
@@ -141,27 +190,31 @@ int InspectCommand(const Options& options) {
   const Census census(model);
   model.graph.reset();  // Its weights are about to be loaded again.
   const Needs needs = EstimateNeeds(source, options);
+  const std::optional<KernelListing> kernels =
+      options.list_kernels ? std::optional(ListKernels(source, options)) : std::nullopt;
   if (!options.json) {
     PrintText(model, interface, census, needs);
+    if (kernels) PrintKernels(*kernels);
     return kExitSuccess;
   }
   const bool counted = needs.multiply_adds && needs.multiply_adds->complete;
-  Print("{}", Json::Object({{"ir_version", model.ir_version},
-                            {"opsets", MapAsJson(model.opsets)},
-                            {"producer", model.producer},
-                            {"metadata", MapAsJson(model.metadata)},
-                            {"inputs", ValuesAsJson(interface.inputs)},
-                            {"overridable_initializers", ValuesAsJson(interface.defaults)},
-                            {"outputs", ValuesAsJson(interface.outputs)},
-                            {"free_dimensions", Json::Array(interface.free_dimensions)},
-                            {"nodes", census.nodes},
-                            {"operators", MapAsJson(census.operators)},
-                            {"parameters", census.parameters},
-                            {"parameter_bytes", census.parameter_bytes},
-                            {"multiply_adds", counted ? Json(needs.multiply_adds->count) : Json()},
-                            {"memory_bytes",
-                             needs.working_bytes ? Json(census.parameter_bytes + *needs.working_bytes) : Json()}})
-                  .text());
+  Json::Members members = {
+      {"ir_version", model.ir_version},
+      {"opsets", MapAsJson(model.opsets)},
+      {"producer", model.producer},
+      {"metadata", MapAsJson(model.metadata)},
+      {"inputs", ValuesAsJson(interface.inputs)},
+      {"overridable_initializers", ValuesAsJson(interface.defaults)},
+      {"outputs", ValuesAsJson(interface.outputs)},
+      {"free_dimensions", Json::Array(interface.free_dimensions)},
+      {"nodes", census.nodes},
+      {"operators", MapAsJson(census.operators)},
+      {"parameters", census.parameters},
+      {"parameter_bytes", census.parameter_bytes},
+      {"multiply_adds", counted ? Json(needs.multiply_adds->count) : Json()},
+      {"memory_bytes", needs.working_bytes ? Json(census.parameter_bytes + *needs.working_bytes) : Json()}};
+  if (kernels) members.emplace_back("kernels", KernelsAsJson(kernels->steps));
+  Print("{}", Json::Object(members).text());
   return kExitSuccess;
 }
 

@@ -1,10 +1,17 @@
+// Turns the members of a chain into stages, and the values between them into buffers.
+//   - A layer takes a sum and an activation that follow it into its epilogue.
+//   - A Split or Slice needs no stage: its readers start at a later channel.
+//   - Nor does a Concat, where the stages before it can write their channels straight into its buffer.
+//   - In float16, a stage converts each input, and another the result.
 #include "lowering/fuse/chain_kernel.h"
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "kernels/chains/chain.h"
 #include "kernels/chains/stages.h"
+#include "lowering/fuse/chain_members.h"
 #include "lowering/fuse/fused_operator.h"
 #include "lowering/select/layers.h"
 #include "ops/math/binary.h"
@@ -14,6 +21,9 @@ namespace edgeinfer {
 namespace {
 
 using Port = Chain::Port;
+
+// Keeps an estimated number of pixels within 32 bits.
+constexpr int64_t kLargestEstimatedSide = 1 << 15;
 
 const Tiles& TilesFor(const Value& output, const KernelOptions& options) {
   const Loops& loops = BestLoops();
@@ -27,7 +37,7 @@ std::optional<Extent> KnownExtent(const Value& map) {
   const Dims& shape = *map.type.shape;
   if (!shape[1].is_number() || !shape[2].is_number()) return std::nullopt;
   const auto size = [](const Dim& dim) {
-    return static_cast<size_t>(dim.is_number() ? std::clamp<int64_t>(dim.number(), 1, 1 << 15) : 1);
+    return static_cast<size_t>(dim.is_number() ? std::clamp<int64_t>(dim.number(), 1, kLargestEstimatedSide) : 1);
   };
   return Extent{size(shape[0]), size(shape[1]), size(shape[2])};
 }
@@ -44,7 +54,9 @@ class ChainBuilder {
   }
 
   Chain Build() && {
-    while (next_ < members_.size()) Add(members_[next_++]);
+    for (const FusedNode& member : members_) {
+      if (!in_epilogues_.contains(member.node)) Add(member);
+    }
     const Port result = ports_.at(members_.back().node->output());
     if (chain_.buffers[result.buffer].element_size != outer_size_)
       AddLink(MakeConversionStage(tiles_, /*to_float=*/true, chain_.buffers[result.buffer].channels), result);
@@ -79,17 +91,35 @@ class ChainBuilder {
   }
   Port Read(const Node& node, size_t i) { return Read(node, i, ChannelsOf(*node.input(i))); }
 
-  // The next member, if it has this role and is the only reader of `value`.
+  // The member of this role that alone reads `value`, if there is one.
   const FusedNode* Follower(const Value& value, FusedNode::Role role) const {
-    const bool follows = next_ < members_.size() && members_[next_].role == role && value.uses().size() == 1 &&
-                         value.uses()[0].node == members_[next_].node;
-    return follows ? &members_[next_] : nullptr;
+    const auto follows = [&](const FusedNode& member) {
+      return member.role == role && value.uses().size() == 1 && value.uses()[0].node == member.node;
+    };
+    const auto found = std::find_if(members_.begin(), members_.end(), follows);
+    return found != members_.end() ? &*found : nullptr;
+  }
+
+  // A sum of `y` and something of the same shape that exists before `y` is computed.
+  const FusedNode* ResidualSum(const Value& y) const {
+    const FusedNode* sum = Follower(y, FusedNode::kCombine);
+    if (sum == nullptr || sum->op->as<Binary>().kind != Binary::kAdd || sum->other != FusedNode::kSameShape)
+      return nullptr;
+    const Value* addend = sum->node->input(1 - y.uses()[0].index);
+    return ports_.contains(addend) || !IsComputedBy(members_, addend) ? sum : nullptr;
+  }
+
+  const Value* TakeIntoEpilogue(const FusedNode& member) {
+    in_epilogues_.insert(member.node);
+    return member.node->output();
   }
 
   void AddLayer(const FusedNode& member) {
     const Node& node = *member.node;
-    std::optional<ConvLayer> conv = ConvLayerOf(node, *member.op);
-    std::optional<DenseLayer> dense = DenseLayerOf(node, *member.op);
+    std::optional<ConvLayer> conv;
+    std::optional<DenseLayer> dense;
+    if (member.role == FusedNode::kConv) conv = *ConvLayerOf(node, *member.op);
+    if (member.role == FusedNode::kDense) dense = *DenseLayerOf(node, *member.op);
     const int64_t inputs =
         conv ? conv->weights.dim(1) * conv->groups : dense->weights.dim(dense->weights_by_output ? 1 : 0);
     const Port in = Read(node, 0, ToSize(inputs));
@@ -98,17 +128,16 @@ class ChainBuilder {
     EpilogueSteps epilogue;
     std::optional<Port> addend;
     const Value* y = node.output();
-    const FusedNode* sum = Follower(*y, FusedNode::kCombine);
-    if (sum != nullptr && sum->op->as<Binary>().kind == Binary::kAdd && sum->other == FusedNode::kSameShape &&
-        node.clamp.is_identity() && !(conv && IsDepthwise(*conv))) {
+    const FusedNode* sum = ResidualSum(*y);
+    if (sum != nullptr && node.clamp.is_identity() && !(conv && IsDepthwise(*conv))) {
       addend = Read(*sum->node, 1 - y->uses()[0].index);
       epilogue.adds_second = true;
       (conv ? conv->clamp : dense->clamp) = sum->node->clamp;
-      y = members_[next_++].node->output();
+      y = TakeIntoEpilogue(*sum);
     }
     if (const FusedNode* function = Follower(*y, FusedNode::kActivation)) {
-      epilogue.activation = ActivationOf(*function->node, *function->op);
-      y = members_[next_++].node->output();
+      epilogue.activation = *ActivationOf(*function->node, *function->op);
+      y = TakeIntoEpilogue(*function);
     }
     ports_[y] = AddLink(conv ? MakeConvStage(tiles_, *conv, epilogue, KnownExtent(*y), !options_.low_memory)
                              : MakeDenseStage(tiles_, *dense, epilogue),
@@ -165,7 +194,7 @@ class ChainBuilder {
       case FusedNode::kMaxPool:
         return AddLink(MakeMaxPoolStage(tiles_, member.op->as<Pool>().window, channels), Read(node, 0, channels));
       case FusedNode::kActivation:
-        return AddLink(MakeActivationStage(tiles_, ActivationOf(node, *member.op).value(), channels), Read(node, 0));
+        return AddLink(MakeActivationStage(tiles_, *ActivationOf(node, *member.op), channels), Read(node, 0));
       case FusedNode::kInt8Sum:
         return AddLink(MakeInt8SumStage(attributes.Floats("scales"), attributes.Ints("zero_points"), channels),
                        Read(node, 0), Read(node, 1));
@@ -183,7 +212,7 @@ class ChainBuilder {
   }
 
   void Add(const FusedNode& member) {
-    if (member.has_weights()) return AddLayer(member);
+    if (FusedNode::HasWeights(member.role)) return AddLayer(member);
     const Port port = member.role == FusedNode::kChannels ? Read(*member.node, 0) : AddStage(member);
     if (member.role != FusedNode::kChannels) ports_[member.node->output()] = port;
     for (size_t k = 0; k < member.first_channels.size(); ++k)
@@ -195,7 +224,7 @@ class ChainBuilder {
   const KernelOptions& options_;
   const Tiles& tiles_;
   size_t outer_size_;  // Of an element of the tensors that enter and leave.
-  size_t next_ = 0;
+  std::unordered_set<const Node*> in_epilogues_;
   std::unordered_map<const Value*, Port> ports_;
   Chain chain_;
 };

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/kernel.h"
-#include "lowering/fuse/chain_members.h"
+#include "lowering/fuse/fusion.h"
 #include "lowering/kernel_options.h"
 
 namespace edgeinfer {

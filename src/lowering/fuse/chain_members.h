@@ -1,47 +1,30 @@
-// Which nodes can be part of a chain (see kernels/chains/chain.h), and where chains begin and end.
+// Which nodes can be part of a chain (see kernels/chains/chain.h).
 #pragma once
 
-#include <memory>
-#include <vector>
-
-#include "graph/graph.h"
-#include "kernels/micro/tiles/tiles.h"
-#include "ops/operator.h"
+#include "lowering/select/kernel_table.h"
 
 namespace edgeinfer {
 
-struct FusedNode {
-  enum Role {
-    kConv,
-    kDense,
-    kMaxPool,
-    kActivation,
-    kCombine,
-    kInt8Sum,
-    kConcat,
-    kChannels,
-    kShuffle,
-    kFromPlanes,
-    kAttention
-  };
-  // How a kCombine's other input matches the one that has the output's shape.
-  enum Other { kSameShape, kPerChannelConstant, kGate };
-
-  Node* node;
-  std::unique_ptr<Operator> op;
-  Role role;
-  size_t main_input = 0;
-  Other other = kSameShape;
-  std::vector<size_t> first_channels;  // For kChannels, per output.
-
-  bool has_weights() const { return role == kConv || role == kDense; }
-};
+inline constexpr size_t kMostChainMembers = 24;
 
 // The size of the last axis, or 0 if that is not known.
 size_t ChannelsOf(const Value& value);
 
-// Nodes from `first` on that make a chain, or none. They hold a layer with weights, and of all that they compute only
-// the last one's output is read elsewhere.
-std::vector<FusedNode> FindChain(Node& first);
+// `node` has an operator of the stage's row.
+OrRefusal<FusedNode> MatchStage(Node& node, const StageMatcher& stage);
+// By the first row of the kernel table that takes it.
+std::optional<FusedNode> MatchAnyStage(Node& node);
+
+// The checks of those rows.
+std::optional<Refusal> CheckConvMember(FusedNode& member, const Tiles& tiles);
+std::optional<Refusal> CheckDenseMember(FusedNode& member, const Tiles& tiles);
+std::optional<Refusal> CheckMaxPoolMember(FusedNode& member, const Tiles& tiles);
+std::optional<Refusal> CheckActivationMember(FusedNode& member, const Tiles& tiles);
+std::optional<Refusal> CheckCombineMember(FusedNode& member, const Tiles& tiles);
+std::optional<Refusal> CheckInt8SumMember(FusedNode& member, const Tiles& tiles);
+std::optional<Refusal> CheckConcatMember(FusedNode& member, const Tiles& tiles);
+std::optional<Refusal> CheckChannelsMember(FusedNode& member, const Tiles& tiles);
+std::optional<Refusal> CheckShuffleMember(FusedNode& member, const Tiles& tiles);
+std::optional<Refusal> CheckFromPlanesMember(FusedNode& member, const Tiles& tiles);
 
 }  // namespace edgeinfer

@@ -13,7 +13,7 @@ struct FusedOperator : Operator {
   struct Part {
     std::string description;
     std::unique_ptr<Operator> op;
-    std::vector<size_t> inputs;  // The chain's own inputs come first, and then each part's outputs.
+    std::vector<size_t> inputs;  // The step's own inputs come first, and then each part's outputs.
   };
 
   explicit FusedOperator(NodeView& /*node*/) {}
@@ -50,12 +50,12 @@ struct FusedOperator : Operator {
 
 constexpr OpSpec kSpec = {"edgeinfer.Fused", 1, "x*>X", kAnyType, Parse<FusedOperator>};
 
+}  // namespace
+
 bool IsComputedBy(const std::vector<FusedNode>& members, const Value* value) {
   return value != nullptr && std::any_of(members.begin(), members.end(),
                                          [&](const FusedNode& member) { return member.node == value->producer(); });
 }
-
-}  // namespace
 
 std::vector<Use> FusedInputs(const std::vector<FusedNode>& members) {
   std::vector<Use> inputs;
@@ -80,7 +80,7 @@ std::unique_ptr<Operator> MakeFusedOperator(std::vector<FusedNode>& members) {
     for (const Value* input : member.node->inputs())
       part.inputs.push_back(computed.contains(input) ? computed[input] : next_input++);
     for (const Value* output : member.node->outputs()) computed[output] = next_output++;
-    dynamic_cast<FusedOperator&>(*op).parts.push_back(std::move(part));
+    static_cast<FusedOperator&>(*op).parts.push_back(std::move(part));
   }
   return op;
 }

@@ -1,10 +1,12 @@
 #pragma once
 
-#include "lowering/fuse/chain_members.h"
+#include "lowering/fuse/fusion.h"
 
 namespace edgeinfer {
 
-// The inputs of a chain's step: those of its members that no member computes, in order, with omitted ones.
+bool IsComputedBy(const std::vector<FusedNode>& members, const Value* value);
+
+// The inputs of a fusion's step: those of its members that no member computes, in order, with omitted ones.
 std::vector<Use> FusedInputs(const std::vector<FusedNode>& members);
 
 // An operator that is the members in turn. It takes their operators. Its reference kernel needs their weights, and

@@ -1,14 +1,11 @@
 // Convolutions and pools want NHWC. Each gets a Transpose before and after it; a node that reads the second and can
 // work on NHWC too is wrapped the same way, and merge-transposes cancels the pairs between. What is left are the
-// conversions at the edges of each NHWC region. Any node that this file does not name sees NCHW.
+// conversions at the edges of each NHWC region. An operator's traits say whether it can take part.
 #include <algorithm>
 #include <numeric>
 
 #include "lowering/rewrites/rewrites.h"
 #include "ops/math/reduction.h"
-#include "ops/nn/normalization.h"
-#include "ops/nn/softmax.h"
-#include "ops/quantized/quantization.h"
 
 namespace edgeinfer {
 namespace {
@@ -72,7 +69,7 @@ Outcome FollowPointwise(Rewrite& r, size_t rank, size_t data_inputs) {
   for (size_t i = 0; i < data_inputs; ++i) {
     const Value* input = node.input(i);
     if (input == nullptr) continue;
-    if (!input->type.shape) return NothingToDo();
+    if (!input->type.shape) return Decline("the rank of an input is not known");
     const bool is_last = input->type.rank() == rank && ComesFromChannelsLast(*input);
     any = any || is_last;
     if (input->constant() == nullptr && !IsOneElement(*input)) balance += is_last ? 1 : -1;
@@ -84,18 +81,14 @@ Outcome FollowPointwise(Rewrite& r, size_t rank, size_t data_inputs) {
 // Some forms of an operator that maps its axes still depend on the order of the data.
 Outcome FollowAxes(Rewrite& r, const Operator& op, size_t rank) {
   const Node& node = r.root();
-  if (const auto* reduce = dynamic_cast<const Reduce*>(&op); reduce != nullptr && !reduce->keep_dims) {
-    const std::optional<IntList> axes = reduce->axes.Get(Operands(node));
-    const AxisSet reduced = axes ? reduce->Reduced(*axes, rank) : AxisSet();
-    const bool keeps_order = reduced[1] || (reduced >> 2).count() == rank - 2;
-    return keeps_order ? Convert(r, rank, 1, /*converts_outputs=*/false) : NothingToDo();
+  if (op.DependsOnAxisOrder()) return Decline("this form of it depends on the order of the axes");
+  if (op.spec().has(kReduces) && !op.as<Reduce>().keep_dims) {
+    const auto& reduce = op.as<Reduce>();
+    const std::optional<IntList> axes = reduce.axes.Get(Operands(node));
+    const AxisSet reduced = axes ? reduce.Reduced(*axes, rank) : AxisSet();
+    if (!reduced[1] && (reduced >> 2).count() != rank - 2) return Decline("the axes that it keeps would change order");
+    return Convert(r, rank, 1, /*converts_outputs=*/false);
   }
-  if (const auto* softmax = dynamic_cast<const Softmax*>(&op); softmax != nullptr && softmax->flattens)
-    return NothingToDo();
-  if (const auto* norm = dynamic_cast<const BatchNormalization*>(&op); norm != nullptr && !norm->per_channel)
-    return NothingToDo();
-  if (const auto* q = dynamic_cast<const LinearQuantization*>(&op); q != nullptr && q->block_size != 0)
-    return NothingToDo();
   return node.output()->type.rank() == rank ? Convert(r, rank, 1) : NothingToDo();
 }
 

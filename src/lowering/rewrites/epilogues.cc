@@ -1,5 +1,8 @@
+// Gives dense layers their bias, and layers and sums the Relu or Clip that follows them. Gemm, BatchNormalization and
+// sums of many inputs are first split into parts that can take such an epilogue.
 #include <cmath>
 
+#include "lowering/rewrites/notes.h"
 #include "lowering/rewrites/rewrites.h"
 #include "ops/math/matmul.h"
 #include "ops/nn/normalization.h"
@@ -16,9 +19,10 @@ bool IsRowOf(const Tensor& bias, int64_t length) {
 Outcome FuseDenseBias(Rewrite& r) {
   const Tensor& weights = r.constant("weights");
   const Tensor& bias = r.constant("bias");
-  if (!IsFloat32(r.value("weights")) || weights.rank() != 2 || !IsRowOf(bias, weights.dim(1))) return NothingToDo();
+  if (!IsFloat32(r.value("weights")) || weights.rank() != 2 || !IsRowOf(bias, weights.dim(1)))
+    return Decline("it does not add one row to a product with a float32 matrix");
   if (bias.rank() > r.value("x").type.rank().value_or(1) || !r.node("product").clamp.is_identity())
-    return NothingToDo();
+    return Decline("the bias adds axes, or follows a clamp");
   Value& linear = r.Add("edgeinfer.Linear", {&r.value("x"), &r.value("weights"), &r.value("bias")});
   linear.producer()->name = r.node("product").name;
   linear.producer()->clamp = r.root().clamp;
@@ -50,7 +54,8 @@ Outcome SplitBatchNormalization(Rewrite& r) {
   const Node& node = r.root();
   const auto& norm = r.op<BatchNormalization>(node);
   Value& x = *node.input(0);
-  if (norm.training || !norm.per_channel || !IsFloat32(x) || !x.type.shape) return NothingToDo();
+  if (norm.training || !norm.per_channel || !IsFloat32(x) || !x.type.shape)
+    return Decline("it is not float32 inference per channel");
   Shape shape(x.type.shape->size() - 1, 1);
   shape[0] = r.constant("scale").count();
   Tensor gain(DType::kFloat32, shape);
@@ -65,8 +70,8 @@ Outcome SplitBatchNormalization(Rewrite& r) {
 
 Outcome SplitVariadic(Rewrite& r) {
   const Node& node = r.root();
-  if (!IsFloat32(*node.output()) || (node.input_count() <= 2 && !node.Is("Sum") && !node.Is("Mean")))
-    return NothingToDo();
+  if (node.input_count() <= 2 && !node.Is("Sum") && !node.Is("Mean")) return NothingToDo();
+  if (!IsFloat32(*node.output())) return DeclineWithNote(r.root(), "", "its data is not float32");
   Value* y = node.input(0);
   for (size_t i = 1; i < node.input_count(); ++i)
     y = &r.Add(node.Is("Min") || node.Is("Max") ? node.op_type : "Add", {y, node.input(i)});
@@ -78,9 +83,9 @@ Outcome FuseClamp(Rewrite& r) {
   const Node& producer = r.node("y");
   const std::optional<Clamp> bounds = ClampOf(r.root());
   if (!bounds || !IsFloat32(r.value("y")) || (producer.Is("MatMul") && producer.constant_input(1) == nullptr))
-    return NothingToDo();
+    return Decline("no kernel applies this clamp to this product");
   const Clamp merged = producer.clamp.Then(*bounds);
-  if (!(merged.min < merged.max)) return NothingToDo();
+  if (!(merged.min < merged.max)) return Decline("the clamps leave a single value");
   Node& fused = r.AddCopy(producer, producer.inputs());
   fused.clamp = merged;
   return Replace(*fused.output());

@@ -20,11 +20,11 @@ Outcome SinkConversion(Rewrite& r) {
   const Node& mover = r.root();
   const Node& conversion = r.node("converted");
   if (IsFlip(&conversion) ? conversion.input(0)->type.dtype != DType::kInt8 : !ScalingOf(conversion))
-    return NothingToDo();
-  if (mover.Is("MaxPool") && mover.output_count() > 1) return NothingToDo();
+    return Decline("the conversion is not from int8, or has several scales");
+  if (mover.Is("MaxPool") && mover.output_count() > 1) return Decline("it also gives indices");
   if (mover.Is("Resize") && (r.op<Resize>(mover).mode != Resize::Mode::kNearest ||
                              r.op<Resize>(mover).coordinates == Resize::Coordinates::kCrop))
-    return NothingToDo();
+    return Decline("it makes new values");
   std::vector<Value*> inputs = mover.inputs();
   inputs[0] = conversion.input(0);
   Outcome outcome{r.AddCopy(mover, inputs).outputs(), ""};
@@ -51,7 +51,8 @@ Outcome QuantizeBeforeConcat(Rewrite& r) {
   const auto is_dequantized = [](const Value* part) {
     return part->producer() != nullptr && part->producer()->Is("DequantizeLinear");
   };
-  if (!ScalingOf(r.root()) || !std::all_of(parts.begin(), parts.end(), is_dequantized)) return NothingToDo();
+  if (!ScalingOf(r.root()) || !std::all_of(parts.begin(), parts.end(), is_dequantized))
+    return Decline("a part is float, or the result has several scales");
   std::vector<Value*> inputs = r.root().inputs();
   for (Value*& part : parts) {
     inputs[0] = part;
@@ -95,12 +96,12 @@ Outcome MakeLookup(Rewrite& r) {
   const Node& dequantize = r.node("real");
   const std::optional<Scaling> from = ScalingOf(dequantize);
   const std::optional<Scaling> to = ScalingOf(r.root());
-  if (!from || !to) return NothingToDo();
+  if (!from || !to) return Decline("a conversion does not have 8 bits and one constant scale");
   Tensor values(DType::kFloat32, {256});
   for (int64_t i = 0; i < 256; ++i)
     values.SetReal(i, static_cast<double>(i - 128 - from->signed_zero_point()) * from->scale);
   if (r.has("mapped")) values = Apply(r, r.node("mapped"), values);
-  if (!values.defined()) return NothingToDo();
+  if (!values.defined()) return Decline("what lies between is not a function of one element");
   Tensor table(DType::kInt8, {256});
   bool is_identity = true;
   for (int64_t i = 0; i < 256; ++i) {
@@ -121,7 +122,8 @@ Outcome WrapInInt8(Rewrite& r) {
   std::vector<int64_t> zero_points;
   for (const Node* conversion : conversions) {
     const std::optional<Scaling> scaling = ScalingOf(*conversion);
-    if (!scaling || node.output()->uses().size() > 1) return NothingToDo();
+    if (!scaling || node.output()->uses().size() > 1)
+      return Decline("a conversion has several scales, or the result is also read as float");
     scales.push_back(scaling->scale);
     zero_points.push_back(scaling->signed_zero_point());
   }

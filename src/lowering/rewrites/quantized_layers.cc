@@ -1,8 +1,13 @@
 // Puts quantized convolutions and matrix products on integer kernels. QLinearConv and QLinearMatMul are first spelled
-// out in QDQ form, so that one set of rules serves both forms.
+// out in QDQ form, so that one set of rules serves both forms. Each layer takes the first path that it can:
+//   1. int8 in and out, in one kernel, for symmetric constant weights and a result that is quantized again.
+//   2. Exact int32 sums, which are then scaled in float32.
+//   3. Float32, with the weights widened at load.
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/refusal.h"
+#include "lowering/rewrites/notes.h"
 #include "lowering/rewrites/quantized_patterns.h"
 #include "lowering/rewrites/rewrites.h"
 #include "ops/math/matmul.h"
@@ -19,7 +24,7 @@ Outcome SpellOut(Rewrite& r) {
     const bool per_channel = i == 4 || i == 5;
     if (parameter == nullptr || parameter->dtype() == DType::kFloat16 || parameter->dtype() == DType::kBfloat16 ||
         (parameter->count() != 1 && !per_channel))
-      return NothingToDo();
+      return DeclineWithNote(r.root(), "", "its scales or zero points are computed, per row, or not float32");
   }
   const Tensor& scales = *node.constant_input(4);
   const Tensor& zero_points = *node.constant_input(5);
@@ -52,23 +57,27 @@ struct QuantizedLayer {
   std::vector<float> scales;
   Tensor zero_points;
 
-  static std::optional<QuantizedLayer> Find(Rewrite& r, const Node& node) {
+  static OrRefusal<QuantizedLayer> Find(Rewrite& r, const Node& node) {
     const Node& weights = *node.input(1)->producer();
     const std::optional<Scaling> input_scaling = ScalingOf(*node.input(0)->producer());
     const TensorType& type = weights.input(0)->type;
     const Tensor* scales = weights.constant_input(1);
     const Gemm* gemm = node.Is("Gemm") ? &r.op<Gemm>(node) : nullptr;
-    if (!input_scaling || !kBytes.contains(type.dtype) || scales == nullptr || scales->dtype() != DType::kFloat32 ||
-        type.rank().value_or(0) < 2)
-      return std::nullopt;
-    if (weights.input(2) != nullptr && weights.constant_input(2) == nullptr) return std::nullopt;
-    if (gemm != nullptr && (gemm->alpha != 1 || gemm->beta != 1 || gemm->transpose_a)) return std::nullopt;
+    if (!input_scaling) return Refusal{"its input does not have 8 bits and one constant scale"};
+    if (!kBytes.contains(type.dtype) || type.rank().value_or(0) < 2)
+      return Refusal{"its weights are not an 8-bit matrix"};
+    if (scales == nullptr || scales->dtype() != DType::kFloat32)
+      return Refusal{"the scales of its weights are not float32 constants"};
+    if (weights.input(2) != nullptr && weights.constant_input(2) == nullptr)
+      return Refusal{"the zero points of its weights are computed"};
+    if (gemm != nullptr && (gemm->alpha != 1 || gemm->beta != 1 || gemm->transpose_a))
+      return Refusal{"it has an alpha, a beta or a transposed input"};
     const bool transposed = gemm != nullptr && gemm->transpose_b;
     const auto& op = r.op<DequantizeLinear>(weights);
     const size_t rank = type.shape->size();
     if (scales->count() != 1 &&
         (op.block_size != 0 || NormalizeAxis(op.axis, rank) != (node.Is("Conv") || transposed ? 0 : rank - 1)))
-      return std::nullopt;
+      return Refusal{"the scales of its weights are not per output channel"};
     return QuantizedLayer{node,
                           *node.input(0)->producer(),
                           weights,
@@ -186,20 +195,25 @@ bool HasUsableScales(const QuantizedLayer& layer, const Scaling& output) {
 // int8 in and out, in one kernel. Quantizing keeps order, so a Relu or Clip before it can follow it instead.
 Outcome FuseInt8Layer(Rewrite& r) {
   const Node& node = r.node("layer");
-  const std::optional<QuantizedLayer> layer = QuantizedLayer::Find(r, node);
+  const auto decline = [&](std::string_view reason) { return DeclineWithNote(r.node("layer"), "int8", reason); };
+  const OrRefusal<QuantizedLayer> layer = QuantizedLayer::Find(r, node);
+  if (!layer) return decline(layer.refusal().reason);
   const std::optional<Scaling> output = ScalingOf(r.root());
+  if (!output) return decline("its output does not have 8 bits and one constant scale");
   const std::optional<Clamp> clamp = r.has("clamped") ? ClampOf(r.node("clamped")) : Clamp();
-  if (!layer || !output || !clamp || node.output()->uses().size() > 1 || r.root().input(0)->uses().size() > 1)
-    return NothingToDo();
+  if (!clamp) return decline("the bounds of its Clip are not constant");
+  if (node.output()->uses().size() > 1 || r.root().input(0)->uses().size() > 1)
+    return decline("its result is also read as float");
   const Tensor* weights = layer->weights.constant_input(0);
   const bool is_conv = node.Is("Conv");
-  if (weights == nullptr || (!is_conv && weights->rank() != 2) || !layer->is_symmetric() ||
-      !HasUsableScales(*layer, *output))
-    return NothingToDo();
+  if (weights == nullptr || (!is_conv && weights->rank() != 2))
+    return decline("its weights are computed, or a batch of matrices");
+  if (!layer->is_symmetric()) return decline("its weights are not symmetric");
+  if (!HasUsableScales(*layer, *output)) return decline("its scales are out of range");
   const Tensor bias = BiasInSteps(*layer, weights->dim(is_conv || layer->transposed ? 0 : 1));
-  if (!bias.defined()) return NothingToDo();
+  if (!bias.defined()) return decline("its bias is not one constant per channel");
   const std::optional<Int8Parameters> fitted = FitToInt32(*layer, bias, *output);
-  if (!fitted) return Decline("its bias and its sums together could overflow int32");
+  if (!fitted) return decline("its bias and its sums together could overflow int32");
 
   Value* signed_weights = layer->AddWeights(r);
   if (weights->dtype() == DType::kUint8) signed_weights = &r.Add("edgeinfer.FlipSign", {signed_weights});
@@ -227,9 +241,10 @@ Outcome FuseInt8Layer(Rewrite& r) {
 // Exact integer sums, then scale and bias in float32: for asymmetric or computed weights, and for float outputs.
 Outcome UseIntegerSums(Rewrite& r) {
   const Node& node = r.root();
-  const std::optional<QuantizedLayer> layer = QuantizedLayer::Find(r, node);
-  if (!layer) return NothingToDo();
-  if (layer->LargestSum(std::nullopt, INT32_MAX) > INT32_MAX) return Decline("its sums could overflow int32");
+  const OrRefusal<QuantizedLayer> layer = QuantizedLayer::Find(r, node);
+  if (!layer) return DeclineWithNote(r.root(), "int8", layer.refusal().reason);
+  if (layer->LargestSum(std::nullopt, INT32_MAX) > INT32_MAX)
+    return DeclineWithNote(r.root(), "int8", "its sums could overflow int32");
   const bool is_conv = node.Is("Conv");
   const size_t spatial_axes = is_conv ? node.input(1)->type.rank().value_or(2) - 2 : 0;
   Shape per_channel(spatial_axes + 1, 1);

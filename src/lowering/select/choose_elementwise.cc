@@ -1,16 +1,25 @@
+// Operators whose every output element comes from the same position of their inputs.
 #include <utility>
 
 #include "kernels/nodes/elementwise.h"
 #include "kernels/xnnpack/xnn_kernels.h"
-#include "lowering/select/kernel_table.h"
+#include "lowering/select/choosers.h"
 #include "lowering/select/layers.h"
 #include "ops/math/binary.h"
 
 namespace edgeinfer {
-namespace {
 
-KernelPtr ChooseBinary(const Node& node, const Binary& op, DType dtype) {
-  if (node.input_count() != 2 || op.legacy_axis || dtype == DType::kUndefined) return nullptr;
+KernelChoice ChooseUnary(const Node& node, const Operator& op) {
+  const OrRefusal<Activation> activation = ActivationOf(node, op);
+  if (!activation) return activation.refusal();
+  return MakeUnaryKernel(*activation);
+}
+
+KernelChoice ChooseBinary(const Node& node, const Operator& op) {
+  const auto& binary = op.as<Binary>();
+  if (node.input_count() != 2) return Refusal{"it does not have two inputs"};
+  if (node.input(0)->type.dtype == DType::kUndefined) return Refusal{"its element type is not known at load"};
+  if (binary.legacy_axis) return kLegacyBroadcast;
   using enum BinaryLoop;
   constexpr std::pair<Binary::Kind, BinaryLoop> kLoops[] = {
       {Binary::kAdd, kAdd},         {Binary::kSub, kSub},
@@ -21,25 +30,21 @@ KernelPtr ChooseBinary(const Node& node, const Binary& op, DType dtype) {
       {Binary::kGreater, kGreater}, {Binary::kGreaterOrEqual, kGreaterOrEqual},
       {Binary::kAnd, kAnd},         {Binary::kOr, kOr}};
   for (const auto& [kind, loop] : kLoops) {
-    if (op.kind == kind) return MakeBinaryKernel(loop, dtype, node.clamp);
+    if (binary.kind == kind) return MakeBinaryKernel(loop, node.input(0)->type.dtype, node.clamp);
   }
-  return nullptr;
+  return Refusal{"there is no loop for its operation"};
 }
 
-KernelPtr ChooseCast(DType from, DType to) {
+KernelChoice ChooseWhere(const Node& node, const Operator& /*op*/) {
+  return MakeWhereKernel(node.output()->type.dtype);
+}
+
+KernelChoice ChooseCast(const Node& node, const Operator& /*op*/) {
+  const DType from = node.input(0)->type.dtype;
+  const DType to = node.output()->type.dtype;
   if (from == DType::kFloat16 && to == DType::kFloat32) return MakeXnnHalfCast(/*to_half=*/false);
   if (from == DType::kFloat32 && to == DType::kFloat16) return MakeXnnHalfCast(/*to_half=*/true);
   return MakeCastKernel(from, to);
-}
-
-}  // namespace
-
-KernelPtr ChooseElementwiseKernel(const Node& node, const Operator& op) {
-  if (const std::optional<Activation> activation = ActivationOf(node, op)) return MakeUnaryKernel(*activation);
-  const DType dtype = node.input(0)->type.dtype;
-  if (const auto* binary = dynamic_cast<const Binary*>(&op)) return ChooseBinary(node, *binary, dtype);
-  if (node.Is("Where")) return MakeWhereKernel(node.output()->type.dtype);
-  return node.Is("Cast") ? ChooseCast(dtype, node.output()->type.dtype) : nullptr;
 }
 
 }  // namespace edgeinfer

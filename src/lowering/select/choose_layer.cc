@@ -1,43 +1,71 @@
-// Convolutions, matrix products and pools that are not part of a chain.
+// Convolutions, matrix products and pools that are not part of a chain, and recurrent layers.
+#include <cmath>
+
 #include "kernels/nodes/pooling.h"
+#include "kernels/nodes/recurrent.h"
 #include "kernels/nodes/repacking.h"
 #include "kernels/xnnpack/xnn_kernels.h"
-#include "lowering/select/kernel_table.h"
+#include "lowering/select/choosers.h"
 #include "lowering/select/layers.h"
-#include "ops/math/matmul.h"
 #include "ops/nn/convolution.h"
 #include "ops/nn/pooling.h"
+#include "ops/nn/recurrent.h"
 
 namespace edgeinfer {
-namespace {
 
-KernelPtr ChooseComputedConv(const Node& node, const Conv& conv) {
-  if (!node.channels_last) return nullptr;
-  return MakeRepackingKernel([&conv, clamp = node.clamp](Inputs in) -> KernelPtr {
-    if (in[1].rank() > 4) return nullptr;
+KernelChoice ChooseXnnConv(const Node& node, const Operator& op) {
+  const OrRefusal<ConvLayer> layer = ConvLayerOf(node, op);
+  if (layer) return MakeXnnConv(*layer);
+  const bool is_float32 = node.output()->type.dtype == DType::kFloat32;
+  if (!is_float32 || !node.channels_last || node.output()->type.rank().value_or(0) > 4) return layer.refusal();
+  // Its weights are computed.
+  return MakeRepackingKernel([&conv = op.as<Conv>(), clamp = node.clamp](Inputs in) {
     return MakeXnnConv(
         {conv.WindowFor(in[1].shape()), conv.group, conv.transposed, in[1], in.has(2) ? in[2] : Tensor(), clamp});
   });
 }
 
-KernelPtr ChoosePool(const Node& node, const Pool& pool) {
-  if (!node.channels_last || pool.window.rank() > 2 || pool.kind == Pool::kLp || node.output(1) != nullptr)
-    return nullptr;
+KernelChoice ChooseXnnDense(const Node& node, const Operator& op) {
+  const OrRefusal<DenseLayer> layer = DenseLayerOf(node, op);
+  if (!layer) return layer.refusal();
+  return MakeXnnDense(*layer);
+}
+
+KernelChoice ChooseXnnMatMul(const Node& node, const Operator& /*op*/) {
+  if (node.output()->type.dtype != DType::kFloat32) return kNotFloat32;
+  if (!node.clamp.is_identity()) return Refusal{"it has a clamp"};
+  return MakeXnnMatMul();
+}
+
+KernelChoice ChooseRecurrent(const Node& node, const Operator& op) {
+  const auto& cell = op.as<Recurrent>();
+  const Tensor* weights = node.constant_input(Recurrent::kWeights);
+  const Tensor* recurrence = node.constant_input(Recurrent::kRecurrence);
+  const Tensor* bias = node.constant_input(Recurrent::kBias);
+  if (weights == nullptr || recurrence == nullptr || (bias == nullptr && node.input(Recurrent::kBias) != nullptr))
+    return kComputedWeights;
+  if (weights->dtype() != DType::kFloat32) return kNotFloat32;
+  if (!cell.has_default_activations) return Refusal{"it has other activations than the usual ones"};
+  if (!std::isinf(cell.clip)) return Refusal{"it clips its gates"};
+  if (cell.couples_input_and_forget) return Refusal{"it couples its input and forget gates"};
+  if (cell.batch_first) return Refusal{"its batch axis comes first"};
+  if (node.input(Recurrent::kPeepholes) != nullptr) return Refusal{"it has peepholes"};
+  const auto kind = cell.kind == Recurrent::kLstm  ? RecurrentLayer::kLstm
+                    : cell.kind == Recurrent::kGru ? RecurrentLayer::kGru
+                                                   : RecurrentLayer::kRnn;
+  return MakeRecurrentKernel(
+      {kind, cell.reverse, cell.linear_before_reset, *weights, *recurrence, bias != nullptr ? *bias : Tensor()});
+}
+
+KernelChoice ChoosePool(const Node& node, const Operator& op) {
+  const auto& pool = op.as<Pool>();
+  if (node.output(1) != nullptr) return Refusal{"it also gives the indices of its maxima"};
+  if (!node.channels_last || pool.window.rank() > 2) return kOtherSpatialRank;
+  if (node.output()->type.dtype == DType::kInt8) return MakeInt8PoolKernel(pool.window, PoolKind::kMax);
+  if (node.output()->type.dtype != DType::kFloat32) return kNotFloat32;
   return MakePoolKernel(pool.window, pool.kind == Pool::kMax ? PoolKind::kMax
                                      : pool.count_padding    ? PoolKind::kAverageWithPadding
                                                              : PoolKind::kAverage);
-}
-
-}  // namespace
-
-KernelPtr ChooseLayerKernel(const Node& node, const Operator& op) {
-  if (const std::optional<ConvLayer> conv = ConvLayerOf(node, op)) return MakeXnnConv(*conv);
-  if (const std::optional<DenseLayer> dense = DenseLayerOf(node, op)) return MakeXnnDense(*dense);
-  if (node.output()->type.dtype != DType::kFloat32) return nullptr;
-  if (node.Is("Conv") || node.Is("ConvTranspose")) return ChooseComputedConv(node, op.as<Conv>());
-  if (const auto* pool = dynamic_cast<const Pool*>(&op)) return ChoosePool(node, *pool);
-  if (dynamic_cast<const MatMul*>(&op) == nullptr) return nullptr;
-  return node.input(2) == nullptr && node.clamp.is_identity() ? MakeXnnMatMul() : nullptr;
 }
 
 }  // namespace edgeinfer

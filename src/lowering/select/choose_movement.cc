@@ -1,7 +1,8 @@
+// Operators that move or resample elements.
 #include "kernels/nodes/movement.h"
 #include "kernels/nodes/resize.h"
 #include "kernels/xnnpack/xnn_kernels.h"
-#include "lowering/select/kernel_table.h"
+#include "lowering/select/choosers.h"
 #include "ops/nn/resize.h"
 #include "ops/tensor/indexing.h"
 #include "ops/tensor/movement.h"
@@ -10,32 +11,47 @@
 namespace edgeinfer {
 namespace {
 
-KernelPtr ChooseStrided(const StridedOperator& op) {
-  KernelPtr copy =
-      MakeStridedCopyKernel([&op](Inputs in, const Tensor& y, int64_t taken) { return op.View(in, y, taken); });
-  const auto* transpose = dynamic_cast<const Transpose*>(&op);
-  if (transpose == nullptr) return copy;
-  return MakeXnnTranspose([transpose](size_t rank) { return transpose->Permutation(rank); }, std::move(copy));
-}
-
-KernelPtr ChoosePad(const Pad& pad, DType dtype) {
-  if (pad.legacy_value != 0 && !IsFloat(dtype)) return nullptr;
-  const Tensor fill = pad.legacy_value == 0 ? Tensor() : Tensor::Scalar(dtype, pad.legacy_value);
-  return MakePadKernel([&pad](Inputs in) { return pad.Axes(in); }, pad.mode, fill);
+KernelPtr CopyOfView(const StridedOperator& op) {
+  return MakeStridedCopyKernel([&op](Inputs in, const Tensor& y, int64_t taken) { return op.View(in, y, taken); });
 }
 
 }  // namespace
 
-KernelPtr ChooseMovementKernel(const Node& node, const Operator& op) {
-  if (const auto* strided = dynamic_cast<const StridedOperator*>(&op)) return ChooseStrided(*strided);
-  if (node.Is("Concat")) return MakeConcatKernel([&op](size_t rank) { return op.Axis(op.as<Concat>().axis, rank); });
-  if (node.Is("Gather")) return MakeGatherKernel([&op](size_t rank) { return op.Axis(op.as<Gather>().axis, rank); });
-  if (node.Is("ScatterND"))
-    return op.as<ScatterND>().reduction == ScatterReduction::kNone ? MakeScatterNdKernel() : nullptr;
-  if (node.Is("Pad")) return ChoosePad(op.as<Pad>(), node.output()->type.dtype);
-  const auto* resize = dynamic_cast<const Resize*>(&op);
-  if (resize == nullptr || resize->coordinates == Resize::Coordinates::kCrop) return nullptr;
-  return MakeResizeKernel([resize](Inputs in) { return resize->Resamplings(in); });
+KernelChoice ChooseTranspose(const Node& /*node*/, const Operator& op) {
+  const auto& transpose = op.as<Transpose>();
+  return MakeXnnTranspose([&transpose](size_t rank) { return transpose.Permutation(rank); }, CopyOfView(transpose));
+}
+
+KernelChoice ChooseStridedCopy(const Node& node, const Operator& op) {
+  if (node.output() == nullptr) return Refusal{"its first output is omitted"};
+  return CopyOfView(op.as<StridedOperator>());
+}
+
+KernelChoice ChooseConcat(const Node& /*node*/, const Operator& op) {
+  return MakeConcatKernel([&op](size_t rank) { return op.Axis(op.as<Concat>().axis, rank); });
+}
+
+KernelChoice ChooseGather(const Node& /*node*/, const Operator& op) {
+  return MakeGatherKernel([&op](size_t rank) { return op.Axis(op.as<Gather>().axis, rank); });
+}
+
+KernelChoice ChooseScatter(const Node& /*node*/, const Operator& op) {
+  if (op.as<ScatterND>().reduction != ScatterReduction::kNone) return Refusal{"it has a reduction"};
+  return MakeScatterNdKernel();
+}
+
+KernelChoice ChoosePad(const Node& node, const Operator& op) {
+  const auto& pad = op.as<Pad>();
+  const DType dtype = node.output()->type.dtype;
+  if (pad.legacy_value != 0 && !IsFloat(dtype)) return Refusal{"its float attribute pads a type that is not a float"};
+  const Tensor fill = pad.legacy_value == 0 ? Tensor() : Tensor::Scalar(dtype, pad.legacy_value);
+  return MakePadKernel([&pad](Inputs in) { return pad.Axes(in); }, pad.mode, fill);
+}
+
+KernelChoice ChooseResize(const Node& /*node*/, const Operator& op) {
+  const auto& resize = op.as<Resize>();
+  if (resize.coordinates == Resize::Coordinates::kCrop) return Refusal{"it crops, by tf_crop_and_resize"};
+  return MakeResizeKernel([&resize](Inputs in) { return resize.Resamplings(in); });
 }
 
 }  // namespace edgeinfer

@@ -1,80 +1,124 @@
+// Conversions to and from 8 bits, and the operators on such data that are not part of a chain.
 #include "kernels/chains/stages.h"
 #include "kernels/nodes/elementwise.h"
 #include "kernels/nodes/int16_layers.h"
 #include "kernels/nodes/int8_matmul.h"
 #include "kernels/nodes/pooling.h"
 #include "kernels/nodes/quantization.h"
-#include "lowering/select/kernel_table.h"
+#include "lowering/select/choosers.h"
+#include "lowering/select/layers.h"
 #include "ops/math/binary.h"
 #include "ops/nn/convolution.h"
 #include "ops/nn/pooling.h"
 #include "ops/quantized/quantization.h"
-#include "ops/table.h"
 
 namespace edgeinfer {
 namespace {
 
-KernelPtr ChooseConversion(const Node& node) {
-  const bool quantizes = node.Is("QuantizeLinear");
-  const DType real = (quantizes ? node.input(0) : node.output())->type.dtype;
-  const DType integer = (quantizes ? node.output() : node.input(0))->type.dtype;
-  if (real != DType::kFloat32 || node.input(1)->type.dtype != DType::kFloat32 || !kBytes.contains(integer))
-    return nullptr;
-  return quantizes ? MakeQuantizeKernel() : MakeDequantizeKernel();
+constexpr Refusal kNotBetweenFloatAndBytes = {"it does not convert between float32 and 8 bits"};
+constexpr Refusal kSeveralInputZeroPoints = {"its input may have more than one zero point"};
+
+bool IsBetweenFloatAndBytes(const Value& real, const Value& scale, const Value& integer) {
+  return real.type.dtype == DType::kFloat32 && scale.type.dtype == DType::kFloat32 &&
+         kBytes.contains(integer.type.dtype);
 }
 
-KernelPtr ChooseIntegerLayer(const Node& node, const Operator& op) {
-  const Value* input_zero = node.input(2);
-  if (input_zero != nullptr && !(input_zero->type.shape && Product(*input_zero->type.shape) == 1)) return nullptr;
-  const Tensor* weights =
-      node.input(3) == nullptr || node.constant_input(3) != nullptr ? node.constant_input(1) : nullptr;
-  const Tensor zero_points = node.constant_input(3) != nullptr ? *node.constant_input(3) : Tensor();
-  if (node.Is("MatMulInteger")) {
-    const bool packs = weights != nullptr && weights->rank() == 2 &&
-                       (zero_points.count() <= 1 || zero_points.count() == weights->dim(1));
-    if (KernelPtr bytes = packs ? MakeInt8MatMulKernel(*weights, /*weights_by_output=*/false, zero_points) : nullptr)
-      return bytes;
-    return MakeInt16MatMulKernel(packs ? *weights : Tensor(), zero_points);
-  }
-  if (weights == nullptr || !node.channels_last || weights->rank() > 4) return nullptr;
-  const auto& conv = op.as<Conv>();
-  const Window window = conv.WindowFor(weights->shape());
-  KernelPtr bytes = conv.group == 1 && IsPointwise(window)
-                        ? MakeInt8MatMulKernel(*weights, /*weights_by_output=*/true, zero_points)
-                        : nullptr;
-  return bytes ? std::move(bytes) : MakeInt16ConvKernel(window, conv.group, *weights, zero_points);
-}
+// Of a ConvInteger or a MatMulInteger.
+struct IntegerOperands {
+  explicit IntegerOperands(const Node& node)
+      : has_one_input_zero(node.input(2) == nullptr ||
+                           (node.input(2)->type.shape && Product(*node.input(2)->type.shape) == 1)),
+        weights(node.input(3) == nullptr || node.constant_input(3) != nullptr ? node.constant_input(1) : nullptr),
+        zero_points(node.constant_input(3) != nullptr ? *node.constant_input(3) : Tensor()) {}
 
-KernelPtr ChooseWrapped(const Node& node, const Operator& inner) {
-  NodeView view(node);
-  const std::vector<float> scales = view.Floats("scales");
-  const std::vector<int64_t> zero_points = view.Ints("zero_points");
-  if (const auto* binary = dynamic_cast<const Binary*>(&inner)) {
-    return MakeInt8ArithmeticKernel(binary->kind == Binary::kAdd   ? BinaryLoop::kAdd
-                                    : binary->kind == Binary::kSub ? BinaryLoop::kSub
-                                                                   : BinaryLoop::kMul,
-                                    scales, zero_points);
+  bool has_constant_matrix() const {
+    return weights != nullptr && weights->rank() == 2 &&
+           (zero_points.count() <= 1 || zero_points.count() == weights->dim(1));
   }
-  if (!node.channels_last) return nullptr;
-  const auto* pool = dynamic_cast<const Pool*>(&inner);
-  return MakeInt8PoolKernel(pool != nullptr ? std::optional(pool->window) : std::nullopt,
-                            pool != nullptr && pool->count_padding ? PoolKind::kAverageWithPadding : PoolKind::kAverage,
-                            {scales[0], static_cast<int8_t>(zero_points[0])},
-                            {scales[1], static_cast<int8_t>(zero_points[1])});
+
+  bool has_one_input_zero;
+  const Tensor* weights;  // Null unless they and their zero points are constant.
+  Tensor zero_points;
+};
+
+std::optional<Refusal> CheckIntegerConv(const Node& node, const IntegerOperands& operands) {
+  if (!operands.has_one_input_zero) return kSeveralInputZeroPoints;
+  if (operands.weights == nullptr) return kComputedWeights;
+  if (!node.channels_last || operands.weights->rank() > 4) return kOtherSpatialRank;
+  return std::nullopt;
 }
 
 }  // namespace
 
-KernelPtr ChooseQuantizedKernel(const Node& node, const Operator& op) {
-  if (node.Is("QuantizeLinear") || node.Is("DequantizeLinear")) return ChooseConversion(node);
-  if (node.Is("DynamicQuantizeLinear")) return MakeDynamicQuantizeKernel();
-  if (node.Is("ConvInteger") || node.Is("MatMulInteger")) return ChooseIntegerLayer(node, op);
-  if (node.Is("MaxPool") && node.channels_last && node.output()->type.dtype == DType::kInt8)
-    return MakeInt8PoolKernel(op.as<Pool>().window, PoolKind::kMax);
-  if (node.domain != kInternalDomain) return nullptr;
-  if (node.op_type == "FlipSign") return MakeFlipSignKernel();
-  if (node.op_type == "Int8Lookup") return MakeLookupKernel(NodeView(node).TensorValue("table"));
-  return &op.wrapped() != &op ? ChooseWrapped(node, op.wrapped()) : nullptr;
+KernelChoice ChooseQuantize(const Node& node, const Operator& /*op*/) {
+  if (!IsBetweenFloatAndBytes(*node.input(0), *node.input(1), *node.output())) return kNotBetweenFloatAndBytes;
+  return MakeQuantizeKernel();
+}
+
+KernelChoice ChooseDequantize(const Node& node, const Operator& /*op*/) {
+  if (!IsBetweenFloatAndBytes(*node.output(), *node.input(1), *node.input(0))) return kNotBetweenFloatAndBytes;
+  return MakeDequantizeKernel();
+}
+
+KernelChoice ChooseDynamicQuantize(const Node& /*node*/, const Operator& /*op*/) { return MakeDynamicQuantizeKernel(); }
+
+KernelChoice ChooseInt8MatMul(const Node& node, const Operator& /*op*/) {
+  const IntegerOperands operands(node);
+  if (!operands.has_one_input_zero) return kSeveralInputZeroPoints;
+  if (!operands.has_constant_matrix()) return Refusal{"its second factor is not a constant matrix"};
+  return MakeInt8MatMulKernel(*operands.weights, /*weights_by_output=*/false, operands.zero_points);
+}
+
+KernelChoice ChooseInt16MatMul(const Node& node, const Operator& /*op*/) {
+  const IntegerOperands operands(node);
+  if (!operands.has_one_input_zero) return kSeveralInputZeroPoints;
+  return MakeInt16MatMulKernel(operands.has_constant_matrix() ? *operands.weights : Tensor(), operands.zero_points);
+}
+
+KernelChoice ChooseInt8Pointwise(const Node& node, const Operator& op) {
+  const IntegerOperands operands(node);
+  if (const std::optional<Refusal> refusal = CheckIntegerConv(node, operands)) return *refusal;
+  const auto& conv = op.as<Conv>();
+  if (conv.group != 1 || !IsPointwise(conv.WindowFor(operands.weights->shape())))
+    return Refusal{"it has groups, a stride, padding or a window larger than 1x1"};
+  return MakeInt8MatMulKernel(*operands.weights, /*weights_by_output=*/true, operands.zero_points);
+}
+
+KernelChoice ChooseInt16Conv(const Node& node, const Operator& op) {
+  const IntegerOperands operands(node);
+  if (const std::optional<Refusal> refusal = CheckIntegerConv(node, operands)) return *refusal;
+  const auto& conv = op.as<Conv>();
+  return MakeInt16ConvKernel(conv.WindowFor(operands.weights->shape()), conv.group, *operands.weights,
+                             operands.zero_points);
+}
+
+KernelChoice ChooseInt8Arithmetic(const Node& node, const Operator& op) {
+  NodeView attributes(node);
+  const Binary::Kind kind = op.wrapped().as<Binary>().kind;
+  return MakeInt8ArithmeticKernel(kind == Binary::kAdd   ? BinaryLoop::kAdd
+                                  : kind == Binary::kSub ? BinaryLoop::kSub
+                                                         : BinaryLoop::kMul,
+                                  attributes.Floats("scales"), attributes.Ints("zero_points"));
+}
+
+KernelChoice ChooseInt8AveragePool(const Node& node, const Operator& op) {
+  if (!node.channels_last) return kOtherSpatialRank;
+  NodeView attributes(node);
+  const std::vector<float> scales = attributes.Floats("scales");
+  const std::vector<int64_t> zero_points = attributes.Ints("zero_points");
+  const Int8Scaling input = {scales[0], static_cast<int8_t>(zero_points[0])};
+  const Int8Scaling output = {scales[1], static_cast<int8_t>(zero_points[1])};
+  if (op.wrapped().spec().name == "GlobalAveragePool")
+    return MakeInt8PoolKernel(std::nullopt, PoolKind::kAverage, input, output);
+  const auto& pool = op.wrapped().as<Pool>();
+  return MakeInt8PoolKernel(pool.window, pool.count_padding ? PoolKind::kAverageWithPadding : PoolKind::kAverage, input,
+                            output);
+}
+
+KernelChoice ChooseFlipSign(const Node& /*node*/, const Operator& /*op*/) { return MakeFlipSignKernel(); }
+
+KernelChoice ChooseLookup(const Node& node, const Operator& /*op*/) {
+  return MakeLookupKernel(NodeView(node).TensorValue("table"));
 }
 
 }  // namespace edgeinfer

@@ -2,19 +2,18 @@
 
 #include <utility>
 
+#include "kernels/platform/loop_choice.h"
 #include "ops/math/binary.h"
 #include "ops/math/matmul.h"
 #include "ops/math/unary.h"
 #include "ops/nn/convolution.h"
-#include "ops/table.h"
 #include "transforms/rewrite.h"
 
 namespace edgeinfer {
 namespace {
 
-bool HasConstantFloatWeights(const Node& node) {
-  return node.output()->type.dtype == DType::kFloat32 && node.constant_input(1) != nullptr &&
-         (node.input(2) == nullptr || node.constant_input(2) != nullptr);
+bool HasConstantWeights(const Node& node) {
+  return node.constant_input(1) != nullptr && (node.input(2) == nullptr || node.constant_input(2) != nullptr);
 }
 
 Tensor BiasOf(const Node& node) { return node.input(2) != nullptr ? *node.constant_input(2) : Tensor(); }
@@ -24,9 +23,9 @@ bool IsSoleOwner(const Value& weights) {
   return weights.uses().size() == 1 && weights.constant()->memory().use_count() == 1;
 }
 
-// Lowering made it, with constants for every input but the first.
-bool IsInt8Layer(const Node& node, std::string_view type) {
-  return node.domain == kInternalDomain && node.op_type == type && node.constant_input(3) != nullptr;
+// Lowering made it, with the inputs of QLinearConv, of which all but the first are constants.
+bool IsInt8Layer(const Operator& op) {
+  return op.spec().name == "edgeinfer.Int8Conv" || op.spec().name == "edgeinfer.Int8Dense";
 }
 
 LayerQuantization QuantizationOf(const Node& node) {
@@ -40,94 +39,78 @@ LayerQuantization QuantizationOf(const Node& node) {
   return quantization;
 }
 
-std::optional<Activation> UnaryOf(const Node& node, const Unary& op) {
-  using enum UnaryLoop;
-  constexpr std::pair<std::string_view, UnaryLoop> kLoops[] = {{"Abs", kAbs},
-                                                               {"Cos", kCos},
-                                                               {"Elu", kElu},
-                                                               {"Erf", kErf},
-                                                               {"Exp", kExp},
-                                                               {"HardSigmoid", kHardSigmoid},
-                                                               {"HardSwish", kHardSwish},
-                                                               {"LeakyRelu", kLeakyRelu},
-                                                               {"Log", kLog},
-                                                               {"Mish", kMish},
-                                                               {"Neg", kNeg},
-                                                               {"Reciprocal", kReciprocal},
-                                                               {"Sigmoid", kSigmoid},
-                                                               {"Sin", kSin},
-                                                               {"Softplus", kSoftplus},
-                                                               {"Sqrt", kSqrt},
-                                                               {"Swish", kSwish},
-                                                               {"Tanh", kTanh}};
-  if (node.Is("Gelu")) return Activation{op.as<Gelu>().approximate ? kTanhGelu : kGelu};
-  for (const auto& [type, loop] : kLoops) {
-    if (node.Is(type)) return Activation{loop, op.alpha, op.beta};
-  }
-  return std::nullopt;
-}
-
-std::optional<Activation> PowerOf(const Node& node) {
+OrRefusal<Activation> PowerOf(const Node& node, const Binary& op) {
+  if (op.legacy_axis) return kLegacyBroadcast;
   const Tensor* exponent = node.constant_input(1);
-  if (exponent == nullptr || exponent->count() != 1) return std::nullopt;
-  constexpr std::pair<double, UnaryLoop> kLoops[] = {
-      {2, UnaryLoop::kSquare}, {3, UnaryLoop::kCube}, {0.5, UnaryLoop::kSqrt}, {-1, UnaryLoop::kReciprocal}};
+  if (exponent == nullptr || exponent->count() != 1) return Refusal{"its exponent is not one constant"};
+  constexpr std::pair<double, const char*> kLoops[] = {{2, "square"}, {3, "cube"}, {0.5, "Sqrt"}, {-1, "Reciprocal"}};
   for (const auto& [power, loop] : kLoops) {
-    if (exponent->Real(0) == power) return Activation{loop};
+    if (exponent->Real(0) == power) return Activation{FindUnaryLoop(loop)};
   }
-  return std::nullopt;
+  return Refusal{"its exponent is not 2, 3, 0.5 or -1"};
 }
 
 }  // namespace
 
-std::optional<ConvLayer> ConvLayerOf(const Node& node, const Operator& op) {
-  const bool is_int8 = IsInt8Layer(node, "Int8Conv");
-  if (!is_int8 && !((node.Is("Conv") || node.Is("ConvTranspose")) && HasConstantFloatWeights(node)))
-    return std::nullopt;
-  const Tensor& weights = *node.constant_input(is_int8 ? 3 : 1);
-  if (!node.channels_last || weights.rank() > 4) return std::nullopt;
+OrRefusal<ConvLayer> ConvLayerOf(const Node& node, const Operator& op) {
+  const bool is_int8 = IsInt8Layer(op);
+  if (!is_int8 && node.output()->type.dtype != DType::kFloat32) return kNotFloat32;
+  if (!node.channels_last) return kOtherSpatialRank;
+  if (is_int8 ? node.constant_input(3) == nullptr : !HasConstantWeights(node)) return kComputedWeights;
+  const Value& weights = *node.input(is_int8 ? 3 : 1);
+  if (weights.constant()->rank() > 4) return kOtherSpatialRank;
   const auto& conv = op.as<Conv>();
-  const bool is_sole_owner = IsSoleOwner(*node.input(is_int8 ? 3 : 1));
-  return ConvLayer{conv.WindowFor(weights.shape()),
+  const bool is_sole_owner = IsSoleOwner(weights);
+  return ConvLayer{conv.WindowFor(weights.constant()->shape()),
                    conv.group,
                    conv.transposed,
-                   weights,
+                   *weights.constant(),
                    is_int8 ? *node.constant_input(8) : BiasOf(node),
                    node.clamp,
                    is_int8 ? std::optional(QuantizationOf(node)) : std::nullopt,
                    is_sole_owner};
 }
 
-std::optional<DenseLayer> DenseLayerOf(const Node& node, const Operator& op) {
-  if (IsInt8Layer(node, "Int8Dense")) {
+OrRefusal<DenseLayer> DenseLayerOf(const Node& node, const Operator& op) {
+  if (IsInt8Layer(op)) {
+    if (node.constant_input(3) == nullptr) return kComputedWeights;
     return DenseLayer{*node.constant_input(3), /*weights_by_output=*/false, *node.constant_input(8), Clamp(),
                       QuantizationOf(node)};
   }
-  const auto* gemm = dynamic_cast<const Gemm*>(&op);
-  const bool plain = gemm != nullptr
-                         ? gemm->alpha == 1 && (gemm->beta == 1 || node.input(2) == nullptr) && !gemm->transpose_a
-                         : dynamic_cast<const MatMul*>(&op) != nullptr;
-  if (!plain || !HasConstantFloatWeights(node) || node.constant_input(1)->rank() != 2) return std::nullopt;
+  if (node.output()->type.dtype != DType::kFloat32) return kNotFloat32;
+  if (!HasConstantWeights(node)) return kComputedWeights;
+  if (node.constant_input(1)->rank() != 2) return Refusal{"its weights are not one matrix"};
+  const Gemm* gemm = node.Is("Gemm") ? &op.as<Gemm>() : nullptr;
+  if (gemm != nullptr && (gemm->alpha != 1 || (gemm->beta != 1 && node.input(2) != nullptr) || gemm->transpose_a))
+    return Refusal{"it has an alpha, a beta or a transposed input"};
   const bool is_sole_owner = IsSoleOwner(*node.input(1));
-  const DenseLayer layer = {*node.constant_input(1),
-                            gemm != nullptr && gemm->transpose_b,
-                            BiasOf(node),
-                            node.clamp,
-                            std::nullopt,
-                            is_sole_owner};
+  DenseLayer layer = {*node.constant_input(1),
+                      gemm != nullptr && gemm->transpose_b,
+                      BiasOf(node),
+                      node.clamp,
+                      std::nullopt,
+                      is_sole_owner};
   const int64_t outputs = layer.weights.dim(layer.weights_by_output ? 0 : 1);
   const Tensor& bias = layer.bias;
   if (bias.defined() && (bias.rank() == 0 || bias.count() != outputs || bias.shape().back() != outputs))
-    return std::nullopt;
+    return Refusal{"its bias is not one row"};
   return layer;
 }
 
-std::optional<Activation> ActivationOf(const Node& node, const Operator& op) {
-  if (node.input(0)->type.dtype != DType::kFloat32) return std::nullopt;
-  if (const std::optional<Clamp> bounds = ClampOf(node)) return Activation{UnaryLoop::kClamp, bounds->min, bounds->max};
-  if (const auto* unary = dynamic_cast<const Unary*>(&op)) return UnaryOf(node, *unary);
-  const auto* binary = dynamic_cast<const Binary*>(&op);
-  return binary != nullptr && binary->kind == Binary::kPow && !binary->legacy_axis ? PowerOf(node) : std::nullopt;
+bool MayBeActivation(const OpSpec& spec) {
+  return spec.has(kPointwise) &&
+         (spec.name == "Relu" || spec.name == "Clip" || spec.name == "Pow" || FindUnaryLoop(spec.name) != nullptr);
+}
+
+OrRefusal<Activation> ActivationOf(const Node& node, const Operator& op) {
+  if (node.input(0)->type.dtype != DType::kFloat32) return kNotFloat32;
+  if (const std::optional<Clamp> bounds = ClampOf(node))
+    return Activation{FindUnaryLoop("clamp"), bounds->min, bounds->max};
+  if (node.Is("Clip")) return Refusal{"its bounds are not constant numbers"};
+  if (node.Is("Pow")) return PowerOf(node, op.as<Binary>());
+  if (node.Is("Gelu") && op.as<Gelu>().approximate) return Activation{FindUnaryLoop("tanh-gelu")};
+  const auto& unary = op.as<Unary>();
+  return Activation{FindUnaryLoop(op.spec().name), unary.alpha, unary.beta};
 }
 
 }  // namespace edgeinfer

@@ -8,11 +8,20 @@
 
 namespace edgeinfer {
 
-// A float32 or int8 layer with constant weights, on channels-last data of one or two spatial axes.
-std::optional<ConvLayer> ConvLayerOf(const Node& node, const Operator& op);
-// A float32 or int8 product with a constant matrix, and at most a constant row as its bias.
-std::optional<DenseLayer> DenseLayerOf(const Node& node, const Operator& op);
+inline constexpr Refusal kNotFloat32 = {"its data is not float32"};
+inline constexpr Refusal kComputedWeights = {"its weights or bias are computed"};
+// Any node that does have them is channels-last.
+inline constexpr Refusal kOtherSpatialRank = {"it does not have one or two spatial axes, or its rank is unknown"};
+inline constexpr Refusal kLegacyBroadcast = {"it broadcasts by an axis attribute, as in opset 6"};
+
+// Of a convolution: float32 or int8, with constant weights, on channels-last data of one or two spatial axes.
+OrRefusal<ConvLayer> ConvLayerOf(const Node& node, const Operator& op);
+// Of a matrix product: float32 or int8, with a constant matrix, and at most a constant row as its bias.
+OrRefusal<DenseLayer> DenseLayerOf(const Node& node, const Operator& op);
+
+// Whether ActivationOf() may be asked about this operator.
+bool MayBeActivation(const OpSpec& spec);
 // A float32 function of the first input's elements.
-std::optional<Activation> ActivationOf(const Node& node, const Operator& op);
+OrRefusal<Activation> ActivationOf(const Node& node, const Operator& op);
 
 }  // namespace edgeinfer

@@ -8,6 +8,7 @@ struct BatchNormalization : Operator {
   explicit BatchNormalization(NodeView& node);
   void Infer(const Operands& in, Results out) const override;
   void Run(Inputs in, Outputs out) const override;
+  bool DependsOnAxisOrder() const override { return !per_channel; }
 
   float epsilon;
   float momentum;

@@ -10,6 +10,7 @@ struct Softmax : Operator {
   Softmax(NodeView& node, Kind variant);
   void Infer(const Operands& in, Results out) const override;
   void Run(Inputs in, Outputs out) const override;
+  bool DependsOnAxisOrder() const override { return flattens; }
 
   // The lines that are normalized together.
   AxisSplit Lines(const Shape& shape) const;

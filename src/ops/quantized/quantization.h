@@ -13,6 +13,7 @@ int64_t Quantize(double value, int64_t zero_point, DType dtype);
 // per block of `block_size` along it.
 struct LinearQuantization : Operator {
   explicit LinearQuantization(NodeView& node);
+  bool DependsOnAxisOrder() const override { return block_size != 0; }
   void Infer(const Operands& in, Results out) const override;
 
   int64_t axis;

@@ -115,9 +115,9 @@ void Executor::Activate(const Plan& plan) {
 
 void Executor::PrepareKernel(StepState& state, Inputs in, Outputs out) {
   Kernel* kernel = state.kernel.get();
-  const std::optional<int64_t> scratch =
-      kernel != nullptr && HasWork(out) ? kernel->Prepare(in, out, resources_.threads) : std::nullopt;
-  state.uses_kernel = scratch.has_value();
+  const OrRefusal<int64_t> scratch =
+      kernel != nullptr && HasWork(out) ? kernel->Prepare(in, out, resources_.threads) : Refusal();
+  state.uses_kernel = static_cast<bool>(scratch);
   if (scratch) resources_.scratch.Reserve(*scratch);
 }
 

@@ -20,4 +20,14 @@ inline bool XnnpackAccepts(const LayerQuantization& q) {
                      [&](float scale) { return usable(scale) && q.input.scale * scale / q.output.scale < 256; });
 }
 
+// For a ConvLayer or a DenseLayer.
+template <typename Layer>
+std::optional<Refusal> CheckXnnLayer(const Layer& layer) {
+  if (!XnnpackIsUsable()) return kXnnpackUnusable;
+  if (layer.weights.count() == 0) return kEmptyWeights;
+  if (!(layer.clamp.min < layer.clamp.max)) return Refusal{"its clamp leaves a single value"};
+  if (layer.quantization && !XnnpackAccepts(*layer.quantization)) return Refusal{"its scales are out of range"};
+  return std::nullopt;
+}
+
 }  // namespace edgeinfer

@@ -1,0 +1,51 @@
+// The functions of the kernel table's rows for single nodes. Each is asked only about the operators of its row.
+#pragma once
+
+#include "graph/graph.h"
+#include "kernels/kernel.h"
+#include "ops/operator.h"
+
+namespace edgeinfer {
+
+// choose_layer.cc
+KernelChoice ChooseXnnConv(const Node& node, const Operator& op);
+KernelChoice ChooseXnnDense(const Node& node, const Operator& op);
+KernelChoice ChooseXnnMatMul(const Node& node, const Operator& op);
+KernelChoice ChooseRecurrent(const Node& node, const Operator& op);
+KernelChoice ChoosePool(const Node& node, const Operator& op);
+
+// choose_elementwise.cc
+KernelChoice ChooseUnary(const Node& node, const Operator& op);
+KernelChoice ChooseBinary(const Node& node, const Operator& op);
+KernelChoice ChooseWhere(const Node& node, const Operator& op);
+KernelChoice ChooseCast(const Node& node, const Operator& op);
+
+// choose_reduction.cc
+KernelChoice ChooseReduce(const Node& node, const Operator& op);
+KernelChoice ChooseSoftmax(const Node& node, const Operator& op);
+KernelChoice ChooseLayerNorm(const Node& node, const Operator& op);
+KernelChoice ChooseGroupNorm(const Node& node, const Operator& op);
+
+// choose_movement.cc
+KernelChoice ChooseTranspose(const Node& node, const Operator& op);
+KernelChoice ChooseStridedCopy(const Node& node, const Operator& op);
+KernelChoice ChooseConcat(const Node& node, const Operator& op);
+KernelChoice ChooseGather(const Node& node, const Operator& op);
+KernelChoice ChooseScatter(const Node& node, const Operator& op);
+KernelChoice ChoosePad(const Node& node, const Operator& op);
+KernelChoice ChooseResize(const Node& node, const Operator& op);
+
+// choose_quantized.cc
+KernelChoice ChooseQuantize(const Node& node, const Operator& op);
+KernelChoice ChooseDequantize(const Node& node, const Operator& op);
+KernelChoice ChooseDynamicQuantize(const Node& node, const Operator& op);
+KernelChoice ChooseInt8MatMul(const Node& node, const Operator& op);
+KernelChoice ChooseInt16MatMul(const Node& node, const Operator& op);
+KernelChoice ChooseInt8Pointwise(const Node& node, const Operator& op);
+KernelChoice ChooseInt16Conv(const Node& node, const Operator& op);
+KernelChoice ChooseInt8Arithmetic(const Node& node, const Operator& op);
+KernelChoice ChooseInt8AveragePool(const Node& node, const Operator& op);
+KernelChoice ChooseFlipSign(const Node& node, const Operator& op);
+KernelChoice ChooseLookup(const Node& node, const Operator& op);
+
+}  // namespace edgeinfer

@@ -14,7 +14,7 @@ class CountingKernel : public CopyableKernel<CountingKernel> {
   std::string_view name() const override { return "counting"; }
   OrRefusal<int64_t> Prepare(Inputs /*in*/, Outputs /*out*/, ThreadPool& /*threads*/) override {
     ++*count_;
-    return std::nullopt;
+    return Refusal{"it only counts"};
   }
   void Run(Inputs /*in*/, Outputs /*out*/, Workspace /*workspace*/) override {}
 

@@ -131,7 +131,7 @@ Tensor TensorDecoder::ReadExternal(const onnx::TensorProto& proto, const Tensor&
     if (entry.key() == "length") length = ParseByteCount(entry);
   }
   if (length == 0) length = StoredBytes(layout);  // ONNX Runtime and the onnx package take 0 for "not given".
-  const std::string path = reader_.source().ResolveExternal(location);
+  std::string path = reader_.source().ResolveExternal(location);
   const auto where = [&] { return path; };
   if (path != open_path_) {
     open_file_ = InContext(where, [&] { return reader_.source().OpenExternal(path); });

@@ -6,25 +6,28 @@
 #include "runtime/implied_sizes.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <unordered_map>
 
 #include "base/checked.h"
 #include "onnx/reader.h"
 #include "ops/inference.h"
+#include "ops/ml/common.h"
+#include "ops/table.h"
 #include "runtime/load.h"
 
 namespace edgeinfer {
 namespace {
 
-constexpr int64_t kMostWork = 1'000'000;  // In nodes inferred: some seconds.
+constexpr int64_t kMostWork = 3'000'000;  // In nodes inferred: about a second on a PC.
 constexpr int64_t kWorkPerAttempt = 200;  // So that a small graph, too, has a limit on attempts.
 constexpr int64_t kLargestImpliedSize = 1 << 20;
 
 // Exporters give these to dimensions that have nothing in common.
 bool IsRealName(const std::string& name) { return !name.empty() && name != "?" && name != "None"; }
 
-// The sizes that a node's operands, other than `changing`, may demand of that one. 1 comes last, since it broadcasts.
+// The sizes that a node's operands, other than `changing`, may demand of that one.
 std::vector<int64_t> OfferedSizes(const Node& node, size_t changing) {
   std::vector<int64_t> sizes;
   const auto offer = [&](const Dim& size) {
@@ -46,7 +49,26 @@ std::vector<int64_t> OfferedSizes(const Node& node, size_t changing) {
     for (const Dim& size : listed) offer(size);
     offer(Product(listed));
   }
-  std::stable_partition(sizes.begin(), sizes.end(), [](int64_t size) { return size != 1; });
+  // The classical models keep their weights in attributes.
+  if (node.domain == "ai.onnx.ml" && FindOperator(node) != nullptr) {
+    for (const Attribute& attribute : node.attributes) {
+      if (const auto* list = std::get_if<std::vector<float>>(&attribute.value)) offer(std::ssize(*list));
+    }
+    const std::unique_ptr<Operator> op = ParseOperator(node);
+    if (const auto* predictor = dynamic_cast<const Predictor*>(op.get()))
+      offer(static_cast<int64_t>(predictor->least_features()));
+  }
+  return sizes;
+}
+
+// The least change comes first. 1 comes last, since it broadcasts, and so hides the size that is meant.
+std::vector<int64_t> NearestFirst(std::vector<int64_t> sizes, int64_t now) {
+  const auto distance = [&](int64_t size) {
+    return size == 1 ? HUGE_VAL
+                     : std::abs(std::log(static_cast<double>(size) / static_cast<double>(std::max<int64_t>(now, 1))));
+  };
+  std::erase(sizes, now);
+  std::stable_sort(sizes.begin(), sizes.end(), [&](int64_t a, int64_t b) { return distance(a) < distance(b); });
   return sizes;
 }
 
@@ -174,8 +196,9 @@ bool ImpliedSizes::CorrectAt(size_t node, const std::vector<Variable>& variables
     for (size_t axis = value->type.shape->size(); axis-- > 0;) sizes.push_back({operand, axis});
     sizes.push_back({operand, std::nullopt});
     for (const OperandSize& size : sizes) {
+      const std::vector<int64_t> candidates = NearestFirst(offered, Measure(shapes, node, size).value_or(0));
       for (const Variable& move : MovesFor(node, size, variables, shapes)) {
-        if (std::ranges::any_of(offered, [&](int64_t wanted) { return Reach(wanted, node, size, move, shapes); }))
+        if (std::ranges::any_of(candidates, [&](int64_t wanted) { return Reach(wanted, node, size, move, shapes); }))
           return true;
       }
     }

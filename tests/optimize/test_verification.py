@@ -82,3 +82,16 @@ def test_data_is_saved_beside_the_target_of_a_link(edgeinfer, with_data_file, tm
     saved = judge(tmp_path / "store/real.onnx")
     np.testing.assert_allclose(saved.run(None, x)[0], judge(with_data_file).run(None, x)[0], atol=1e-5)
     edgeinfer("run", tmp_path / "link.onnx")
+
+
+def test_a_classical_model_implies_its_number_of_features(edgeinfer, tmp_path):
+    text = """g (float[n,f] x) => (float[n,2] y) {
+        y = ai.onnx.ml.LinearRegressor<targets = 2, coefficients = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0]>(x) }"""
+    model = save_model(tmp_path / "m.onnx", text, '"ai.onnx.ml" : 1')
+    assert "'x' is [1,3]" in edgeinfer("run", model).stderr
+
+
+def test_advice_where_no_seeded_inputs_run(edgeinfer, tmp_path):
+    model = save_model(tmp_path / "m.onnx", "g (int64[n] x) => (int64[n] y) { z = Sub(x, x)  y = Div(x, z) }")
+    message = edgeinfer.error("run", model)
+    assert "no seeded inputs were found that run" in message and "--dim" in message and "Div" in message

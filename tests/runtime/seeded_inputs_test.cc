@@ -44,6 +44,10 @@ TEST(SeededInputs, TakeTheSizesThatWeightsImply) {
   EXPECT_EQ(ShapesFoundFor(
                 "input x float32[T,N,F]; y, _ = GRU<hidden_size=4>(x, float32[1,12,39], float32[1,12,4]); return y"),
             "[1,32,39]");
+  // A window that covers the whole of a small feature map.
+  EXPECT_EQ(ShapesFoundFor("input x float32[N,3,H,W]; a = Conv<strides=[16,16]>(x, float32[512,3,16,16]);"
+                           "return Gemm(Flatten(Conv<group=512>(a, float32[512,1,8,8])), float32[512,2])"),
+            "[1,3,128,128]");
   EXPECT_EQ(ShapesFoundFor("input x float32[N]; return Reshape(x, [3,7])"), "[21]");
 }
 

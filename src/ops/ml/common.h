@@ -33,6 +33,8 @@ class Predictor : public OperatorWith<PredictorScratch> {
   void Infer(const Operands& in, Results out) const override;
   void RunWith(Inputs in, Outputs out, PredictorScratch& scratch) const override;
 
+  size_t least_features() const { return least_features_; }
+
  protected:
   enum class Transform { kNone, kSoftmax, kLogistic, kSoftmaxZero, kProbit };
 

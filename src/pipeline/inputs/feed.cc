@@ -21,13 +21,26 @@ std::vector<Tensor> AnnouncedRandomInputs(const Session& session, const Pipeline
   };
   const bool any_free = std::ranges::any_of(inputs, is_free);
   int trials = 0;
-  std::vector<Tensor> random = FindSeededInputs(*session.model(), {.batch = 1, .other = 1}, [&](const auto& tensors) {
+  const auto runs = [&](const std::vector<Tensor>& tensors) {
     if (!any_free) return true;
     ++trials;
     Session trial(session.model(), session.threads());
     options.Run(trial, tensors);
     return true;
-  });
+  };
+  std::vector<Tensor> random;
+  try {
+    random = FindSeededInputs(*session.model(), {.batch = 1, .other = 1}, runs);
+  } catch (const Interrupted&) {
+    throw;
+  } catch (const Error&) {
+    if (trials > 0) {
+      options.Note(
+          "no INPUT is given, and no seeded inputs were found that run; give one, or set the free dimensions with "
+          "--dim or --input-shape. With free dimensions of 1:");
+    }
+    throw;
+  }
   std::vector<std::string> chosen;
   for (size_t i = 0; i < inputs.size() && trials > 1; ++i) {
     if (is_free(inputs[i])) chosen.push_back(fmt::format("'{}' is {}", inputs[i].name, random[i].shape()));

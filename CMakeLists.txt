@@ -1,7 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
 project(edgeinfer VERSION 0.1.0 LANGUAGES C CXX)
 
-option(EDGEINFER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+include(CMakeDependentOption)
+option(EDGEINFER_MINIMAL "Build only inference and optimizing, without media and the pipeline" OFF)
+cmake_dependent_option(EDGEINFER_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL} "NOT EDGEINFER_MINIMAL" OFF)
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
@@ -20,11 +22,18 @@ target_include_directories(transforms PUBLIC include)
 add_component(kernels kernels PUBLIC base PRIVATE deps::xnnpack)
 add_component(lowering src/lowering SMALL PUBLIC ops kernels PRIVATE transforms)
 add_component(runtime src/runtime PUBLIC onnx transforms lowering)
-add_component(media src/media PUBLIC base PRIVATE deps::jpeg deps::miniaudio deps::png deps::speexdsp deps::stb
-                                                  deps::utf8 deps::webp deps::yuv deps::zlib)
 add_component(optimize src/optimize SMALL PUBLIC runtime)
-add_component(pipeline src/pipeline PUBLIC runtime media)
-add_component(cli src/cli SMALL PUBLIC optimize pipeline PRIVATE deps::cli11)
+if(EDGEINFER_MINIMAL)
+  # src/cli/edition.h says what takes the place of the files that need the pipeline.
+  add_component(cli src/cli SMALL PUBLIC optimize PRIVATE deps::cli11
+                WITHOUT edition.cc flags/pipeline_flags.cc commands/run.cc commands/recipe_trial.cc output/activity.cc
+                        output/result_ system/input_files.cc)
+else()
+  add_component(media src/media PUBLIC base
+                PRIVATE deps::jpeg deps::miniaudio deps::png deps::speexdsp deps::stb deps::utf8 deps::webp deps::yuv deps::zlib)
+  add_component(pipeline src/pipeline PUBLIC runtime media)
+  add_component(cli src/cli SMALL PUBLIC optimize pipeline PRIVATE deps::cli11 WITHOUT minimal/)
+endif()
 target_compile_definitions(cli PRIVATE EDGEINFER_VERSION="${PROJECT_VERSION}")
 add_component(capi src/capi SMALL PUBLIC optimize)
 target_compile_definitions(capi PRIVATE EDGEINFER_VERSION="${PROJECT_VERSION}")

@@ -31,13 +31,17 @@ add_library(warnings INTERFACE)
 target_compile_options(warnings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
                                           $<$<BOOL:${EDGEINFER_WERROR}>:-Werror>)
 
-# add_component(NAME FOLDER [SMALL] [PUBLIC ...] [PRIVATE ...]) builds FOLDER's sources as a static library.
+# add_component(NAME FOLDER [SMALL] [PUBLIC ...] [PRIVATE ...] [WITHOUT ...]) builds FOLDER's sources as a static
+# library, except those whose path within it starts with one of WITHOUT.
 # Its include path is a folder that holds only a link to FOLDER, so "graph/dim.h" is found only by targets that
 # link the graph component. SMALL optimizes for size, for code that runs once per model.
 function(add_component name folder)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "SMALL" "" "PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "SMALL" "" "PUBLIC;PRIVATE;WITHOUT")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cc")
   list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/kernels/(micro/loops|arm|arm/v82|x86)/[a-z0-9_]+\\.cc$")
+  foreach(start IN LISTS arg_WITHOUT)
+    list(FILTER sources EXCLUDE REGEX "/${folder}/${start}")
+  endforeach()
   add_library(${name} STATIC ${sources})
 
   cmake_path(GET folder FILENAME prefix)

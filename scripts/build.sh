@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # usage: scripts/build.sh host|armv7|aarch64|sanitize [CMAKE_TARGET...]
-# Installs what is missing and builds build/<target>/edgeinfer.
+# Installs what is missing and builds build/<target>/edgeinfer. host-minimal, armv7-minimal and aarch64-minimal
+# build only inference and optimizing.
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/lib/common.sh"
@@ -8,7 +9,7 @@ source "$(dirname "$0")/lib/common.sh"
 [ $# -ge 1 ] || usage
 target=$1
 shift
-need_toolchain "$target"
+need_toolchain "${target%-minimal}"
 
 # The sanitized build links the host build's dependencies.
 [[ $target != sanitize || -e $ROOT/build/host/build.ninja ]] || "$0" host
@@ -16,7 +17,7 @@ need_toolchain "$target"
 options=("-DEDGEINFER_WERROR=${EDGEINFER_WERROR:-OFF}")
 [ "$target" != sanitize ] || options=(-DEDGEINFER_WERROR=OFF) # The other three builds judge the warnings.
 # 32-bit Raspberry Pi OS compiles for ARMv6 unless told otherwise, and may run on a 64-bit kernel.
-if [[ $target = host && $(g++ -dumpmachine) = arm-* ]]; then options+=(--toolchain "$ROOT/toolchains/armv7.cmake"); fi
+if [[ $target = host* && $(g++ -dumpmachine) = arm-* ]]; then options+=(--toolchain "$ROOT/toolchains/armv7.cmake"); fi
 
 cd "$ROOT"
 CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(job_count)}

@@ -2,8 +2,8 @@
 # usage: scripts/test.sh [--full]
 # Installs what is missing, builds all three targets, and runs the tests: everything on the host, and the C++ tests
 # and the small cases both under the sanitizers and on each Pi's core under qemu-user.
-# --full adds every model and ONNX's own suite on ARM, every model under the sanitizers, the packages, the SSH
-# validation and a whole emulated Pi 3.
+# --full adds the ARM libraries, the minimal programs, the fuzzers, every model and ONNX's own suite on ARM, every model
+# under the sanitizers, the packages, the SSH validation and a whole emulated Pi 3.
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/lib/common.sh"
@@ -14,10 +14,18 @@ case "$*" in
   *) usage ;;
 esac
 
-for target in host armv7 aarch64; do "$ROOT/scripts/build.sh" "$target" edgeinfer edgeinfer_tests libraries; done
-"$ROOT/scripts/build.sh" sanitize edgeinfer edgeinfer_tests edgeinfer_fuzz
+build() { "$ROOT/scripts/build.sh" "$@"; }
+build host edgeinfer edgeinfer_tests libraries
+for target in armv7 aarch64 sanitize; do build "$target" edgeinfer edgeinfer_tests; done
 need qemu-arm:qemu-user readelf:binutils pkg-config:pkgconf
-[ "$*" != --full ] || need ssh:openssh-client /usr/sbin/sshd:openssh-server
+if [ "$*" = --full ]; then
+  for target in armv7 aarch64; do
+    build "$target" libraries
+    build "$target-minimal" edgeinfer libraries
+  done
+  build sanitize edgeinfer_fuzz
+  need ssh:openssh-client /usr/sbin/sshd:openssh-server
+fi
 python=$(need_python "$ROOT/tests/requirements.txt")
 cd "$ROOT"
 ORT_DISABLE_TELEMETRY=1 exec "$python/bin/python" -m pytest -n "$(job_count)" "${selection[@]}"

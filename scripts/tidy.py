@@ -28,6 +28,8 @@ def find_sources(build: Path) -> dict[str, list[str]]:
     loop_flags = [flag for flag in sources[str(ROOT / "kernels/micro/loops/make_loops.cc")] if not flag.startswith("-m")]
     for file in (ROOT / "kernels/arm").rglob("*.cc"):
         sources.setdefault(str(file), [*loop_flags, "--target=aarch64-linux-gnu", "-march=armv8.2-a+dotprod+fp16"])
+    for file in (ROOT / "src/cli/minimal").glob("*.cc"):
+        sources[str(file)] = next(flags for batch, flags in sources.items() if "/cli.dir/" in batch)
     sources[str(ROOT / "tests/fuzz/main.cc")] = sources[str(ROOT / "tests/support/graph_text.cc")]
     return sources
 

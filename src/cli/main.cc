@@ -4,12 +4,11 @@
 #include <new>
 
 #include "base/memory.h"
-#include "cli/options.h"
+#include "base/stream_stopped.h"
+#include "base/usage_error.h"
+#include "cli/edition.h"
 #include "cli/output/console.h"
 #include "kernels/platform/cpu.h"
-#include "media/byte_stream.h"
-#include "pipeline/recipe/model_folder.h"
-#include "pipeline/usage_error.h"
 
 #ifdef __arm__
 #include <sys/auxv.h>
@@ -41,7 +40,7 @@ int main(int argc, char** argv) {
     int status = kExitUsage;
     std::optional<Options> options = ParseCommandLine(argc, argv, status);
     if (!options) return status;
-    options->model = FindModelFile(options->model);
+    options->model = ModelFileOf(options->model);
     if (!options->model.empty()) subject = options->model + ": ";
     if (!CpuIsKnown()) {
       Note(

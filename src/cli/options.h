@@ -1,13 +1,15 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "pipeline/options.h"
-#include "runtime/session.h"
+#include "runtime/run_bounds.h"
 
 namespace edgeinfer {
+
+struct PipelineOptions;
 
 inline constexpr int kExitSuccess = 0;
 inline constexpr int kExitFailure = 1;  // A bad model, input or result.
@@ -19,8 +21,10 @@ struct Options {
   std::string model;
   std::vector<std::string> folders;
   SessionOptions session;
-  PipelineOptions pipeline;
-  int64_t max_memory = 0;  // In bytes; 0 for what the machine has.
+  RunBounds bounds;
+  std::vector<std::string> inputs;            // FILE, NAME=FILE or NAME=NUMBER.
+  std::shared_ptr<PipelineOptions> pipeline;  // Null in the minimal build.
+  int64_t max_memory = 0;                     // In bytes; 0 for what the machine has.
 
   std::string output;
   bool json = false;

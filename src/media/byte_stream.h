@@ -4,15 +4,13 @@
 #include <string>
 
 #include "base/file.h"
+#include "base/stream_stopped.h"
 
 namespace edgeinfer {
 
 inline constexpr std::string_view kStandardInput = "-";
 // Of a picture or an array. It keeps a stream that was mistaken for one from filling the memory.
 inline constexpr size_t kLargestPipedFile = 256'000'000;
-
-// What a wait for more bytes throws when it is told to stop. It is no Error, so that nothing reports it as one.
-struct StreamStopped {};
 
 // A file, a pipe, standard input or bytes in memory, read once from the start. Errors do not name it; callers do.
 class ByteStream {

@@ -1,8 +1,7 @@
 #include "media/raw_format.h"
 
+#include "base/parse.h"
 #include "media/picture/pixels.h"
-#include "media/text/parse_number.h"
-#include "media/text/text_file.h"
 
 namespace edgeinfer {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "pipeline/usage_error.h"
+#include "base/usage_error.h"
 
 namespace edgeinfer {
 namespace {

@@ -8,11 +8,12 @@
 
 #include "media/raw_format.h"
 #include "pipeline/recipe/recipe.h"
-#include "runtime/session.h"
+#include "runtime/run_bounds.h"
 
 namespace edgeinfer {
 
-struct PipelineOptions {
+// Cancelling also stops a wait for a pipe, which throws StreamStopped.
+struct PipelineOptions : RunBounds {
   std::vector<std::string> inputs;  // FILE, NAME=FILE or NAME=NUMBER.
   Recipe recipe;
   std::string labels_file;
@@ -23,13 +24,6 @@ struct PipelineOptions {
 
   // The pipeline prints nothing. It says here how it read an input, and which file of a series it passed over.
   std::function<void(const std::string&)> on_note;
-  // Stops an inference, which throws Interrupted, or a wait for a pipe, which throws StreamStopped.
-  Cancellation* cancellation = nullptr;
-  double timeout = 0;  // In seconds, for each inference; 0 for none. It needs `cancellation`.
-
-  bool cancelled() const { return cancellation != nullptr && cancellation->cancelled(); }
-  // Session::Run(), within those bounds.
-  std::span<const Tensor* const> Run(Session& session, std::span<const Tensor> tensors) const;
 
   template <typename... Args>
   void Note(fmt::format_string<Args...> format, Args&&... args) const {

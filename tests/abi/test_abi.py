@@ -9,7 +9,7 @@ import pytest
 from edgeinfer import _c
 from support.clients import Installation
 from support.onnx_models import operators_in, save_model
-from support.program import ONE_PER_TARGET, ROOT, run
+from support.program import ARM_ONLY_WHEN_FULL, ROOT, run
 
 HERE = Path(__file__).parent
 PINNED = [line for line in (HERE / "abi.txt").read_text().splitlines() if not line.startswith("#")]
@@ -22,7 +22,7 @@ def pinned(kind):
     return [line for line in PINNED if line.startswith(kind)]
 
 
-@pytest.fixture(scope="module", params=ONE_PER_TARGET)
+@pytest.fixture(scope="module", params=ARM_ONLY_WHEN_FULL)
 def installed(request, tmp_path_factory):
     return Installation(request.param, tmp_path_factory.mktemp("prefix"))
 

@@ -44,9 +44,9 @@ def cap_memory():
 
 
 class Program:
-    def __init__(self, board, name="edgeinfer"):
+    def __init__(self, board, name="edgeinfer", variant=""):
         """`board` may also be "sanitize", for the host's sanitized build."""
-        self.path = ROOT / "build" / TARGET_OF.get(board, board) / name
+        self.path = ROOT / "build" / (TARGET_OF.get(board, board) + variant) / name
         self.command = [self.path] if board in ("host", "sanitize") else [ROOT / "scripts/emulate.sh", board, self.path]
 
     def __call__(self, *arguments, **options):

@@ -6,12 +6,11 @@
 
 #include "base/compare.h"
 #include "base/text.h"
-#include "cli/options.h"
+#include "cli/edition.h"
 #include "cli/output/console.h"
 #include "cli/output/profile_report.h"
 #include "cli/system/interruption.h"
 #include "cli/system/machine.h"
-#include "pipeline/inputs/feed.h"
 
 namespace edgeinfer {
 namespace {
@@ -31,7 +30,7 @@ double PrecisionError(std::span<const Tensor* const> results, const ModelSource&
   SessionOptions exact = options.session;
   exact.kernels.half_precision = false;
   Session session(source, exact);
-  const std::span<const Tensor* const> expected = options.pipeline.Run(session, inputs);
+  const std::span<const Tensor* const> expected = options.bounds.Run(session, inputs);
   double worst = 0;
   for (size_t k = 0; k < results.size(); ++k) {
     const Tensor& got = *results[k];
@@ -54,15 +53,15 @@ int BenchCommand(const Options& options) {
   Session session(ModelSource::FromFile(options.model), options.session);
   const double load_ms = loading.Milliseconds();
   const CtrlCScope ctrl_c;
-  const std::vector<Tensor> inputs = ReadInputs(session, options.pipeline);
+  const std::vector<Tensor> inputs = ReadInputs(session, options);
 
-  for (int i = 0; i < options.warmup; ++i) options.pipeline.Run(session, inputs);
+  for (int i = 0; i < options.warmup; ++i) options.bounds.Run(session, inputs);
   if (options.profile) session.StartProfiling();
   std::vector<double> times(static_cast<size_t>(options.runs));
   std::span<const Tensor* const> results;
   for (double& time : times) {
     const Stopwatch running;
-    results = options.pipeline.Run(session, inputs);
+    results = options.bounds.Run(session, inputs);
     time = running.Milliseconds();
   }
   std::sort(times.begin(), times.end());

@@ -5,7 +5,7 @@
 #include "cli/commands/census.h"
 #include "cli/options.h"
 #include "cli/output/console.h"
-#include "pipeline/inputs/input_shapes.h"
+#include "runtime/input_shapes.h"
 #include "runtime/kernel_report.h"
 #include "runtime/load.h"
 #include "runtime/seeded_inputs.h"

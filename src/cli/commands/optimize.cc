@@ -2,13 +2,11 @@
 
 #include "base/text.h"
 #include "cli/commands/census.h"
-#include "cli/commands/recipe_trial.h"
 #include "cli/commands/saving.h"
+#include "cli/edition.h"
 #include "cli/output/console.h"
-#include "cli/system/input_files.h"
 #include "optimize/optimization.h"
-#include "pipeline/inputs/feed.h"
-#include "pipeline/recipe/model_recipe.h"
+#include "runtime/input_binding.h"
 #include "transforms/contrib/contrib_operators.h"
 #include "transforms/pass.h"
 
@@ -64,7 +62,7 @@ void NoteWhatRemains(const Model& model, const Census& census) {
 }
 
 // Numbers that are given to be stored in a recipe need not be all the inputs.
-bool HasInputsToVerifyWith(const PipelineOptions& options, bool has_recipe) {
+bool HasInputsToVerifyWith(const Options& options, bool has_recipe) {
   return !options.inputs.empty() && !(has_recipe && std::ranges::all_of(options.inputs, IsNumberArgument));
 }
 
@@ -78,18 +76,17 @@ std::string SaveOptimized(const ModelSource& source, const Options& options, con
   Model& model = optimization.model();
   const Census before(model);
   const int64_t bytes_before = BytesOnDisk(model, source.size());
-  const bool has_recipe = StoreRecipe(model.metadata, options.pipeline, options.model);
-  if (has_recipe && options.verify) TryRecipe(source, options);
+  const bool has_recipe = StoreFlags(model, source, options);
 
   TransformReport report;
   OptimizationOptions chosen{
-      .verification = {.session = options.session, .tolerance = options.tolerance, .timeout = options.pipeline.timeout},
+      .verification = {.session = options.session, .tolerance = options.tolerance, .timeout = options.bounds.timeout},
       .if_unverified = options.verify ? IfUnverified::kSaveAsNewFile : IfUnverified::kDoNotVerify,
       .no_verify_option = "--no-verify",
       .report = options.explain ? &report : nullptr};
-  if (inputs != nullptr || HasInputsToVerifyWith(options.pipeline, has_recipe)) {
+  if (inputs != nullptr || HasInputsToVerifyWith(options, has_recipe)) {
     chosen.verification.inputs = [&](const Session& session) {
-      return inputs != nullptr ? *inputs : ReadInputs(session, options.pipeline);
+      return inputs != nullptr ? *inputs : ReadInputs(session, options);
     };
   }
   const auto [bytes_after, verdict] = optimization.SaveTo(path, chosen);
@@ -103,7 +100,7 @@ std::string SaveOptimized(const ModelSource& source, const Options& options, con
 
 int OptimizeCommand(const Options& options) {
   if (!options.list_passes) {
-    InputFiles(options).RequireNotAmong(options.output);
+    RequireNotAnInput(options.output, options);
     PrintToStdout(SaveOptimized(ModelSource::FromFile(options.model), options, options.output, nullptr));
     return kExitSuccess;
   }

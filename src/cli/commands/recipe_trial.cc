@@ -29,30 +29,29 @@ void TryRecipe(const ModelSource& source, const Options& options) {
   const auto loaded = UnlessItFails([&] { return std::make_unique<Session>(source, options.session); });
   if (!loaded) return;
   Session& session = **loaded;
-  const Recipe recipe = ModelRecipe(session, options.pipeline).for_pictures;
+  const Recipe recipe = ModelRecipe(session, *options.pipeline).for_pictures;
   const State state(session, recipe.state);
   std::vector<std::string> numbers;
-  std::copy_if(options.pipeline.inputs.begin(), options.pipeline.inputs.end(), std::back_inserter(numbers),
-               IsNumberArgument);
+  std::copy_if(options.inputs.begin(), options.inputs.end(), std::back_inserter(numbers), IsNumberArgument);
   NumberInputs(session.inputs(), numbers);
   if (!recipe.decode && !recipe.top && recipe.labels.empty()) return;
   Inference inference{.items = {{}}};
   const auto outputs = UnlessItFails([&] {
     inference.inputs = FindSeededInputs(*session.model(), kUsualPicture, [&](const std::vector<Tensor>& inputs) {
-      options.pipeline.Run(session, inputs);
+      options.bounds.Run(session, inputs);
       return true;
     });
-    return options.pipeline.Run(session, inference.inputs);
+    return options.bounds.Run(session, inference.inputs);
   });
   if (!outputs) return;
   if (!inference.inputs.empty() && inference.inputs[0].rank() > 1) inference.batch_size = inference.inputs[0].dim(0);
-  const Ranking ranking(recipe, options.pipeline, session.outputs());
+  const Ranking ranking(recipe, *options.pipeline, session.outputs());
   RawOutputs raw(session, *outputs, state);
-  raw.batch_axes = BatchSplit(session).Find(inference, raw.outputs_and_state, options.pipeline);
+  raw.batch_axes = BatchSplit(session).Find(inference, raw.outputs_and_state, *options.pipeline);
   const Answers answers =
       InContext([] { return "nothing was saved, because the recipe fails on seeded inputs (--no-verify skips this)"; },
                 [&] { return Answers(std::move(raw), inference, recipe, ranking); });
-  RequireAnswerFlagsApply(options.pipeline.recipe, answers);
+  RequireAnswerFlagsApply(options.pipeline->recipe, answers);
 }
 
 }  // namespace edgeinfer

@@ -20,7 +20,7 @@ class Runner {
   Runner(Session& session, const Options& options)
       : session_(session),
         options_(options),
-        pipeline_(session, options.pipeline),
+        pipeline_(session, *options.pipeline),
         feed_(pipeline_.feed()),
         activity_(pipeline_.recipe().threshold),
         as_json_(options.json || feed_.is_stream()) {
@@ -68,7 +68,7 @@ class Runner {
   // The file comes first, so that whatever has been printed is saved.
   void Take(const Answers& answers) {
     if (pipeline_.runs() == 1 && !options_.save_optimized.empty()) first_inputs_ = pipeline_.inputs();
-    if (as_json_ && !answers.is_decoded() && options_.pipeline.recipe.threshold && options_.save_optimized.empty())
+    if (as_json_ && !answers.is_decoded() && options_.pipeline->recipe.threshold && options_.save_optimized.empty())
       throw UsageError("--threshold shapes the summary of a recording, but JSON lines hold every value; leave it out");
     if (file_) file_->Add(answers);
     if (file_ && !feed_.has_many_items()) std::exchange(file_, nullptr)->Finish();
@@ -113,7 +113,7 @@ int RunCommand(const Options& options) {
     return kExitSuccess;  // Before the stream's first bytes.
   }
   if (!options.save_optimized.empty()) {
-    const bool given = !options.pipeline.inputs.empty() && !runner->first_inputs().empty();
+    const bool given = !options.inputs.empty() && !runner->first_inputs().empty();
     PrintToStderr(
         SaveOptimized(session.source(), options, options.save_optimized, given ? &runner->first_inputs() : nullptr));
   }

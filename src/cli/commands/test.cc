@@ -7,7 +7,7 @@
 #include "cli/output/console.h"
 #include "cli/system/interruption.h"
 #include "onnx/reader.h"
-#include "pipeline/inputs/arguments.h"
+#include "runtime/input_binding.h"
 
 namespace edgeinfer {
 namespace {
@@ -62,7 +62,7 @@ std::vector<NamedTensor> ReadNumbered(const fs::path& folder, const char* stem) 
 void RunDataSet(Session& session, const fs::path& folder, const Tolerance& tolerance, const Options& options) {
   const std::vector<Tensor> inputs = BindTensors(session.inputs(), ReadNumbered(folder, "input"));
   const std::vector<NamedTensor> expected = ReadNumbered(folder, "output");
-  const std::span<const Tensor* const> results = options.pipeline.Run(session, inputs);
+  const std::span<const Tensor* const> results = options.bounds.Run(session, inputs);
   Require(expected.size() == results.size(), "the model has {} outputs, but there are {} output_N.pb files",
           results.size(), expected.size());
   for (size_t k = 0; k < results.size(); ++k) {

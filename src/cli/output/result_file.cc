@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "base/parse.h"
 #include "media/text/text_file.h"
 
 namespace edgeinfer {

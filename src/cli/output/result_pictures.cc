@@ -1,6 +1,7 @@
 #include <filesystem>
 #include <set>
 
+#include "base/parse.h"
 #include "cli/output/result_file.h"
 #include "media/picture/png.h"
 #include "media/text/text_file.h"

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "base/parse.h"
+#include "base/tensor_json.h"
 #include "base/text.h"
 #include "cli/output/result_file.h"
 #include "media/text/text_file.h"

@@ -12,7 +12,7 @@ namespace edgeinfer {
 
 InputFiles::InputFiles(const Options& options) {
   // Both an input's name and a path may hold '=', so every reading of NAME=FILE counts.
-  for (std::string_view argument : options.pipeline.inputs) {
+  for (std::string_view argument : options.inputs) {
     for (size_t equals = 0; equals != std::string_view::npos; argument.remove_prefix(equals + 1)) {
       const std::string path(argument);
       std::error_code error;
@@ -21,7 +21,7 @@ InputFiles::InputFiles(const Options& options) {
       equals = argument.find('=');
     }
   }
-  Add(options.pipeline.labels_file);
+  Add(options.pipeline->labels_file);
   for (const std::string& file : FilesBesideModel(options.model)) Add(file);
 }
 

@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "base/checked.h"
+#include "base/parse.h"
 #include "base/text.h"
 #include "media/byte_order.h"
-#include "media/text/parse_number.h"
 
 namespace edgeinfer {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/parse.h"
 #include "media/table/written_number.h"
 #include "media/text/text_file.h"
 

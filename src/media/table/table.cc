@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/memory.h"
+#include "base/parse.h"
 #include "base/text.h"
-#include "media/text/parse_number.h"
 
 namespace edgeinfer {
 namespace {

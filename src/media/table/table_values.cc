@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "media/text/parse_number.h"
+#include "base/parse.h"
 
 namespace edgeinfer {
 namespace {

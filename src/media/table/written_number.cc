@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "media/text/parse_number.h"
-#include "media/text/text_file.h"
+#include "base/parse.h"
 
 namespace edgeinfer {
 namespace {

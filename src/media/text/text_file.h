@@ -35,11 +35,6 @@ std::string DecodeText(ByteSpan bytes);
 
 bool IsUtf8(std::string_view text);
 
-std::string_view Trimmed(std::string_view text);
-// Of the ASCII letters.
-std::string Lowercase(std::string_view text);
-std::vector<std::string_view> Split(std::string_view text, char separator);
-
 // For a message: in quotes, and shortened if it is long.
 std::string Quoted(std::string_view text);
 

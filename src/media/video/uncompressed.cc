@@ -1,5 +1,5 @@
 #include "base/checked.h"
-#include "media/text/parse_number.h"
+#include "base/parse.h"
 #include "media/text/text_file.h"
 #include "media/video/video.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/checked.h"
+#include "base/tensor_json.h"
 
 namespace edgeinfer {
 namespace {
@@ -45,15 +45,12 @@ Json MaskAsJson(const Mask& mask) {
 }
 
 Json OutputAsJson(const NamedTensor& output, const Answers& answers) {
-  const auto& [name, tensor] = output;
-  Json::Members members = {{"name", name}, {"dtype", ToString(tensor.dtype())}, {"shape", Json::Array(tensor.shape())}};
   const bool is_state = std::none_of(answers.outputs.begin(), answers.outputs.end(),
                                      [&](const NamedTensor& other) { return other.name == output.name; });
-  if (is_state || answers.is_decoded()) return Json::Object(members);
-  members.emplace_back("values", Json::Array(ToSize(tensor.count()), [&](size_t i) {
-                         return ElementAsJson(output.tensor, static_cast<int64_t>(i));
-                       }));
-  if (const std::vector<std::string>* keys = answers.ranking.Keys(name))
+  const bool with_values = !is_state && !answers.is_decoded();
+  Json::Members members = TensorAsJson(output, with_values);
+  if (!with_values) return Json::Object(members);
+  if (const std::vector<std::string>* keys = answers.ranking.Keys(output.name))
     members.emplace_back("keys", Json::Array(*keys));
   if (const auto lists = answers.Rank(output); !lists.empty()) members.emplace_back("top", ListOf(lists, RankedAsJson));
   return Json::Object(members);
@@ -81,21 +78,6 @@ Json::Members AnswersAsJson(const Answers& answers, bool name_files) {
   if (!answers.texts.empty()) members.emplace_back("texts", ListOf(answers.texts, ReadingAsJson));
   if (!answers.masks.empty()) members.emplace_back("masks", ListOf(answers.masks, MaskAsJson));
   return members;
-}
-
-Json ElementAsJson(const Tensor& tensor, int64_t i) {
-  switch (tensor.dtype()) {
-    case DType::kString:
-      return tensor.Text(i);
-    case DType::kBool:
-      return tensor.Integer(i) != 0;
-    case DType::kUint64:
-      return tensor.data<uint64_t>()[i];
-    case DType::kFloat64:
-      return tensor.Real(i);
-    default:
-      return IsFloat(tensor.dtype()) ? Json(static_cast<float>(tensor.Real(i))) : Json(tensor.Integer(i));
-  }
 }
 
 }  // namespace edgeinfer

@@ -9,6 +9,4 @@ namespace edgeinfer {
 // `name_files` adds the file of each item.
 Json::Members AnswersAsJson(const Answers& answers, bool name_files);
 
-Json ElementAsJson(const Tensor& tensor, int64_t i);
-
 }  // namespace edgeinfer

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/parse.h"
 #include "media/text/text_file.h"
 #include "pipeline/batch_axis.h"
 

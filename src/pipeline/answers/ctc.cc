@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "media/text/text_file.h"
+#include "base/parse.h"
 #include "pipeline/batch_axis.h"
 
 namespace edgeinfer {

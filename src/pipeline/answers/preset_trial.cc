@@ -5,7 +5,7 @@
 
 #include "pipeline/answers/ranking.h"
 #include "pipeline/batch_axis.h"
-#include "pipeline/inputs/input_shapes.h"
+#include "runtime/input_shapes.h"
 
 namespace edgeinfer {
 namespace {

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/parse.h"
 #include "base/text.h"
 #include "media/array/npz.h"
-#include "media/text/parse_number.h"
 #include "media/text/text_file.h"
 #include "onnx/reader.h"
 #include "pipeline/inputs/folder.h"
-#include "pipeline/inputs/input_shapes.h"
 #include "pipeline/inputs/reader.h"
 
 namespace edgeinfer {
@@ -23,72 +22,11 @@ struct Argument {
   FileArgument file;
 };
 
-std::string ListInputs(std::span<const InputInfo> inputs) {
-  std::vector<std::string> names;
-  for (const InputInfo& input : inputs) {
-    if (!input.has_default) names.push_back(fmt::format("'{}' ({})", input.name, input));
-  }
-  return names.empty() ? "the model takes no inputs" : "the model takes " + Join(names, ", ");
-}
-
-// inputs.size() if there is none.
-size_t FindInput(std::span<const InputInfo> inputs, std::string_view name) {
-  return static_cast<size_t>(
-      std::find_if(inputs.begin(), inputs.end(), [&](const InputInfo& input) { return input.name == name; }) -
-      inputs.begin());
-}
-
-// The inputs that need a value and that none of `names` names, in graph order.
-std::vector<size_t> OpenInputs(std::span<const InputInfo> inputs, const std::vector<std::string>& names,
-                               const std::vector<bool>& optional) {
-  std::vector<bool> taken(inputs.size());
-  for (const std::string& name : names) {
-    const size_t input = FindInput(inputs, name);
-    if (input == inputs.size()) continue;
-    Require(!taken[input], "input '{}' is given twice", name);
-    taken[input] = true;
-  }
-  std::vector<size_t> open;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!taken[i] && !inputs[i].has_default && !optional[i]) open.push_back(i);
-  }
-  return open;
-}
-
-// For each of `names`, the index of its input.
-std::vector<size_t> AssignInputs(std::span<const InputInfo> inputs, const std::vector<std::string>& names,
-                                 std::span<const size_t> open) {
-  std::vector<size_t> targets;
-  for (const std::string& name : names) {
-    if (targets.emplace_back(FindInput(inputs, name)) < inputs.size()) continue;
-    if (open.empty()) Fail("too many inputs are given: {}", ListInputs(inputs));
-    targets.back() = open.front();
-    open = open.subspan(1);
-  }
-  return targets;
-}
-
 std::vector<std::string> NamesOf(const std::vector<Argument>& arguments) {
   std::vector<std::string> names;
   names.reserve(arguments.size());
   for (const Argument& argument : arguments) names.push_back(argument.name);
   return names;
-}
-
-Tensor ParseScalar(std::string_view text) {
-  if (text == "true" || text == "false") return Tensor::Scalar(DType::kInt64, text == "true" ? 1 : 0);
-  if (const std::optional<int64_t> integer = ParseNumber<int64_t>(text)) return Tensor::FromInts(Shape{*integer});
-  if (const std::optional<double> real = ParseNumber<double>(text)) return Tensor::Scalar(DType::kFloat64, *real);
-  return {};
-}
-
-Tensor Filled(const Tensor& number, const InputInfo& input) {
-  Require(kArithmetic.contains(TypeOf(input)), "it does not take numbers");
-  const Tensor element = number.ConvertedTo(TypeOf(input));
-  Require(IsFloat(element.dtype()) || element.Real(0) == number.Real(0), "{} cannot hold that number", element.dtype());
-  Tensor tensor(element.dtype(), ShapeWithFreeSizes(input, [](size_t, size_t) { return 1; }));
-  for (int64_t i = 0; i < tensor.count(); ++i) tensor.SetElement(i, element, 0);
-  return tensor;
 }
 
 // A name may differ from its input's in letter case. Of several arrays, only those that NumPy numbered go by position,
@@ -128,14 +66,9 @@ std::vector<Argument> ReadFile(const std::string& path, std::span<const InputInf
   return entries;
 }
 
-// Both names and paths may hold '=', so the longest input name that fits decides.
 std::vector<Argument> ReadArgument(const std::string& text, std::span<const InputInfo> inputs,
                                    const PipelineOptions& options) {
-  const InputInfo* named = nullptr;
-  for (const InputInfo& input : inputs) {
-    if (text.starts_with(input.name + "=") && (named == nullptr || input.name.size() > named->name.size()))
-      named = &input;
-  }
+  const InputInfo* named = InputNamedIn(text, inputs);
   if (named == nullptr) {
     const size_t equals = text.find('=');
     std::error_code error;
@@ -144,10 +77,7 @@ std::vector<Argument> ReadArgument(const std::string& text, std::span<const Inpu
     return ReadFile(text, inputs, options);
   }
   const std::string value = text.substr(named->name.size() + 1);
-  if (const Tensor number = ParseScalar(value); number.defined()) {
-    const auto place = [&] { return fmt::format("{}: for input '{}' ({})", text, named->name, *named); };
-    return {{text, named->name, InContext(place, [&] { return Filled(number, *named); })}};
-  }
+  if (const Tensor number = NumberFor(*named, value); number.defined()) return {{text, named->name, number}};
   std::vector<Argument> arguments = ReadFile(value, {named, 1}, options, /*takes_all=*/false);
   if (arguments.size() > 1) std::erase_if(arguments, [&](const Argument& entry) { return entry.name != named->name; });
   Require(arguments.size() == 1, "{}: it holds several arrays, and none is called '{}'", value, named->name);
@@ -210,36 +140,6 @@ Arguments BindArguments(const Session& session, const PipelineOptions& options,
   for (const size_t i : open)
     Require(filled[i], "{0}: input '{1}' ({2}) is missing; give it as '{1}=FILE', or feed it with --state", model(),
             inputs[i].name, inputs[i]);
-  return bound;
-}
-
-bool IsNumberArgument(const std::string& text) {
-  const size_t equals = text.rfind('=');
-  return equals != std::string::npos && ParseScalar(std::string_view(text).substr(equals + 1)).defined();
-}
-
-// It never opens a file, since the texts may come from a model.
-std::vector<Tensor> NumberInputs(std::span<const InputInfo> inputs, std::span<const std::string> texts) {
-  std::vector<Tensor> tensors(inputs.size());
-  for (const std::string& text : texts) {
-    Require(IsNumberArgument(text), "'{}' is not NAME=NUMBER", text);
-    const size_t equals = text.rfind('=');
-    const size_t i = FindInput(inputs, std::string_view(text).substr(0, equals));
-    if (i == inputs.size()) Fail("{}: there is no input '{}'; {}", text, text.substr(0, equals), ListInputs(inputs));
-    tensors[i] =
-        InContext([&] { return text; }, [&] { return Filled(ParseScalar(text.substr(equals + 1)), inputs[i]); });
-  }
-  return tensors;
-}
-
-std::vector<Tensor> BindTensors(std::span<const InputInfo> inputs, const std::vector<NamedTensor>& tensors) {
-  std::vector<std::string> names;
-  names.reserve(tensors.size());
-  for (const NamedTensor& tensor : tensors) names.push_back(tensor.name);
-  const std::vector<size_t> targets =
-      AssignInputs(inputs, names, OpenInputs(inputs, names, std::vector<bool>(inputs.size())));
-  std::vector<Tensor> bound(inputs.size());
-  for (size_t i = 0; i < tensors.size(); ++i) bound[targets[i]] = tensors[i].tensor;
   return bound;
 }
 

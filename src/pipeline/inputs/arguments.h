@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "pipeline/options.h"
-#include "runtime/session.h"
+#include "runtime/input_binding.h"
 
 namespace edgeinfer {
 
@@ -27,14 +27,5 @@ struct Arguments {
 Arguments BindArguments(const Session& session, const PipelineOptions& options,
                         std::span<const std::string> stored_numbers, const std::vector<bool>& optional,
                         bool has_input_in_memory);
-
-// Whether it has the form NAME=NUMBER.
-bool IsNumberArgument(const std::string& text);
-
-// Per input: what the NAME=NUMBER among `texts` give it.
-std::vector<Tensor> NumberInputs(std::span<const InputInfo> inputs, std::span<const std::string> texts);
-
-// Binds each tensor whose name is an input's by that name, and the rest in graph order.
-std::vector<Tensor> BindTensors(std::span<const InputInfo> inputs, const std::vector<NamedTensor>& tensors);
 
 }  // namespace edgeinfer

@@ -3,55 +3,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/parse.h"
 #include "base/text.h"
 #include "media/text/text_file.h"
 #include "pipeline/batch_axis.h"
 #include "pipeline/inputs/folder.h"
 #include "pipeline/recipe/model_recipe.h"
-#include "runtime/seeded_inputs.h"
+#include "runtime/stand_in_inputs.h"
 
 namespace edgeinfer {
 namespace {
-
-std::vector<Tensor> AnnouncedRandomInputs(const Session& session, const PipelineOptions& options) {
-  const std::vector<InputInfo>& inputs = session.inputs();
-  const auto is_free = [](const InputInfo& input) {
-    return !input.has_default && input.shape &&
-           !std::ranges::all_of(*input.shape, [](const DeclaredDim& dim) { return dim.size.has_value(); });
-  };
-  const bool any_free = std::ranges::any_of(inputs, is_free);
-  int trials = 0;
-  const auto runs = [&](const std::vector<Tensor>& tensors) {
-    if (!any_free) return true;
-    ++trials;
-    Session trial(session.model(), session.threads());
-    options.Run(trial, tensors);
-    return true;
-  };
-  std::vector<Tensor> random;
-  try {
-    random = FindSeededInputs(*session.model(), {.batch = 1, .other = 1}, runs);
-  } catch (const Interrupted&) {
-    throw;
-  } catch (const Error&) {
-    if (trials > 0) {
-      options.Note(
-          "no INPUT is given, and no seeded inputs were found that run; give one, or set the free dimensions with "
-          "--dim or --input-shape. With free dimensions of 1:");
-    }
-    throw;
-  }
-  std::vector<std::string> chosen;
-  for (size_t i = 0; i < inputs.size() && trials > 1; ++i) {
-    if (is_free(inputs[i])) chosen.push_back(fmt::format("'{}' is {}", inputs[i].name, random[i].shape()));
-  }
-  const std::string sizes = chosen.empty() ? "free dimensions are 1" : Join(chosen, ", ");
-  if (std::ranges::any_of(random, &Tensor::defined)) {
-    options.Note("no INPUT is given, so the inputs are seeded random values{}",
-                 any_free ? fmt::format(", and {} (set free dimensions with --dim or --input-shape)", sizes) : "");
-  }
-  return random;
-}
 
 // A model that is told a rate must get sound of that rate.
 std::optional<int64_t> RateAmong(std::span<const InputInfo> inputs, std::span<const Tensor> tensors) {
@@ -87,7 +48,9 @@ Feed::Feed(const Session& session, const PipelineOptions& options, Recipe recipe
       state_(session, recipe_.state) {
   const bool has_memory = !std::holds_alternative<std::monostate>(in_memory_);
   if (options.inputs.empty() && !has_memory) {
-    fixed_ = AnnouncedRandomInputs(session, options);
+    StandInInputs stand_in = MakeStandInInputs(session, options);
+    if (!stand_in.note.empty()) options.Note("{}", stand_in.note);
+    fixed_ = std::move(stand_in.tensors);
   } else {
     Arguments arguments = BindArguments(session, options, recipe_.inputs, state_.FedInputs(), has_memory);
     fixed_ = std::move(arguments.tensors);

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "base/parse.h"
 #include "media/picture/picture_file.h"
 #include "media/sound/decoder.h"
 #include "media/text/text_file.h"

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "base/usage_error.h"
 #include "pipeline/recipe/recipe.h"
-#include "pipeline/usage_error.h"
 
 namespace edgeinfer {
 namespace {

@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "pipeline/inputs/input_shapes.h"
 #include "pipeline/inputs/picture_preparation.h"
 #include "pipeline/inputs/reader.h"
+#include "runtime/input_shapes.h"
 
 namespace edgeinfer {
 namespace {

@@ -2,13 +2,14 @@
 
 #include <utility>
 
+#include "base/parse.h"
 #include "media/array/npy.h"
 #include "media/array/npz.h"
 #include "media/picture/picture_file.h"
 #include "media/sound/decoder.h"
 #include "media/table/table.h"
 #include "media/text/text_file.h"
-#include "pipeline/inputs/input_shapes.h"
+#include "runtime/input_shapes.h"
 
 namespace edgeinfer {
 namespace {

@@ -6,11 +6,11 @@
 #include <optional>
 #include <variant>
 
+#include "base/usage_error.h"
 #include "media/byte_stream.h"
 #include "media/video/video.h"
 #include "pipeline/inputs/picture_geometry.h"
 #include "pipeline/options.h"
-#include "pipeline/usage_error.h"
 #include "runtime/session.h"
 
 namespace edgeinfer {

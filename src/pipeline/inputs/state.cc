@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "pipeline/inputs/input_shapes.h"
+#include "runtime/input_shapes.h"
 
 namespace edgeinfer {
 namespace {

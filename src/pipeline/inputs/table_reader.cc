@@ -6,8 +6,8 @@
 #include "media/table/table_values.h"
 #include "media/text/text_file.h"
 #include "pipeline/batch_axis.h"
-#include "pipeline/inputs/input_shapes.h"
 #include "pipeline/inputs/reader.h"
+#include "runtime/input_shapes.h"
 
 namespace edgeinfer {
 namespace {

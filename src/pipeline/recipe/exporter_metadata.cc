@@ -1,6 +1,6 @@
 #include "pipeline/recipe/exporter_metadata.h"
 
-#include "media/text/parse_number.h"
+#include "base/parse.h"
 #include "media/text/python_literal.h"
 #include "media/text/text_file.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "media/text/parse_number.h"
+#include "base/parse.h"
 #include "media/text/text_file.h"
 
 namespace edgeinfer {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/parse.h"
 #include "media/table/record.h"
-#include "media/text/parse_number.h"
 #include "media/text/python_literal.h"
 #include "media/text/text_file.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/parse.h"
 #include "base/text.h"
 #include "media/text/text_file.h"
 #include "pipeline/recipe/hub_config.h"

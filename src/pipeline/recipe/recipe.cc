@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "base/json.h"
+#include "base/parse.h"
 #include "base/text.h"
 #include "media/sound/sound.h"
-#include "media/text/parse_number.h"
 #include "media/text/text_file.h"
 
 namespace edgeinfer {

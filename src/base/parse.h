@@ -1,8 +1,11 @@
+// Taking text apart.
 #pragma once
 
 #include <charconv>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 namespace edgeinfer {
 
@@ -13,5 +16,10 @@ std::optional<T> ParseNumber(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
 }
+
+std::string_view Trimmed(std::string_view text);
+// Of the ASCII letters.
+std::string Lowercase(std::string_view text);
+std::vector<std::string_view> Split(std::string_view text, char separator);
 
 }  // namespace edgeinfer

@@ -1,4 +1,4 @@
-#include "pipeline/inputs/input_shapes.h"
+#include "runtime/input_shapes.h"
 
 #include <algorithm>
 

@@ -1,0 +1,44 @@
+#include "cli/edition.h"
+
+#include "cli/commands/recipe_trial.h"
+#include "cli/output/console.h"
+#include "cli/system/input_files.h"
+#include "pipeline/inputs/feed.h"
+#include "pipeline/recipe/model_folder.h"
+#include "pipeline/recipe/model_recipe.h"
+
+namespace edgeinfer {
+
+const char* const kModelHelp = "An ONNX file, or a folder with one";
+const char* const kInputHelp =
+    "FILE, NAME=FILE or NAME=NUMBER: a picture, video, sound, CSV, .npy, .npz or .pb file, a folder, or - for "
+    "standard input; random if there is none";
+const char* const kRunOutputHelp =
+    "Save the outputs (.npz, .npy, .pb), the answers (.csv, .tsv), or drawings (.png, FOLDER/)";
+
+void CompleteOptions(Options& options) {
+  PipelineOptions& pipeline = *options.pipeline;
+  CheckRecipe(pipeline.recipe);
+  static_cast<RunBounds&>(pipeline) = options.bounds;
+  pipeline.inputs = options.inputs;
+  pipeline.on_note = [](const std::string& text) { Note("{}", text); };
+  pipeline.stores_flags = !options.save_optimized.empty();
+}
+
+std::string ModelFileOf(const std::string& argument) { return FindModelFile(argument); }
+
+std::vector<Tensor> ReadInputs(const Session& session, const Options& options) {
+  return ReadInputs(session, *options.pipeline);
+}
+
+void RequireNotAnInput(const std::string& output, const Options& options) {
+  InputFiles(options).RequireNotAmong(output);
+}
+
+bool StoreFlags(Model& model, const ModelSource& source, const Options& options) {
+  const bool has_recipe = StoreRecipe(model.metadata, *options.pipeline, options.model);
+  if (has_recipe && options.verify) TryRecipe(source, options);
+  return has_recipe;
+}
+
+}  // namespace edgeinfer

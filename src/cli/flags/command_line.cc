@@ -6,6 +6,8 @@
 #include "base/parse.h"
 #include "base/text.h"
 // The commands, and the flags that every build has.
+#include <filesystem>
+
 #include "cli/edition.h"
 #include "cli/flags/transform_flags.h"
 #include "cli/output/console.h"
@@ -15,6 +17,15 @@ namespace edgeinfer {
 namespace {
 
 constexpr std::array<std::string_view, 2> kPrecisionNames = {"fp32", "fp16"};
+
+// Neither file need exist yet.
+bool SamePlace(const std::string& a, const std::string& b) {
+  std::error_code error;
+  const auto place = [&](const std::string& path) {
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path), error);
+  };
+  return place(a) == place(b);
+}
 
 class Parser {
  public:
@@ -52,7 +63,8 @@ class Parser {
       if (options_.command == OptimizeCommand && !options_.list_passes) {
         Require(!options_.model.empty() && !options_.output.empty(), "optimize needs a MODEL and -o FILE");
       }
-      Require(options_.save_optimized.empty() || options_.save_optimized != options_.output,
+      Require(options_.save_optimized.empty() || options_.output.empty() ||
+                  !SamePlace(options_.save_optimized, options_.output),
               "-o and --save-optimized name the same file");
       return options_;
     } catch (const CLI::Success& request) {

@@ -26,6 +26,20 @@ endif()
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 
+# Keeps each batch of a target within one folder, so that a new file makes only its own folder compile again.
+function(batch_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY "${PROJECT_SOURCE_DIR}" OUTPUT_VARIABLE path)
+    cmake_path(GET path PARENT_PATH folder)
+    string(MAKE_C_IDENTIFIER "${folder}" folder)
+    math(EXPR batch "(${count_${folder}} + 0) / ${CMAKE_UNITY_BUILD_BATCH_SIZE}")
+    math(EXPR count_${folder} "${count_${folder}} + 1")
+    set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${folder}_${batch}")
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+endfunction()
+
 option(EDGEINFER_WERROR "Treat warnings as errors" OFF)
 add_library(warnings INTERFACE)
 target_compile_options(warnings INTERFACE -Wall -Wextra -Wno-missing-field-initializers
@@ -43,6 +57,7 @@ function(add_component name folder)
     list(FILTER sources EXCLUDE REGEX "/${folder}/${start}")
   endforeach()
   add_library(${name} STATIC ${sources})
+  batch_by_folder(${name})
 
   cmake_path(GET folder FILENAME prefix)
   set(include_root "${PROJECT_BINARY_DIR}/components/${name}")

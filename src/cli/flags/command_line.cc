@@ -1,13 +1,12 @@
+// The commands, and the flags that every build has.
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "base/parse.h"
 #include "base/text.h"
-// The commands, and the flags that every build has.
-#include <filesystem>
-
 #include "cli/edition.h"
 #include "cli/flags/transform_flags.h"
 #include "cli/output/console.h"

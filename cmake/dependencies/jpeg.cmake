@@ -4,7 +4,7 @@ fetch(libjpeg-turbo)
 include(ExternalProject)
 set(source "${libjpeg-turbo_SOURCE}")
 set(binary "${CMAKE_BINARY_DIR}/libjpeg-turbo")
-# The x86 vector code needs NASM, and that target is only for development.
+# The x86 vector code is built only where NASM is installed.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^arm|aarch64")
   set(neon ON)
 else()
@@ -18,7 +18,7 @@ ExternalProject_Add(jpeg
              "-DCMAKE_TOOLCHAIN_FILE=${CMAKE_TOOLCHAIN_FILE}" "-DCMAKE_C_COMPILER=${CMAKE_C_COMPILER}"
              "-DCMAKE_C_COMPILER_LAUNCHER=${CMAKE_C_COMPILER_LAUNCHER}"
              "-DCMAKE_C_FLAGS=${CMAKE_C_FLAGS} -ffunction-sections -fdata-sections -w -ffile-prefix-map=${EDGEINFER_CACHE}=."
-             -DENABLE_SHARED=OFF -DWITH_TURBOJPEG=OFF -DWITH_ARITH_ENC=OFF -DWITH_SIMD=${neon} -DREQUIRE_SIMD=${neon}
+             -DENABLE_SHARED=OFF -DWITH_TURBOJPEG=OFF -DWITH_ARITH_ENC=OFF -DWITH_SIMD=ON -DREQUIRE_SIMD=${neon}
   BUILD_COMMAND "${CMAKE_COMMAND}" --build . --target jpeg-static
   INSTALL_COMMAND "")
 

@@ -49,7 +49,10 @@ need() {
 need_toolchain() {
   local compiler
   case $1 in
-    host) compiler=g++ ;;
+    host)
+      compiler=g++
+      [ "$(uname -m)" != x86_64 ] || need nasm
+      ;;
     armv7) compiler=arm-linux-gnueabihf-g++:g++-arm-linux-gnueabihf ;;
     aarch64) compiler=aarch64-linux-gnu-g++:g++-aarch64-linux-gnu ;;
     sanitize)

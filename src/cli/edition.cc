@@ -1,5 +1,6 @@
 #include "cli/edition.h"
 
+#include "base/parse.h"
 #include "cli/commands/recipe_trial.h"
 #include "cli/output/console.h"
 #include "cli/system/input_files.h"
@@ -11,10 +12,11 @@ namespace edgeinfer {
 
 const char* const kModelHelp = "An ONNX file, or a folder with one";
 const char* const kInputHelp =
-    "FILE, NAME=FILE or NAME=NUMBER: a picture, video, sound, CSV, .npy, .npz or .pb file, a folder, or - for "
+    "FILE, NAME=FILE or NAME=NUMBER: a picture, video, sound, CSV, .npy, .npz or .pb file, a folder, a camera, or - "
+    "for "
     "standard input; random if there is none";
 const char* const kRunOutputHelp =
-    "Save the outputs (.npz, .npy, .pb), the answers (.csv, .tsv), or drawings (.png, FOLDER/)";
+    "Save the outputs (.npz, .npy, .pb), the answers (.csv, .tsv), drawings (.png, .jpg, FOLDER/) or sound (.wav)";
 
 void CompleteOptions(Options& options) {
   PipelineOptions& pipeline = *options.pipeline;
@@ -23,6 +25,8 @@ void CompleteOptions(Options& options) {
   pipeline.inputs = options.inputs;
   pipeline.on_note = [](const std::string& text) { Note("{}", text); };
   pipeline.stores_flags = !options.save_optimized.empty();
+  pipeline.saves_sound = Lowercase(options.output).ends_with(".wav");
+  Require(!options.append || HasTableEnding(options.output), "--append goes only with -o FILE.csv or FILE.tsv");
 }
 
 std::string ModelFileOf(const std::string& argument) { return FindModelFile(argument); }

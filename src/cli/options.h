@@ -27,6 +27,7 @@ struct Options {
   int64_t max_memory = 0;                     // In bytes; 0 for what the machine has.
 
   std::string output;
+  bool append = false;
   bool json = false;
   bool profile = false;
   bool list_kernels = false;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <system_error>
 #include <utility>
 
@@ -16,17 +17,22 @@ namespace edgeinfer {
 namespace {
 
 constexpr size_t kBlockBytes = 65536;
-// A signal may go to another thread, or come just before a wait, so each wait is short.
-constexpr int kLongestWaitMilliseconds = 100;
 
 std::string LastError() { return std::generic_category().message(errno); }
 
 }  // namespace
 
+void Patience::Check(std::chrono::steady_clock::time_point waiting_since) const {
+  if (should_stop && should_stop()) throw StreamStopped();
+  Require(seconds == 0 || std::chrono::steady_clock::now() - waiting_since < std::chrono::duration<double>(seconds),
+          "it has stalled: nothing came for {} s (--timeout); check the camera, or the program that writes it",
+          seconds);
+}
+
 // Without O_NONBLOCK, opening a named pipe would wait for its writer, deaf to Ctrl-C.
-ByteStream::ByteStream(std::string path, std::function<bool()> should_stop)
+ByteStream::ByteStream(std::string path, Patience patience)
     : path_(std::move(path)),
-      should_stop_(std::move(should_stop)),
+      patience_(std::move(patience)),
       descriptor_(path_ == kStandardInput ? STDIN_FILENO : open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
   if (descriptor_ < 0) Fail("cannot open it: {}; check the path", LastError());
   struct stat status {};
@@ -41,10 +47,12 @@ ByteStream::~ByteStream() {
 }
 
 bool ByteStream::BecomesReadable(int milliseconds) const {
+  const auto waiting_since = std::chrono::steady_clock::now();
   pollfd request{descriptor_, POLLIN, 0};
   for (; live_ && milliseconds > 0; milliseconds -= kLongestWaitMilliseconds) {
-    if (should_stop_ && should_stop_()) throw StreamStopped();
+    if (abandoned_ || (patience_.should_stop && patience_.should_stop())) throw StreamStopped();
     if (poll(&request, 1, std::min(milliseconds, kLongestWaitMilliseconds)) > 0) return true;
+    patience_.Check(waiting_since);
   }
   return !live_;
 }
@@ -69,7 +77,7 @@ bool ByteStream::Arrives(size_t least, int pause_milliseconds) {
 }
 
 ByteSpan ByteStream::Peek(size_t least) {
-  while (!Arrives(least, kLongestWaitMilliseconds)) continue;
+  while (!Arrives(least, INT_MAX)) continue;
   return AsBytes(buffer_).subspan(start_);
 }
 

@@ -6,8 +6,9 @@
 
 namespace edgeinfer {
 
-// Both throw UsageError.
+// Each throws UsageError.
+void RequireStreamFlagsApply(const PipelineOptions& options, const Feed& feed);
 void RequireInputFlagsApply(const PipelineOptions& options, const InputContents& contents);
-void RequireAnswerFlagsApply(const Recipe& flags, const Answers& answers);
+void RequireAnswerFlagsApply(const PipelineOptions& options, const Answers& answers);
 
 }  // namespace edgeinfer

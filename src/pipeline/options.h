@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "media/byte_stream.h"
 #include "media/raw_format.h"
 #include "pipeline/recipe/recipe.h"
 #include "runtime/run_bounds.h"
@@ -19,11 +20,20 @@ struct PipelineOptions : RunBounds {
   std::string labels_file;
   bool use_stored_recipe = true;
   bool stores_flags = false;  // They go into a saved model too, so they need not apply to these inputs.
+  bool saves_sound = false;   // So --rate applies without a sound among the inputs.
   std::optional<RawFormat> raw;
   int64_t batch = 0;
+  std::optional<bool> latest;  // Answer only the newest frame. A camera does by default.
+  bool only_changes = false;
+  std::optional<double> hold;  // In seconds: how long a change must last to count.
 
   // The pipeline prints nothing. It says here how it read an input, and which file of a series it passed over.
   std::function<void(const std::string&)> on_note;
+
+  // `timeout` also bounds each pause of a stream.
+  Patience patience() const {
+    return {[this] { return cancelled(); }, timeout};
+  }
 
   template <typename... Args>
   void Note(fmt::format_string<Args...> format, Args&&... args) const {

@@ -17,8 +17,10 @@ Pipeline::Pipeline(Session& session, const PipelineOptions& options, InputInMemo
       array_ranking_(recipe_.for_arrays, options, session.outputs()),
       picture_ranking_(recipe_.for_pictures, options, session.outputs()),
       feed_(session, options, recipe_.for_pictures, std::move(input)),
-      split_(session) {
+      split_(session),
+      changes_(options.hold, recipe_.for_arrays.threshold) {
   feed_.state().Attach(session);
+  RequireStreamFlagsApply(options, feed_);
   if (!options.stores_flags) RequireInputFlagsApply(options, feed_.contents());
 }
 
@@ -63,7 +65,18 @@ std::optional<std::span<const Tensor* const>> Pipeline::Infer() {
 }
 
 std::optional<Answers> Pipeline::Next() {
+  while (std::optional<Answers> answers = Answer()) {
+    if (!options_.only_changes || changes_.IsNew(*answers)) return answers;
+    if (changes_.HasUnreported()) unreported_.emplace(std::move(*answers));
+  }
+  std::optional<Answers> last = std::move(unreported_);
+  unreported_.reset();
+  return last;
+}
+
+std::optional<Answers> Pipeline::Answer() {
   while (ReadNext()) {
+    unreported_.reset();  // Its outputs last only until this run.
     const std::optional<std::span<const Tensor* const>> tensors = Infer();
     if (!tensors) continue;
     const bool first = runs_++ == 0;
@@ -75,7 +88,8 @@ std::optional<Answers> Pipeline::Next() {
     std::optional<Answers> answers = InContext(
         [&] { return session_.source().name(); },
         [&] { return Answers(std::move(raw), inference_, recipe, picture ? picture_ranking_ : array_ranking_); });
-    if (first) RequireAnswerFlagsApply(options_.recipe, *answers);
+    if (first) RequireAnswerFlagsApply(options_, *answers);
+    answers->is_brief = feed_.is_stream() && (recipe.top || recipe.decode);
     if (first && answers->is_decoded()) options_.Note("{}", answers->decoding);
     feed_.state().Keep(*tensors);
     return answers;

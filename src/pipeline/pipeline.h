@@ -3,11 +3,12 @@
 //   2. Feed reads the inputs, prepares them, and makes batches.
 //   3. The session runs.
 //   4. Answers decodes the outputs.
+//   5. With --changes, answers that say nothing new are held back.
 #pragma once
 
 #include <set>
 
-#include "pipeline/answers/answers.h"
+#include "pipeline/answers/changes.h"
 #include "pipeline/recipe/model_recipe.h"
 
 namespace edgeinfer {
@@ -19,7 +20,7 @@ class Pipeline {
   // The same, with a file's content or with pixels for the first input that `options.inputs` leaves open.
   Pipeline(Session& session, const PipelineOptions& options, InputInMemory input);
 
-  // Runs the next inference. Empty at the end. In a series, a file that fails is noted, counted and passed over.
+  // The next answer. Empty at the end. In a series, a file that fails is noted, counted and passed over.
   std::optional<Answers> Next();
 
   const Feed& feed() const { return feed_; }
@@ -31,6 +32,7 @@ class Pipeline {
   const std::vector<Tensor>& inputs() const { return inference_.inputs; }
 
  private:
+  std::optional<Answers> Answer();
   bool ReadNext();
   std::optional<std::span<const Tensor* const>> Infer();
   void NoteOrigins() const;
@@ -42,6 +44,8 @@ class Pipeline {
   Ranking picture_ranking_;
   Feed feed_;
   BatchSplit split_;
+  Changes changes_;
+  std::optional<Answers> unreported_;
 
   Inference inference_;
   int64_t runs_ = 0;

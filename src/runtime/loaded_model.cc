@@ -31,10 +31,20 @@ const char* ShapeAdvice(const std::vector<DeclaredDim>& declared, const Shape& s
   return "resize or reshape it";
 }
 
+bool HoldsProbabilities(const Value& value) {
+  constexpr std::string_view kKeepValues[] = {"Identity",  "Reshape", "Flatten",        "Squeeze",         "Unsqueeze",
+                                              "Transpose", "Cast",    "QuantizeLinear", "DequantizeLinear"};
+  const Node* node = value.producer();
+  const auto keeps_values = [&](std::string_view type) { return node->Is(type) && node->input(0) != nullptr; };
+  while (node != nullptr && std::ranges::any_of(kKeepValues, keeps_values)) node = node->input(0)->producer();
+  return node != nullptr && (node->Is("Softmax") || node->Is("Sigmoid"));
+}
+
 OutputInfo DescribeOutput(const ValueInfo& declared, const Value& output) {
   OutputInfo info{declared};
   info.inferred_dtype = output.type.dtype;
   info.item_dtype = output.type.item_dtype;
+  info.holds_probabilities = HoldsProbabilities(output);
   const Node* producer = output.producer();
   if (producer == nullptr || QualifiedType(*producer) != "ai.onnx.ml.ZipMap") return info;
   NodeView node(*producer);

@@ -128,7 +128,7 @@ def test_outputs_that_are_not_boxes_are_refused(edgeinfer, tmp_path, picture):
     ):
         assert cause in edgeinfer.error("run", fixed_model(tmp_path, outputs), picture, "--decode", "boxes")
     model = fixed_model(tmp_path, detector_outputs("yolov8"))
-    assert "a mask needs" in edgeinfer.error("run", model, picture, "--decode", "mask")
+    assert "--decode mask: it needs" in edgeinfer.error("run", model, picture, "--decode", "mask")
     labels = written(tmp_path / "labels", "a\nb\nc\nd\ne")
     assert "there are 5 labels" in edgeinfer.error("run", model, picture, "--decode", "boxes", "--labels", labels)
 

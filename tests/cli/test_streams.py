@@ -81,7 +81,7 @@ def test_windows_step_through_the_sound(edgeinfer, tmp_path):
     done = edgeinfer("run", tmp_path / "echo.onnx", path, "--window", 4, "--hop", 3, "--json")
     times = [(item["start"], item["end"]) for line in lines_of(done) for item in line["items"]]
     assert times == [(0, 0.003), (0.003, 0.006), (0.006, 0.007)]
-    assert "no INPUT is sound" in edgeinfer.error("run", tmp_path / "echo.onnx", "x=0", "--window", 4, status=2)
+    assert "is for sound or" in edgeinfer.error("run", tmp_path / "echo.onnx", "x=0", "--window", 4, status=2)
 
 
 def test_state_is_fed_back_and_starts_again_for_each_recording(edgeinfer, tmp_path):
@@ -150,7 +150,7 @@ def test_raw_frames_give_a_line_each(edgeinfer, tmp_path):
     ):
         with written(tmp_path / "video", frame * 2 + frame[:5]).open() as video:
             done = edgeinfer("run", echo_model(tmp_path, "uint8[1,H,W,3]"), "-", "--raw", raw, stdin=video, status=1)
-        assert [line["items"] for line in lines_of(done)] == [[{"frame": 0}], [{"frame": 1}]]
+        assert [[item["frame"] for item in line["items"]] for line in lines_of(done)] == [[0], [1]]
         assert "it ends 5 bytes into frame 2" in done.stderr
         np.testing.assert_allclose(lines_of(done)[1]["outputs"][0]["values"], rgb.ravel().astype(int), atol=levels)
 

@@ -1,6 +1,5 @@
 """MJPEG and Y4M, from files and pipes."""
 
-import io
 import json
 import subprocess
 
@@ -8,16 +7,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support.media import echo_model, echoed, photo, written
+from support.media import echo_model, echoed, jpeg, photo, written
 
 AS_IT_IS = "uint8[1,H,W,3]"
 GREYS = [20, 120, 220]
-
-
-def jpeg(grey, **options):
-    file = io.BytesIO()
-    Image.new("RGB", (48, 32), (grey,) * 3).save(file, options.pop("format", "JPEG"), **options)
-    return file.getvalue()
 
 
 @pytest.mark.parametrize(

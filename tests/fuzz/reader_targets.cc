@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "base/compare.h"
+#include "base/parse.h"
 #include "fuzz/byte_reader.h"
 #include "fuzz/targets.h"
 #include "media/array/npy.h"
@@ -61,7 +62,11 @@ void PrepareInSomeWay(const Picture& picture, size_t choice, PictureRecipe recip
 
 void ReadFrame(ByteSpan bytes) {
   ByteReader reader(bytes);
-  const FrameFormat format{static_cast<PixelFormat>(reader.Take<uint8_t>() % 6), reader.Take<int8_t>(),
+  const FrameFormat format{static_cast<PixelFormat>(reader.Take<uint8_t>() % 8),
+                           reader.Take<int8_t>(),
+                           reader.Take<int8_t>(),
+                           reader.Take<uint8_t>() % 2 == 0,
+                           static_cast<ColourMatrix>(reader.Take<uint8_t>() % 3),
                            reader.Take<int8_t>()};
   DecodeFrame(reader.TakeBytes(static_cast<size_t>(FrameBytes(format))), format);
 }
@@ -113,10 +118,11 @@ void ReadTable(ByteSpan bytes) {
 }
 
 void ReadVideo(ByteSpan bytes) {
-  ByteStream stream(bytes);
-  if (!IsY4m(bytes) && !IsMjpeg(stream)) return;
-  const std::unique_ptr<Video> video = (IsY4m(bytes) ? OpenY4m : OpenMjpeg)(stream);
-  while (const LazyPicture frame = video->NextFrame()) frame(ShrinkageFor({1, 3, 4, 4}, {}));
+  auto stream = std::make_unique<ByteStream>(bytes);
+  if (!IsY4m(bytes) && !IsMjpeg(*stream)) return;
+  const std::unique_ptr<Video> video = (IsY4m(bytes) ? OpenY4m : OpenMjpeg)(std::move(stream));
+  while (const std::optional<Frame> frame = video->NextFrame())
+    IsAccepted([&] { frame->picture(ShrinkageFor({1, 3, 4, 4}, {})); });
 }
 
 void UseRecipe(const Recipe& recipe, size_t choice) {

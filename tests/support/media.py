@@ -1,5 +1,6 @@
 """Models that show what they were given, or give what a test chooses, and files to feed them."""
 
+import io
 import struct
 
 import numpy as np
@@ -42,6 +43,12 @@ def photo(width, height):
     """Smooth, and different under every turn and mirroring."""
     y, x = np.mgrid[0 : 1 : height * 1j, 0 : 1 : width * 1j]
     return Image.fromarray(np.uint8(255 * np.stack([x, y, 0.5 + 0.4 * np.sin(5 * x + 3 * y)], axis=-1)))
+
+
+def jpeg(grey, **options):
+    file = io.BytesIO()
+    Image.new("RGB", (48, 32), (grey,) * 3).save(file, options.pop("format", "JPEG"), **options)
+    return file.getvalue()
 
 
 def saved(picture, path, **options):

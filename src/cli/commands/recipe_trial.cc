@@ -51,7 +51,7 @@ void TryRecipe(const ModelSource& source, const Options& options) {
   const Answers answers =
       InContext([] { return "nothing was saved, because the recipe fails on seeded inputs (--no-verify skips this)"; },
                 [&] { return Answers(std::move(raw), inference, recipe, ranking); });
-  RequireAnswerFlagsApply(options.pipeline->recipe, answers);
+  RequireAnswerFlagsApply(*options.pipeline, answers);
 }
 
 }  // namespace edgeinfer

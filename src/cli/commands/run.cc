@@ -27,18 +27,14 @@ class Runner {
     InputFiles inputs(options);
     inputs.RequireNotAmong(options.save_optimized);
     for (const ModelFile& file : session.model()->files()) inputs.Add(file.path);
-    if (!options.output.empty()) file_ = OpenResultFile(options.output, session, pipeline_, std::move(inputs));
+    if (!options.output.empty()) file_ = OpenResultFile(options, session, pipeline_, std::move(inputs));
     if (options.profile) session.StartProfiling();
   }
 
   // Ctrl-C and a closed pipe are the usual ends of a stream.
   void RunAll() {
     try {
-      while (const std::optional<Answers> answers = pipeline_.Next()) {
-        Take(*answers);
-        if (StdoutIsClosed() && (feed_.is_stream() || !file_)) break;
-        if (feed_.is_series()) ShowProgress(feed_.files_opened(), feed_.files().size());
-      }
+      ended_ = TakeAll();
     } catch (const StreamStopped&) {
       if (!feed_.is_live()) throw;
     } catch (const Interrupted& stop) {
@@ -58,17 +54,33 @@ class Runner {
          session_.threads() == 1 ? "" : "s");
     const size_t failed = pipeline_.files_failed();
     if (failed > 0) Note("{} of {} files failed, as said above", failed, feed_.files().size());
-    return failed == 0 ? kExitSuccess : kExitFailure;
+    const int64_t damaged = feed_.damaged_frames();
+    if (damaged > 0) Note("{} damaged frame(s) were skipped, as said above", damaged);
+    // Stopping a service is no failure, whatever its camera did meanwhile.
+    return failed == 0 && (damaged == 0 || !ended_) ? kExitSuccess : kExitFailure;
   }
 
   // Of the first inference, if the model is to be saved.
   const std::vector<Tensor>& first_inputs() const { return first_inputs_; }
 
  private:
+  // Returns whether the input ended.
+  bool TakeAll() {
+    while (const std::optional<Answers> answers = pipeline_.Next()) {
+      Take(*answers);
+      if (StdoutIsClosed() && (feed_.is_stream() || !file_)) return false;
+      if (feed_.is_series()) ShowProgress(feed_.files_opened(), feed_.files().size());
+    }
+    return true;
+  }
+
   // The file comes first, so that whatever has been printed is saved.
   void Take(const Answers& answers) {
     if (pipeline_.runs() == 1 && !options_.save_optimized.empty()) first_inputs_ = pipeline_.inputs();
-    if (as_json_ && !answers.is_decoded() && options_.pipeline->recipe.threshold && options_.save_optimized.empty())
+    const PipelineOptions& flags = *options_.pipeline;
+    const bool only_for_summary = flags.recipe.threshold && !flags.only_changes && !answers.is_decoded() &&
+                                  answers.outputs[0].tensor.count() == answers.item_count();
+    if (as_json_ && only_for_summary && options_.save_optimized.empty())
       throw UsageError("--threshold shapes the summary of a recording, but JSON lines hold every value; leave it out");
     if (file_) file_->Add(answers);
     if (file_ && !feed_.has_many_items()) std::exchange(file_, nullptr)->Finish();
@@ -83,7 +95,7 @@ class Runner {
     }
     if (!feed_.has_many_items()) return PrintToStdout(DescribeOutputs(answers));
     if (answers.restarts) PrintToStdout(activity_.TakeReport());
-    activity_.Add(answers);
+    if (!options_.pipeline->only_changes) activity_.Add(answers);
     PrintToStdout(DescribeItems(answers, feed_.is_series()));
   }
 
@@ -93,6 +105,7 @@ class Runner {
   const Feed& feed_;
   Activity activity_;
   bool as_json_;
+  bool ended_ = false;
   std::unique_ptr<ResultFile> file_;
   std::vector<Tensor> first_inputs_;
 };

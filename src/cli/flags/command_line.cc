@@ -96,10 +96,11 @@ class Parser {
     app.add_option("--threads", options_.session.threads, "Threads to use (default: every usable core)")
         ->check(CLI::Range(0, kMostThreads));
     AddPassFlags(app, transform_);
-    AddParsed(app, "--timeout", "SECONDS", "Stop an inference that takes longer", [this](const std::string& text) {
-      options_.bounds.timeout = ParseValue<double>(text);
-      Require(options_.bounds.timeout >= 0, "it must be a number of seconds, or 0 for none");
-    });
+    AddParsed(app, "--timeout", "SECONDS", "Stop an inference that takes longer, or a stream that stalls for longer",
+              [this](const std::string& text) {
+                options_.bounds.timeout = ParseValue<double>(text);
+                Require(options_.bounds.timeout >= 0, "it must be a number of seconds, or 0 for none");
+              });
   }
 
   void AddMemoryLimit(CLI::App& app) {
@@ -146,6 +147,7 @@ class Parser {
     AddProfile(run);
     AddKernelChoices(run);
     AddAnswerFlags(run, options_);
+    AddStreamFlags(run, options_);
     run.add_option("-o,--output", options_.output, kRunOutputHelp)->type_name("FILE");
     run.add_option("--save-optimized", options_.save_optimized, "Also save the optimized model")->type_name("FILE");
     AddSaving(run);

@@ -32,6 +32,7 @@ const char* const kRunOutputHelp = "Save the output as an ONNX tensor (.pb)";
 
 void AddInputFlags(CLI::App& /*app*/, Options& /*command*/) {}
 void AddAnswerFlags(CLI::App& /*app*/, Options& /*command*/) {}
+void AddStreamFlags(CLI::App& /*app*/, Options& /*command*/) {}
 
 void CompleteOptions(Options& options) {
   Require(options.command != RunCommand || options.output.empty() || options.output.ends_with(".pb"),

@@ -55,11 +55,17 @@ class GrowingNpy {
 // Joins the outputs of several inferences along their batch axis, or else their first. Of state, it keeps the last.
 class ResultArrays : public ResultFile {
  public:
-  ResultArrays(std::string path, bool several) : path_(std::move(path)), several_(several) {}
+  ResultArrays(std::string path, const Feed& feed)
+      : path_(std::move(path)),
+        several_(feed.has_many_items()),
+        names_files_(feed.is_series() && path_.ends_with(".npz")) {}
 
   void Add(const Answers& answers) override {
     const std::vector<NamedTensor>& outputs = path_.ends_with(".npz") ? answers.outputs_and_state : answers.outputs;
     Require(outputs.size() == 1 || path_.ends_with(".npz"), "{}: the output is a sequence; save it as .npz", path_);
+    for (const Item& item : answers.items) {
+      if (names_files_) files_.push_back(item.file);
+    }
     const bool first = arrays_.empty();
     if (first) arrays_.resize(outputs.size());
     Require(outputs.size() == arrays_.size(), "{}: the number of outputs changes, so they cannot be joined; use --json",
@@ -87,6 +93,13 @@ class ResultArrays : public ResultFile {
     outputs.reserve(arrays_.size());
     for (const auto& [name, axis, parts] : arrays_)
       outputs.push_back({name, parts.size() == 1 ? parts[0] : Stacked(parts, 0, axis)});
+    if (names_files_) {
+      std::string name = "file";
+      while (
+          std::any_of(outputs.begin(), outputs.end(), [&](const NamedTensor& output) { return output.name == name; }))
+        name += '_';
+      outputs.push_back({name, Tensor::FromStrings(files_)});
+    }
     const std::string bytes = InContext([&] { return path_; },
                                         [&] {
                                           return path_.ends_with(".npz")   ? EncodeNpz(outputs)
@@ -105,14 +118,16 @@ class ResultArrays : public ResultFile {
 
   std::string path_;
   bool several_;
+  bool names_files_;
+  std::vector<std::string> files_;  // One for each item.
   std::vector<Array> arrays_;
   std::optional<GrowingNpy> growing_;
 };
 
 }  // namespace
 
-std::unique_ptr<ResultFile> OpenResultArrays(const std::string& path, bool several) {
-  return std::make_unique<ResultArrays>(path, several);
+std::unique_ptr<ResultFile> OpenResultArrays(const std::string& path, const Feed& feed) {
+  return std::make_unique<ResultArrays>(path, feed);
 }
 
 }  // namespace edgeinfer

@@ -21,8 +21,10 @@ void RequireAnotherFolder(const std::string& folder, const Feed& feed) {
 
 }  // namespace
 
-std::unique_ptr<ResultFile> OpenResultFile(const std::string& path, const Session& session, const Pipeline& pipeline,
+std::unique_ptr<ResultFile> OpenResultFile(const Options& options, const Session& session, const Pipeline& pipeline,
                                            InputFiles inputs) {
+  const std::string& path = options.output;
+  const std::string ending = Lowercase(fs::path(path).extension().native());
   const Feed& feed = pipeline.feed();
   const Recipe& recipe = pipeline.recipe();
   inputs.RequireNotAmong(path);
@@ -34,18 +36,20 @@ std::unique_ptr<ResultFile> OpenResultFile(const std::string& path, const Sessio
             session.outputs().size());
     Require(!feed.is_stream(),
             "{}: a stream's outputs would fill the memory; save them as .csv, or redirect the JSON lines", path);
-    return OpenResultArrays(path, feed.has_many_items());
+    return OpenResultArrays(path, feed);
   }
+  if (ending == ".wav") return OpenResultSound(path, session, feed);
   std::error_code error;
   const bool is_folder = path.ends_with('/') || fs::is_directory(path, error);
   if (is_folder) RequireAnotherFolder(path, feed);
-  if (!is_folder && HasTableEnding(path)) return OpenResultTable(path, Lowercase(path).ends_with(".tsv") ? '\t' : ',');
-  Require(is_folder || Lowercase(path).ends_with(".png"),
-          "{}: results can be saved as .npz, .npy, .pb, .csv, .tsv or .png, or drawn into a FOLDER/; use one of these "
+  if (!is_folder && HasTableEnding(path)) return OpenResultTable(path, ending == ".tsv" ? '\t' : ',', options.append);
+  Require(is_folder || ending == ".png" || ending == ".jpg" || ending == ".jpeg",
+          "{}: results can be saved as .npz, .npy, .pb, .csv, .tsv, .wav, .png or .jpg, or drawn into a FOLDER/; use "
+          "one of these "
           "endings",
           path);
   Require(recipe.decode && recipe.decode != Decoding::kCtc,
-          "{}: there is nothing to draw; add --decode boxes or --decode mask", path);
+          "{}: there is nothing to draw; add --decode boxes, mask or depth", path);
   Require(is_folder || feed.files().size() <= 1,
           "{}: it can hold one picture, but there are {}; name a folder, as in -o drawn/", path, feed.files().size());
   return OpenResultPictures(path, is_folder, std::move(inputs));

@@ -17,13 +17,14 @@ class ResultFile {
   virtual void Finish() {}
 };
 
-// Fails, before the work of a run, if `path` cannot hold what this command gives.
-std::unique_ptr<ResultFile> OpenResultFile(const std::string& path, const Session& session, const Pipeline& pipeline,
+// Fails, before the work of a run, if the file cannot hold what this command gives.
+std::unique_ptr<ResultFile> OpenResultFile(const Options& options, const Session& session, const Pipeline& pipeline,
                                            InputFiles inputs);
 
 // The kinds that it chooses from.
-std::unique_ptr<ResultFile> OpenResultArrays(const std::string& path, bool several);
-std::unique_ptr<ResultFile> OpenResultTable(const std::string& path, char separator);
+std::unique_ptr<ResultFile> OpenResultArrays(const std::string& path, const Feed& feed);
+std::unique_ptr<ResultFile> OpenResultTable(const std::string& path, char separator, bool append);
+std::unique_ptr<ResultFile> OpenResultSound(const std::string& path, const Session& session, const Feed& feed);
 std::unique_ptr<ResultFile> OpenResultPictures(const std::string& path, bool is_folder, InputFiles inputs);
 
 }  // namespace edgeinfer

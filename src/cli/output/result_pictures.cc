@@ -3,6 +3,7 @@
 
 #include "base/parse.h"
 #include "cli/output/result_file.h"
+#include "media/picture/jpeg.h"
 #include "media/picture/png.h"
 #include "media/text/text_file.h"
 #include "pipeline/answers/drawing.h"
@@ -27,10 +28,11 @@ class ResultPictures : public ResultFile {
       const Item& item = answers.items[i];
       Require(item.placement.has_value(), "{}: there is no picture to draw on; give one as INPUT", path_);
       Tensor pixels = InContext([&] { return NameOfFile(item.file); }, item.pixels);
-      answers.masks.empty() ? DrawBoxes(answers.boxes[i], pixels) : DrawMask(answers.masks[i], *item.placement, pixels);
+      DrawAnswer(answers, i, pixels);
       const std::string file = is_folder_ ? (fs::path(path_) / NewName(item)).string() : path_;
       inputs_.RequireNotAmong(file);
-      WriteFileAtomically(file, AsBytes(EncodePng(pixels)));
+      const auto encode = Lowercase(file).ends_with(".png") ? EncodePng : EncodeJpeg;
+      WriteFileAtomically(file, AsBytes(InContext([&] { return file; }, [&] { return encode(pixels); })));
     }
   }
 
@@ -38,7 +40,8 @@ class ResultPictures : public ResultFile {
   // Memory cards do not tell letter cases apart.
   std::string NewName(const Item& item) {
     const std::string stem = item.file == kStandardInput ? "stdin" : fs::path(item.file).stem().string();
-    if (item.frame.value_or(0) == 0) {
+    if (!item.frame || stem_.empty() || item.file != file_) {
+      file_ = item.file;
       stem_ = stem;
       for (int number = 2; !used_.insert(Lowercase(stem_)).second; ++number) stem_ = fmt::format("{}-{}", stem, number);
     }
@@ -49,6 +52,7 @@ class ResultPictures : public ResultFile {
   bool is_folder_;
   InputFiles inputs_;
   std::set<std::string> used_;
+  std::string file_;
   std::string stem_;
 };
 

@@ -3,6 +3,7 @@
 #include "base/parse.h"
 #include "base/tensor_json.h"
 #include "base/text.h"
+#include "cli/output/log_file.h"
 #include "cli/output/result_file.h"
 #include "media/text/text_file.h"
 #include "pipeline/answers/answer_json.h"
@@ -37,6 +38,12 @@ struct Row {
     cells.push_back(std::move(cell));
   }
 
+  void AddPoint(std::string_view name, Point point) {
+    Add(fmt::format("{} x", name), static_cast<float>(point.x));
+    Add(fmt::format("{} y", name), static_cast<float>(point.y));
+  }
+  void BlankFrom(size_t column) { std::fill(cells.begin() + static_cast<ptrdiff_t>(column), cells.end(), ""); }
+
   std::vector<std::string> columns;
   std::vector<std::string> cells;
 };
@@ -54,11 +61,15 @@ Row Origin(const Item& item) {
 void AddOutput(Row& row, const NamedTensor& output, const Ranking& ranking) {
   const auto& [name, tensor] = output;
   const auto lists = ranking.Rank(output);
+  const auto most_places = static_cast<size_t>(ranking.MostPlaces(output));
   int place = 0;
   for (const std::vector<Ranked>& list : lists) {
-    for (const Ranked& entry : list) {
+    for (size_t k = 0; k < most_places; ++k) {
+      const size_t first = row.cells.size();
+      const Ranked entry = k < list.size() ? list[k] : Ranked();
       row.AddText(fmt::format("{} label {}", name, ++place), entry.label);
       row.Add(fmt::format("{} score {}", name, place), entry.score);
+      if (k >= list.size()) row.BlankFrom(first);
     }
   }
   const std::vector<std::string>* keys = ranking.Keys(name);
@@ -78,9 +89,11 @@ void AddOutput(Row& row, const NamedTensor& output, const Ranking& ranking) {
 }
 
 // An item without boxes still gets a row, of empty cells.
-std::vector<Row> BoxRows(const Row& origin, const std::vector<Box>& boxes) {
+std::vector<Row> BoxRows(const Row& origin, const std::vector<Box>& boxes, const BoxParts& parts) {
+  const Box blank{.corners = std::vector<Point>(parts.corners ? 4 : 0),
+                  .keypoints = std::vector<Keypoint>(static_cast<size_t>(parts.keypoints))};
   std::vector<Row> rows;
-  for (const Box& box : boxes.empty() ? std::vector<Box>(1) : boxes) {
+  for (const Box& box : boxes.empty() ? std::span(&blank, 1) : std::span(boxes)) {
     Row& row = rows.emplace_back(origin);
     row.AddText("label", box.label);
     row.Add("score", box.score);
@@ -88,20 +101,37 @@ std::vector<Row> BoxRows(const Row& origin, const std::vector<Box>& boxes) {
     row.Add("top", static_cast<float>(box.place.top));
     row.Add("right", static_cast<float>(box.place.right));
     row.Add("bottom", static_cast<float>(box.place.bottom));
-    if (boxes.empty()) std::fill(row.cells.begin() + std::ssize(origin.cells), row.cells.end(), "");
+    for (size_t k = 0; k < box.corners.size(); ++k) row.AddPoint(fmt::format("corner {}", k + 1), box.corners[k]);
+    for (size_t k = 0; k < box.keypoints.size(); ++k) {
+      row.AddPoint(fmt::format("keypoint {}", k + 1), box.keypoints[k]);
+      row.Add(fmt::format("keypoint {} score", k + 1), box.keypoints[k].score);
+    }
+    if (parts.mask) row.Add("area", box.mask ? static_cast<float>(box.mask->area) : 0);
+    if (boxes.empty()) row.BlankFrom(origin.cells.size());
   }
   return rows;
 }
 
 std::vector<Row> RowsOfItem(const Answers& answers, size_t item) {
   Row row = Origin(answers.items[item]);
-  if (!answers.boxes.empty()) return BoxRows(row, answers.boxes[item]);
+  if (!answers.boxes.empty()) return BoxRows(row, answers.boxes[item], answers.box_parts);
+  if (!answers.depths.empty()) {
+    const DepthMap& map = answers.depths[item];
+    for (const auto& [name, value] :
+         {std::pair("min", map.least), {"median", map.median}, {"max", map.most}, {"centre", map.centre}})
+      row.Add(name, value);
+    row.AddPoint("min", map.least_at);
+    row.AddPoint("max", map.most_at);
+    return {row};
+  }
   if (!answers.masks.empty()) {
     std::vector<Row> rows;
-    for (const MaskPart& part : answers.masks[item].parts) {
+    const std::vector<MaskPart>& parts = answers.masks[item].parts;
+    for (const MaskPart& part : parts.empty() ? std::vector<MaskPart>(1) : parts) {
       rows.emplace_back(row).AddText("label", part.label);
       rows.back().Add("share", part.share);
     }
+    if (parts.empty()) rows[0].BlankFrom(row.cells.size());
     return rows;
   }
   if (!answers.texts.empty()) {
@@ -113,37 +143,38 @@ std::vector<Row> RowsOfItem(const Answers& answers, size_t item) {
   return {row};
 }
 
-// The file takes its name with the first rows, and then grows, so that a kill loses no row that was answered.
 class ResultTable : public ResultFile {
  public:
-  ResultTable(const std::string& path, char separator) : path_(path), separator_(1, separator), file_(path) {}
+  ResultTable(const std::string& path, char separator, bool append)
+      : path_(path), separator_(1, separator), file_(path, append) {}
 
   void Add(const Answers& answers) override {
-    const bool first = columns_.empty();
     std::string text;
-    for (size_t item = 0; item < answers.items.size(); ++item) {
-      for (const Row& row : RowsOfItem(answers, item)) {
-        if (columns_.empty()) text += Join(columns_ = row.columns, separator_) + "\n";
+    for (size_t index = 0; index < answers.items.size(); ++index) {
+      const Item& item = answers.items[index];
+      for (Row& row : RowsOfItem(answers, index)) {
+        if (item.time) row.Add("time", *item.time);
+        if (item.dropped) row.Add("dropped", *item.dropped);
+        if (columns_.empty()) file_.SetHeader(Join(columns_ = row.columns, separator_));
         Require(row.columns == columns_, "{}: the results of {} need other columns than those before; use --json",
-                path_, NameOfFile(answers.items[item].file));
+                path_, NameOfFile(item.file));
         text += Join(row.cells, separator_) + "\n";
       }
     }
-    file_.Write(AsBytes(text));
-    if (first && !columns_.empty()) file_.Commit();
+    if (!text.empty()) file_.Write(text);
   }
 
  private:
   std::string path_;
   std::string separator_;
-  AtomicFile file_;
+  LogFile file_;
   std::vector<std::string> columns_;
 };
 
 }  // namespace
 
-std::unique_ptr<ResultFile> OpenResultTable(const std::string& path, char separator) {
-  return std::make_unique<ResultTable>(path, separator);
+std::unique_ptr<ResultFile> OpenResultTable(const std::string& path, char separator, bool append) {
+  return std::make_unique<ResultTable>(path, separator, append);
 }
 
 }  // namespace edgeinfer

@@ -16,20 +16,34 @@ std::string DescribeRanked(const std::vector<Ranked>& list) {
 }
 
 std::string DescribeBoxes(const std::vector<Box>& boxes, bool in_pixels) {
+  const auto number = [&](double value) {
+    return in_pixels ? fmt::format("{:.0f}", value) : fmt::format("{:.4g}", value);
+  };
+  const auto point = [&](Point at) { return fmt::format(" ({}, {})", number(at.x), number(at.y)); };
   Rows rows;
   for (const Box& box : boxes) {
-    const auto edge = [&](double value) {
-      return in_pixels ? fmt::format("{:.0f}", value) : fmt::format("{:.4g}", value);
-    };
-    rows.push_back({"", fmt::format("{:.4f}", box.score), box.label,
-                    fmt::format("({}, {}, {}, {})", edge(box.place.left), edge(box.place.top), edge(box.place.right),
-                                edge(box.place.bottom))});
+    std::string place = fmt::format("({}, {}, {}, {})", number(box.place.left), number(box.place.top),
+                                    number(box.place.right), number(box.place.bottom));
+    if (box.mask) place += "  area " + number(box.mask->area);
+    if (!box.corners.empty()) place += "  corners";
+    for (const Point& corner : box.corners) place += point(corner);
+    if (!box.keypoints.empty()) place += "  key points";
+    for (const Keypoint& keypoint : box.keypoints)
+      place += keypoint.score >= kLeastShownKeypoint ? point(keypoint) : " -";
+    rows.push_back({"", fmt::format("{:.4f}", box.score), box.label, place});
   }
   return fmt::format("{} box{}\n", boxes.size(), boxes.size() == 1 ? "" : "es") + FormatTable(rows, "lrll");
 }
 
+std::string DescribeDepth(const DepthMap& map) {
+  return fmt::format(
+      "depth\n  min {:.4g} at ({:.0f}, {:.0f}), median {:.4g}, max {:.4g} at ({:.0f}, {:.0f}), centre {:.4g}\n",
+      map.least, map.least_at.x, map.least_at.y, map.median, map.most, map.most_at.x, map.most_at.y, map.centre);
+}
+
 std::string DescribeAnswer(const Answers& answers, size_t item) {
   if (!answers.texts.empty()) return OnOneLine(answers.texts[item].text) + "\n";
+  if (!answers.depths.empty()) return DescribeDepth(answers.depths[item]);
   if (!answers.boxes.empty()) return DescribeBoxes(answers.boxes[item], answers.items[item].placement.has_value());
   Rows rows;
   for (const MaskPart& part : answers.masks[item].parts)

@@ -8,6 +8,11 @@ namespace edgeinfer {
 namespace {
 
 constexpr std::string_view kStartOfImage = "\xff\xd8\xff";
+constexpr std::string_view kEndOfImage = "\xff\xd9";
+constexpr uint32_t kFirstSegmentMarker = 0xc0;
+constexpr uint32_t kProgressiveMarker = 0xc2;
+constexpr uint32_t kHuffmanMarker = 0xc4;
+constexpr uint32_t kScanMarker = 0xda;
 constexpr uint32_t kFirstRestartMarker = 0xd0;
 constexpr uint32_t kStartMarker = 0xd8;
 constexpr uint32_t kEndMarker = 0xd9;
@@ -33,15 +38,23 @@ size_t FindAhead(ByteStream& stream, std::string_view wanted, size_t at, size_t 
   return std::string_view::npos;
 }
 
-// Of the JPEG file that the stream starts with. Empty if that is cut short.
+// Of the JPEG file that the stream starts with. One that lacks its end marker ends where the next begins. Empty if the
+// stream ends first.
 std::optional<JpegExtent> MeasureJpeg(ByteStream& stream) {
   JpegExtent extent;
+  bool in_scan = false;
+  bool is_progressive = false;
   for (size_t at = 2; (at = FindAhead(stream, "\xff", at, kLargestPipedFile)) != std::string_view::npos;) {
     if (stream.Peek(at + 2).size() < at + 2) break;
     const uint32_t marker = ReadUnsigned(stream.Peek(0), ++at, 1);
-    if (marker == kStartMarker) break;
+    if (marker == kStartMarker) return extent.bytes = at - 1, extent;
     if (marker == kEndMarker) return extent.bytes = at + 1, extent;
-    if (marker == 0 || marker == 0xff || (marker >= kFirstRestartMarker && marker < kStartMarker)) continue;
+    if (marker < kFirstSegmentMarker || marker == 0xff || (marker >= kFirstRestartMarker && marker < kStartMarker))
+      continue;
+    // Damage in coded data may look like a marker, and its length would swallow the frames that follow.
+    if (in_scan && !(is_progressive && (marker == kHuffmanMarker || marker == kScanMarker))) continue;
+    in_scan = in_scan || marker == kScanMarker;
+    is_progressive = is_progressive || marker == kProgressiveMarker;
     constexpr size_t kLengthAndName = 6;
     const ByteSpan segment = stream.Peek(++at + kLengthAndName);
     if (segment.size() < at + kLengthAndName) break;
@@ -51,35 +64,38 @@ std::optional<JpegExtent> MeasureJpeg(ByteStream& stream) {
   return std::nullopt;
 }
 
-class MjpegVideo : public Video {
+class MjpegVideo : public StreamedVideo {
  public:
-  explicit MjpegVideo(ByteStream& stream) : stream_(stream) {}
+  using StreamedVideo::StreamedVideo;
 
-  LazyPicture NextFrame() override {
-    const size_t start = FindAhead(stream_, kStartOfImage, 0, kLongestGap);
-    if (start == std::string_view::npos) {
-      const std::string_view rest = AsText(stream_.Peek(0));
-      Require(rest.size() < kLongestGap && rest.find(kStartOfImage.substr(0, 2)) == std::string_view::npos,
-              "frame {} is cut short, or is not JPEG; save the video again", frames_);
-      return {};
-    }
-    stream_.Skip(start);
-    const std::optional<JpegExtent> extent = MeasureJpeg(stream_);
+  std::optional<Frame> NextFrame() override {
+    const size_t start = FindAhead(*stream_, kStartOfImage, 0, kLongestGap);
+    const std::string_view gap = AsText(stream_->Peek(0)).substr(0, std::min(start, kLongestGap));
+    // What has the end of a frame, or is too long for a gap, is a frame whose start was damaged.
+    if (const size_t end = gap.find(kEndOfImage); end != std::string_view::npos) return Take(end + kEndOfImage.size());
+    if (start == std::string_view::npos && gap.size() == kLongestGap) return Take(kLongestGap - kStartOfImage.size());
+    if (start == std::string_view::npos && !gap.ends_with(kStartOfImage.substr(0, 2))) return std::nullopt;
+    stream_->Skip(std::min(start, gap.size()));
+    const std::optional<JpegExtent> extent = MeasureJpeg(*stream_);
     Require(extent.has_value(), "frame {} has no end; the video was cut short", frames_);
-    std::string file(AsText(stream_.Peek(0).first(extent->bytes)));
-    stream_.Skip(extent->bytes);
-    return [file = std::move(file), number = frames_++](const Shrinkage& shrinkage) {
-      return InContext([&] { return fmt::format("frame {}", number); },
-                       [&] { return DecodeJpeg(AsBytes(file), shrinkage); });
-    };
+    return Take(extent->bytes);
   }
 
  private:
-  ByteStream& stream_;
-  int64_t frames_ = 0;
+  Frame Take(size_t size) {
+    Frame frame{frames_++, LazyJpegFrame(stream_->Peek(size).first(size))};
+    stream_->Skip(size);
+    return frame;
+  }
 };
 
 }  // namespace
+
+LazyPicture LazyJpegFrame(ByteSpan bytes) {
+  return [file = std::make_shared<std::string>(AsText(bytes))](const Shrinkage& shrinkage) {
+    return DecodeJpeg(AsBytes(*file), shrinkage);
+  };
+}
 
 bool IsMjpeg(ByteStream& stream) {
   // A program that writes one photo closes its pipe sooner.
@@ -100,6 +116,8 @@ bool IsMjpeg(ByteStream& stream) {
          AsText(stream.Peek(0)).find_first_not_of(std::string_view("\0\xff\r\n", 4), first->bytes) > second;
 }
 
-std::unique_ptr<Video> OpenMjpeg(ByteStream& stream) { return std::make_unique<MjpegVideo>(stream); }
+std::unique_ptr<Video> OpenMjpeg(std::unique_ptr<ByteStream> stream) {
+  return std::make_unique<MjpegVideo>(std::move(stream));
+}
 
 }  // namespace edgeinfer

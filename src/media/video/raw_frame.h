@@ -6,17 +6,22 @@
 
 namespace edgeinfer {
 
-enum class PixelFormat { kYuv420, kYuv422, kYuv444, kGrey, kRgb, kBgr };
+// The first four are planar. kMjpeg is only for asking a camera.
+enum class PixelFormat { kYuv420, kYuv422, kYuv444, kGrey, kNv12, kYuyv, kRgb, kBgr, kMjpeg };
+
+// kBySize is BT.709 from 1280 columns or 720 rows on and BT.601 below, as video players assume.
+enum class ColourMatrix { kBt601, kBt709, kBySize };
 
 struct FrameFormat {
   PixelFormat pixels = PixelFormat::kRgb;
   int64_t width = 0;
   int64_t height = 0;
-  // Luma runs from 16 to 235, and the colours are BT.709's from 1280 columns or 720 rows on and BT.601's below, as
-  // video players assume. Otherwise it is the full range with BT.601's colours, as in JPEG.
-  bool video_range = false;
+  bool video_range = false;  // Luma runs from 16 to 235, and not from 0 to 255.
+  ColourMatrix matrix = ColourMatrix::kBt601;
+  int64_t stride = 0;  // The bytes from one row to the next, in the first plane. 0 where rows have no padding.
 };
 
+// Fails on a size or a stride that no frame can have.
 int64_t FrameBytes(const FrameFormat& format);
 
 // RGB pixels.

@@ -28,49 +28,54 @@ PixelFormat Y4mPixelFormat(std::string_view name) {
   return PixelFormat::kGrey;
 }
 
-class UncompressedVideo : public Video {
+class UncompressedVideo : public StreamedVideo {
  public:
-  UncompressedVideo(ByteStream& stream, const FrameFormat& format, bool is_y4m)
-      : stream_(stream), format_(format), frame_bytes_(ToSize(FrameBytes(format))), is_y4m_(is_y4m) {}
+  UncompressedVideo(std::unique_ptr<ByteStream> stream, const FrameFormat& format, bool is_y4m)
+      : StreamedVideo(std::move(stream)), format_(format), frame_bytes_(ToSize(FrameBytes(format))), is_y4m_(is_y4m) {}
 
-  LazyPicture NextFrame() override {
-    if (stream_.Peek(1).empty()) return {};
-    if (is_y4m_) Require(TakeY4mLine(stream_).starts_with("FRAME"), "it is a damaged Y4M file at frame {}", frames_);
-    const ByteSpan bytes = stream_.Peek(frame_bytes_);
+  std::optional<Frame> NextFrame() override {
+    if (stream_->Peek(1).empty()) return std::nullopt;
+    if (is_y4m_) Require(TakeY4mLine(*stream_).starts_with("FRAME"), "it is a damaged Y4M file at frame {}", frames_);
+    const ByteSpan bytes = stream_->Peek(frame_bytes_);
     Require(bytes.size() >= frame_bytes_, "it ends {} bytes into frame {}, which needs {}; it was cut short{}",
             bytes.size(), frames_, frame_bytes_, is_y4m_ ? "" : ", or --raw names the wrong size");
-    Picture picture = AtFullSize(DecodeFrame(bytes, format_));
-    stream_.Skip(frame_bytes_);
-    ++frames_;
-    return [picture = std::move(picture)](const Shrinkage& /*shrinkage*/) { return picture; };
+    stream_->Skip(frame_bytes_);
+    return Frame{frames_++, LazyRawFrame(bytes.first(frame_bytes_), format_)};
   }
 
  private:
-  ByteStream& stream_;
   FrameFormat format_;
   size_t frame_bytes_;
   bool is_y4m_;
-  int64_t frames_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Video> OpenRawVideo(ByteStream& stream, const FrameFormat& format) {
-  return std::make_unique<UncompressedVideo>(stream, format, /*is_y4m=*/false);
+LazyPicture LazyRawFrame(ByteSpan bytes, const FrameFormat& format) {
+  return [frame = std::make_shared<std::string>(AsText(bytes)), format](const Shrinkage& /*shrinkage*/) {
+    return AtFullSize(DecodeFrame(AsBytes(*frame), format));
+  };
+}
+
+std::unique_ptr<Video> OpenRawVideo(std::unique_ptr<ByteStream> stream, const FrameFormat& format) {
+  Require(format.pixels != PixelFormat::kMjpeg,
+          "--raw mjpeg chooses a camera's format; a stream of MJPEG needs no --raw");
+  return std::make_unique<UncompressedVideo>(std::move(stream), format, /*is_y4m=*/false);
 }
 
 bool IsY4m(ByteSpan start) { return AsText(start).starts_with("YUV4MPEG2 "); }
 
-std::unique_ptr<Video> OpenY4m(ByteStream& stream) {
-  FrameFormat format{.pixels = PixelFormat::kYuv420, .video_range = true};
-  const std::string header = TakeY4mLine(stream);
+std::unique_ptr<Video> OpenY4m(std::unique_ptr<ByteStream> stream) {
+  FrameFormat format{.pixels = PixelFormat::kYuv420, .video_range = true, .matrix = ColourMatrix::kBySize};
+  const std::string header = TakeY4mLine(*stream);
   for (const std::string_view field : Split(header, ' ')) {
     if (field.starts_with('W')) format.width = ParseNumber<int64_t>(field.substr(1)).value_or(0);
     if (field.starts_with('H')) format.height = ParseNumber<int64_t>(field.substr(1)).value_or(0);
     if (field.starts_with('C')) format.pixels = Y4mPixelFormat(field.substr(1));
     if (field == "XCOLORRANGE=FULL") format.video_range = false;
   }
-  return std::make_unique<UncompressedVideo>(stream, format, /*is_y4m=*/true);
+  if (!format.video_range) format.matrix = ColourMatrix::kBt601;  // Such video comes from JPEG.
+  return std::make_unique<UncompressedVideo>(std::move(stream), format, /*is_y4m=*/true);
 }
 
 }  // namespace edgeinfer

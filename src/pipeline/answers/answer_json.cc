@@ -23,17 +23,35 @@ Json CoordinatesAsJson(const std::vector<double>& values) {
   return ListOf(values, [](double value) { return static_cast<float>(value); });
 }
 
+Json PointAsJson(const Point& point) { return CoordinatesAsJson({point.x, point.y}); }
+Json PolygonAsJson(const std::vector<Point>& points) { return ListOf(points, PointAsJson); }
+Json EdgesAsJson(const Rectangle& box) { return CoordinatesAsJson({box.left, box.top, box.right, box.bottom}); }
+
 Json BoxesAsJson(const std::vector<Box>& boxes) {
   return ListOf(boxes, [](const Box& box) {
-    const std::vector<double> edges = {box.place.left, box.place.top, box.place.right, box.place.bottom};
     Json::Members members = {
-        {"index", box.index}, {"label", box.label}, {"score", box.score}, {"box", CoordinatesAsJson(edges)}};
-    if (!box.corners.empty())
-      members.emplace_back("corners", ListOf(box.corners, [](const Point& corner) {
-                             return CoordinatesAsJson({corner.x, corner.y});
+        {"index", box.index}, {"label", box.label}, {"score", box.score}, {"box", EdgesAsJson(box.place)}};
+    if (!box.corners.empty()) members.emplace_back("corners", PolygonAsJson(box.corners));
+    if (!box.keypoints.empty())
+      members.emplace_back("keypoints", ListOf(box.keypoints, [](const Keypoint& point) {
+                             return CoordinatesAsJson({point.x, point.y, point.score});
                            }));
+    if (box.mask) {
+      members.emplace_back("area", static_cast<float>(box.mask->area));
+      members.emplace_back("outlines", ListOf(box.mask->Outlines(), PolygonAsJson));
+    }
     return Json::Object(members);
   });
+}
+
+Json DepthAsJson(const DepthMap& map) {
+  return Json::Object({{"min", map.least},
+                       {"median", map.median},
+                       {"max", map.most},
+                       {"centre", map.centre},
+                       {"min_at", PointAsJson(map.least_at)},
+                       {"max_at", PointAsJson(map.most_at)},
+                       {"box", EdgesAsJson(map.place)}});
 }
 
 Json ReadingAsJson(const Reading& reading) { return Json::Object({{"text", reading.text}, {"score", reading.score}}); }
@@ -47,12 +65,14 @@ Json MaskAsJson(const Mask& mask) {
 Json OutputAsJson(const NamedTensor& output, const Answers& answers) {
   const bool is_state = std::none_of(answers.outputs.begin(), answers.outputs.end(),
                                      [&](const NamedTensor& other) { return other.name == output.name; });
-  const bool with_values = !is_state && !answers.is_decoded();
-  Json::Members members = TensorAsJson(output, with_values);
-  if (!with_values) return Json::Object(members);
+  if (is_state || (answers.is_decoded() && answers.depths.empty()))
+    return Json::Object(TensorAsJson(output, /*with_values=*/false));
+  const auto lists = answers.Rank(output);
+  Json::Members members =
+      TensorAsJson(output, /*with_values=*/!answers.is_brief || (lists.empty() && answers.depths.empty()));
   if (const std::vector<std::string>* keys = answers.ranking.Keys(output.name))
     members.emplace_back("keys", Json::Array(*keys));
-  if (const auto lists = answers.Rank(output); !lists.empty()) members.emplace_back("top", ListOf(lists, RankedAsJson));
+  if (!lists.empty()) members.emplace_back("top", ListOf(lists, RankedAsJson));
   return Json::Object(members);
 }
 
@@ -61,6 +81,7 @@ Json::Members OriginOf(const Item& item, bool name_file) {
   if (name_file) members.emplace_back("file", item.file);
   if (item.line) members.emplace_back("line", item.line);
   if (item.frame) members.emplace_back("frame", item.frame);
+  if (item.time) members.insert(members.end(), {{"time", item.time}, {"dropped", item.dropped}});
   if (item.start) members.insert(members.end(), {{"start", item.start}, {"end", item.end}});
   return members;
 }
@@ -77,6 +98,7 @@ Json::Members AnswersAsJson(const Answers& answers, bool name_files) {
   if (!answers.boxes.empty()) members.emplace_back("boxes", ListOf(answers.boxes, BoxesAsJson));
   if (!answers.texts.empty()) members.emplace_back("texts", ListOf(answers.texts, ReadingAsJson));
   if (!answers.masks.empty()) members.emplace_back("masks", ListOf(answers.masks, MaskAsJson));
+  if (!answers.depths.empty()) members.emplace_back("depths", ListOf(answers.depths, DepthAsJson));
   return members;
 }
 

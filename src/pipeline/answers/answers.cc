@@ -3,6 +3,19 @@
 #include "pipeline/batch_axis.h"
 
 namespace edgeinfer {
+namespace {
+
+// Of the first input that has the shape of a picture.
+InputSize SizeOfInput(const Inference& inference, const Item& item) {
+  if (item.placement) return {item.placement->input_width, item.placement->input_height};
+  for (const Tensor& input : inference.inputs) {
+    if (input.rank() != 4) continue;
+    return input.dim(1) <= input.dim(3) ? InputSize{input.dim(3), input.dim(2)} : InputSize{input.dim(2), input.dim(1)};
+  }
+  return {};
+}
+
+}  // namespace
 
 RawOutputs::RawOutputs(const Session& session, std::span<const Tensor* const> tensors, const State& state) {
   for (size_t k = 0; k < tensors.size(); ++k) {
@@ -21,7 +34,7 @@ Answers::Answers(RawOutputs raw, const Inference& inference, const Recipe& recip
   ranking.RequireScores(OutputsOfItem(0));
   if (!recipe.decode) return;
   InContext([&] { return fmt::format("--decode {}", kDecodingNames[static_cast<size_t>(*recipe.decode)]); },
-            [&] { Decode(recipe, padded, inference.batch_size); });
+            [&] { Decode(recipe, padded, inference); });
 }
 
 NamedTensor Answers::ItemsOf(const NamedTensor& output, int64_t batch_size, int64_t first, int64_t count) const {
@@ -48,7 +61,8 @@ std::vector<std::vector<Ranked>> Answers::Rank(const NamedTensor& output) const 
   return lists;
 }
 
-void Answers::Decode(const Recipe& recipe, std::span<const NamedTensor> padded, int64_t batch_size) {
+void Answers::Decode(const Recipe& recipe, std::span<const NamedTensor> padded, const Inference& inference) {
+  const int64_t batch_size = inference.batch_size;
   if (recipe.decode == Decoding::kCtc) {
     Readings readings = DecodeCtc(padded, batch_size, recipe.labels);
     texts = std::move(readings.items);
@@ -61,10 +75,16 @@ void Answers::Decode(const Recipe& recipe, std::span<const NamedTensor> padded, 
       decoding = "mask: " + masks.emplace_back(DecodeMask(OutputsOfItem(item), recipe, items[item].placement)).summary;
       continue;
     }
+    if (recipe.decode == Decoding::kDepth) {
+      decoding = "depth: " + depths.emplace_back(DecodeDepth(OutputsOfItem(item), items[item].placement)).summary;
+      continue;
+    }
     for (const auto& [name, tensor] : outputs)
       Require(batch_size == 1 || tensor.rank() != 2 || tensor.dim(0) == item_count(),
               "output '{}' ({}) does not keep the items of a batch apart; leave out --batch", name, tensor);
-    Detections detections = DecodeBoxes(OutputsOfItem(item), recipe, items[item].placement);
+    Detections detections =
+        DecodeBoxes(OutputsOfItem(item), recipe, SizeOfInput(inference, items[item]), items[item].placement);
+    box_parts = detections.parts;
     boxes.push_back(std::move(detections.boxes));
     decoding = "boxes: " + detections.summary + " (change with --decode, --threshold, --iou)";
   }

@@ -4,6 +4,7 @@
 #include "pipeline/answers/batch_split.h"
 #include "pipeline/answers/boxes.h"
 #include "pipeline/answers/ctc.h"
+#include "pipeline/answers/depth.h"
 #include "pipeline/answers/mask.h"
 #include "pipeline/answers/ranking.h"
 
@@ -34,17 +35,21 @@ struct Answers : RawOutputs {
   std::vector<Item> items;
   bool restarts;  // A new recording begins with them.
   const Ranking& ranking;
+  // A stream's lines leave out the values that a ranking or a depth map sums up.
+  bool is_brief = false;
 
   // With --decode, one of these has an entry per item.
   std::vector<std::vector<Box>> boxes;
   std::vector<Reading> texts;
   std::vector<Mask> masks;
+  std::vector<DepthMap> depths;
+  BoxParts box_parts;
   std::string decoding;  // How they were read.
 
  private:
   // An output without a batch axis is passed on whole.
   NamedTensor ItemsOf(const NamedTensor& output, int64_t batch_size, int64_t first, int64_t count) const;
-  void Decode(const Recipe& recipe, std::span<const NamedTensor> padded, int64_t batch_size);
+  void Decode(const Recipe& recipe, std::span<const NamedTensor> padded, const Inference& inference);
 };
 
 }  // namespace edgeinfer

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "pipeline/answers/box_layout.h"
+#include "pipeline/answers/class_filter.h"
+#include "pipeline/answers/detectors/candidates.h"
 
 namespace edgeinfer {
 namespace {
@@ -60,23 +61,21 @@ bool IsEmpty(const Rectangle& box) { return box.width() <= 0 || box.height() <= 
 
 bool AreShares(const std::vector<Candidate>& boxes) {
   return std::all_of(boxes.begin(), boxes.end(),
-                     [](const Box& box) { return std::max(box.place.right, box.place.bottom) <= kLargestShare; });
+                     [](const Candidate& box) { return std::max(box.place.right, box.place.bottom) <= kLargestShare; });
 }
 
-Point OnPicture(const Point& point, bool in_shares, const Placement& placement) {
-  const Rectangle& covered = placement.covered;
-  const double across = covered.width() / (in_shares ? 1 : static_cast<double>(placement.input_width));
-  const double down = covered.height() / (in_shares ? 1 : static_cast<double>(placement.input_height));
-  return {covered.left + point.x * across, covered.top + point.y * down};
+Point Within(const Rectangle& bounds, Point point) {
+  return {std::clamp(point.x, bounds.left, bounds.right), std::clamp(point.y, bounds.top, bounds.bottom)};
 }
 
-// An upright box ends where the picture does. The corners of a turned one may lie outside.
-Box Placed(const Candidate& candidate, bool in_shares, const std::optional<Placement>& placement) {
-  Box box = static_cast<const Box&>(candidate);
+// An upright box and its key points end where the picture does. The corners of a turned one may lie outside.
+// `units` is the input's size in the candidate's coordinates.
+Box Placed(const Candidate& candidate, InputSize units, const std::optional<Placement>& placement) {
+  Box box{.index = candidate.index, .score = candidate.score, .keypoints = candidate.keypoints};
   std::vector<Point> corners = CornersOf(candidate);
   Rectangle& place = box.place = {HUGE_VAL, HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
   for (Point& corner : corners) {
-    if (placement) corner = OnPicture(corner, in_shares, *placement);
+    if (placement) corner = placement->OnPicture(corner, units);
     place = {std::min(place.left, corner.x), std::min(place.top, corner.y), std::max(place.right, corner.x),
              std::max(place.bottom, corner.y)};
   }
@@ -84,26 +83,39 @@ Box Placed(const Candidate& candidate, bool in_shares, const std::optional<Place
     const Rectangle& seen = placement->seen;
     place = {std::max(place.left, seen.left), std::max(place.top, seen.top), std::min(place.right, seen.right),
              std::min(place.bottom, seen.bottom)};
+    for (Point& point : box.keypoints) point = Within(seen, placement->OnPicture(point, units));
   }
   if (candidate.angle) box.corners = std::move(corners);
   return box;
 }
 
+Candidates FindCandidates(const DetectorOutputs& detector) {
+  if (std::optional<Candidates> found = FindInQueries(detector)) return std::move(*found);
+  if (std::optional<Candidates> found = FindOnGrid(detector)) return std::move(*found);
+  return FindInPlainRows(detector);
+}
+
 }  // namespace
 
-Detections DecodeBoxes(std::span<const NamedTensor> outputs, const Recipe& recipe,
+Detections DecodeBoxes(std::span<const NamedTensor> outputs, const Recipe& recipe, InputSize input,
                        const std::optional<Placement>& placement) {
-  Candidates candidates = FindCandidates(outputs, recipe);
+  Candidates candidates = FindCandidates({outputs, recipe, input});
+  const ClassFilter wanted(recipe.classes, candidates.names);
   std::vector<Candidate>& all = candidates.boxes;
   std::erase_if(all, [](const Candidate& box) {
     return !std::isfinite(box.place.width() * box.place.height() + box.angle.value_or(0));
   });
-  std::stable_sort(all.begin(), all.end(), [](const Box& a, const Box& b) { return a.score > b.score; });
+  std::stable_sort(all.begin(), all.end(), [](const Candidate& a, const Candidate& b) { return a.score > b.score; });
   const double most_overlap = recipe.iou.value_or(candidates.suppressed ? 1 : kDefaultOverlap);
-  const bool in_shares = AreShares(all);
+  const bool in_shares =
+      candidates.units == BoxUnits::kUnknown ? AreShares(all) : candidates.units == BoxUnits::kShares;
+  const InputSize units = in_shares ? InputSize{1, 1} : input;
+  candidates.parts.mask = candidates.parts.mask && input.width > 0 && input.height > 0;
 
   Detections result{
-      {}, fmt::format("{}; scores above {}, overlap up to {}", candidates.layout, candidates.threshold, most_overlap)};
+      {},
+      candidates.parts,
+      fmt::format("{}; scores above {}, overlap up to {}", candidates.layout, candidates.threshold, most_overlap)};
   std::vector<const Candidate*> kept;
   for (const Candidate& candidate : all) {
     if (std::ssize(result.boxes) == recipe.top.value_or(kDefaultMostBoxes)) break;
@@ -112,17 +124,24 @@ Detections DecodeBoxes(std::span<const NamedTensor> outputs, const Recipe& recip
              (candidate.angle ? GaussianOverlap(*better, candidate)
                               : IntersectionOverUnion(better->place, candidate.place)) > most_overlap;
     };
-    if (IsEmpty(candidate.place)) continue;
+    if (IsEmpty(candidate.place) || !wanted.Keeps(candidate.index)) continue;
     if (std::any_of(kept.begin(), kept.end(), hides)) {
       if (candidate.angle) kept.push_back(&candidate);  // In Ultralytics, a hidden turned box still hides others.
       continue;
     }
-    Box box = Placed(candidate, in_shares, placement);
+    Box box = Placed(candidate, units, placement);
     if (IsEmpty(box.place)) continue;
     Require(candidates.names.empty() || box.index < std::ssize(candidates.names) || recipe.version == 1,
             "it found class {}, but there are only {} labels; give the model's own", box.index,
             candidates.names.size());
     box.label = NameOfClass(candidates.names, box.index);
+    if (candidates.parts.mask) {
+      const Placement own = Placement::Identity(input);
+      const Point first = own.OnPicture({candidate.place.left, candidate.place.top}, units);
+      const Point last = own.OnPicture({candidate.place.right, candidate.place.bottom}, units);
+      box.mask = MakeInstanceMask(*candidates.prototypes, candidate.mask_weights, {first.x, first.y, last.x, last.y},
+                                  placement.value_or(own));
+    }
     kept.push_back(&candidate);
     result.boxes.push_back(std::move(box));
   }

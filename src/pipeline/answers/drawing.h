@@ -1,16 +1,11 @@
 // Answers, drawn on a picture's pixels at full size. Each class has a colour of its own.
 #pragma once
 
-#include <span>
-
-#include "pipeline/answers/boxes.h"
-#include "pipeline/answers/mask.h"
+#include "pipeline/answers/answers.h"
 
 namespace edgeinfer {
 
-void DrawBoxes(std::span<const Box> boxes, Tensor& pixels);
-
-// Tints everything but the background, and lists the classes in a corner.
-void DrawMask(const Mask& mask, const Placement& placement, Tensor& pixels);
+// The boxes, the mask or the depths of an item that is a picture.
+void DrawAnswer(const Answers& answers, size_t item, Tensor& pixels);
 
 }  // namespace edgeinfer

@@ -5,56 +5,13 @@
 #include <map>
 
 #include "base/parse.h"
-#include "pipeline/batch_axis.h"
+#include "pipeline/answers/class_filter.h"
+#include "pipeline/answers/planes.h"
 
 namespace edgeinfer {
 namespace {
 
 constexpr double kDefaultThreshold = 0.5;
-
-struct Planes {
-  const NamedTensor* output;
-  int64_t channels;
-  int64_t height;
-  int64_t width;
-  bool channels_last;
-
-  double at(int64_t pixel, int64_t channel) const {
-    return output->tensor.Real(channels_last ? pixel * channels + channel : channel * height * width + pixel);
-  }
-};
-
-// The two axes that have the input's proportions are the rows and columns.
-std::optional<Planes> PlanesOf(const NamedTensor& output, const std::optional<Placement>& placement) {
-  const Tensor& tensor = output.tensor;
-  const size_t rank = tensor.rank();
-  if (!kArithmetic.contains(tensor.dtype()) || rank < 2 || tensor.count() == 0) return std::nullopt;
-  const int64_t a = rank > 2 ? tensor.dim(rank - 3) : 1;
-  const int64_t b = tensor.dim(rank - 2);
-  const int64_t c = tensor.dim(rank - 1);
-  const auto distortion = [&](int64_t height, int64_t width) {
-    const double wanted =
-        placement ? static_cast<double>(placement->input_width) / static_cast<double>(placement->input_height) : 1;
-    return std::abs(std::log(static_cast<double>(width) / static_cast<double>(height) / wanted));
-  };
-  const bool last = a > 1 && (c == 1 || (placement ? distortion(a, b) < distortion(b, c) : c < a));
-  const Planes planes = last ? Planes{&output, c, a, b, true} : Planes{&output, a, b, c, false};
-  const bool lies_on_input = !placement || distortion(planes.height, planes.width) < std::log(2.5);
-  return lies_on_input && a * b * c == tensor.count() && planes.height > 1 && planes.width > 1 ? std::optional(planes)
-                                                                                               : std::nullopt;
-}
-
-// Of several, one of a single channel is the finished mask.
-Planes ChoosePlanes(std::span<const NamedTensor> outputs, const std::optional<Placement>& placement) {
-  std::optional<Planes> chosen;
-  for (const NamedTensor& output : outputs) {
-    const std::optional<Planes> planes = PlanesOf(output, placement);
-    if (planes && (!chosen || (planes->channels == 1 && chosen->channels > 1))) chosen = planes;
-  }
-  if (!chosen)
-    Fail("a mask needs an output with rows and columns in the input's proportions, but {}", ListOutputs(outputs));
-  return *chosen;
-}
 
 std::string TakeThreshold(const Planes& planes, double threshold, std::span<int32_t> classes) {
   bool logits = false;
@@ -85,24 +42,14 @@ std::string TakeNumbers(const Planes& planes, std::span<int32_t> classes) {
   return "class numbers";
 }
 
-// Leaves out a letterbox's borders.
-std::vector<MaskPart> CountParts(const Tensor& classes, const Labels& names,
+std::vector<MaskPart> CountParts(const Planes& planes, std::span<const int32_t> classes, const Labels& names,
                                  const std::optional<Placement>& placement) {
-  const Placement where = placement.value_or(Placement{1, 1, {0, 0, 1, 1}, {0, 0, 1, 1}});
-  const auto centre = [](int64_t i, int64_t size) {
-    return (static_cast<double>(i) + 0.5) / static_cast<double>(size);
-  };
   std::map<int32_t, int64_t> counts;
   int64_t total = 0;
-  for (int64_t row = 0; row < classes.dim(0); ++row) {
-    const double y = where.covered.top + centre(row, classes.dim(0)) * where.covered.height();
-    for (int64_t column = 0; column < classes.dim(1); ++column) {
-      const double x = where.covered.left + centre(column, classes.dim(1)) * where.covered.width();
-      if (x < where.seen.left || x > where.seen.right || y < where.seen.top || y > where.seen.bottom) continue;
-      ++counts[classes.data<int32_t>()[row * classes.dim(1) + column]];
-      ++total;
-    }
-  }
+  planes.ForEachSeen(placement, [&](int64_t pixel, Point /*centre*/) {
+    ++counts[classes[static_cast<size_t>(pixel)]];
+    ++total;
+  });
   std::vector<MaskPart> parts;
   parts.reserve(counts.size());
   for (const auto& [index, count] : counts)
@@ -140,7 +87,13 @@ Mask DecodeMask(std::span<const NamedTensor> outputs, const Recipe& recipe, cons
                               : TakeBest(planes, classes);
   mask.is_thresholded = !numbered && planes.channels == 1;
   mask.summary = fmt::format("{}x{} in '{}', {}", planes.width, planes.height, planes.output->name, how);
-  mask.parts = CountParts(mask.classes, NamesFor(planes, numbered, recipe.labels), placement);
+  const Labels names = NamesFor(planes, numbered, recipe.labels);
+  mask.parts = CountParts(planes, classes, names, placement);
+  const ClassFilter wanted(recipe.classes, names);
+  std::erase_if(mask.parts, [&](const MaskPart& part) { return !wanted.Keeps(part.index); });
+  if (!recipe.classes.empty())
+    std::replace_if(
+        classes.begin(), classes.end(), [&](int32_t index) { return !wanted.Keeps(index); }, 0);
   return mask;
 }
 

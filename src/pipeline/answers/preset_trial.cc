@@ -1,7 +1,6 @@
 #include "pipeline/answers/preset_trial.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "pipeline/answers/ranking.h"
 #include "pipeline/batch_axis.h"
@@ -10,27 +9,15 @@
 namespace edgeinfer {
 namespace {
 
-// Of one of the scores of an item. Logits of different presets cannot be compared, but probabilities can.
-double ProbabilityOf(const Tensor& scores, double score) {
-  constexpr double kRoundingInSum = 0.05;
-  double sum = 0;
-  double exponentials = 0;
-  for (int64_t i = 0; i < scores.count(); ++i) {
-    sum += std::abs(scores.Real(i));
-    exponentials += std::exp(scores.Real(i) - score);
-  }
-  return score > 0 && std::abs(sum - 1) < kRoundingInSum ? score : 1 / exponentials;
-}
-
-// Empty if no output is a list of scores.
-std::string BestClass(std::span<const Tensor* const> outputs, const Labels& labels) {
-  for (const Tensor* output : outputs) {
-    if (!kNumbers.contains(output->dtype()) || output->count() == 0) continue;
-    const NamedTensor scores{"", output->rank() > 1 ? EntriesOf(*output, 0, 1) : *output};
+// Empty if no output is a list of scores. Logits of different presets cannot be compared, but probabilities can.
+std::string BestClass(const Session& session, std::span<const Tensor* const> outputs, const Labels& labels) {
+  for (size_t k = 0; k < outputs.size(); ++k) {
+    const Tensor& output = *outputs[k];
+    if (!IsFloat(output.dtype()) || output.count() == 0) continue;
+    const NamedTensor scores{session.outputs()[k].name, output.rank() > 1 ? EntriesOf(output, 0, 1) : output};
     const Labels names = ClassNames(labels, scores.tensor.count()).value_or(Labels());
-    const auto lists = Ranking({.labels = names, .top = 1}, {}, {}).Rank(scores);
-    if (!lists.empty())
-      return fmt::format("{:5.1f}%  {}", 100 * ProbabilityOf(scores.tensor, lists[0][0].score), lists[0][0].label);
+    const auto lists = Ranking({.labels = names, .top = 1, .probabilities = true}, {}, session.outputs()).Rank(scores);
+    if (!lists.empty()) return fmt::format("{:5.1f}%  {}", 100 * lists[0][0].score, lists[0][0].label);
   }
   return "";
 }
@@ -44,7 +31,7 @@ std::string TryPresets(const UnknownNormalization& unknown, Feed& feed, Session&
   std::string lines;
   for (const auto& [preset, batch] : unknown.by_preset) {
     try {
-      const std::string best = BestClass(options.Run(session, feed.Assemble({batch}).inputs), recipe.labels);
+      const std::string best = BestClass(session, options.Run(session, feed.Assemble({batch}).inputs), recipe.labels);
       if (best.empty()) return "";
       lines += fmt::format("\n  --normalize {:<8}  {}", preset, best);
     } catch (const Error&) {

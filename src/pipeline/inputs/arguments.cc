@@ -9,6 +9,7 @@
 #include "media/text/text_file.h"
 #include "onnx/reader.h"
 #include "pipeline/inputs/folder.h"
+#include "pipeline/inputs/foreign_formats.h"
 #include "pipeline/inputs/reader.h"
 
 namespace edgeinfer {
@@ -112,6 +113,10 @@ Arguments BindArguments(const Session& session, const PipelineOptions& options,
                         bool has_input_in_memory) {
   const std::span<const InputInfo> inputs = session.inputs();
   const auto model = [&] { return session.source().name(); };
+  for (const std::string& text : options.inputs) {
+    RefuseUrl(text, model());
+    RefuseUrl(std::string_view(text).substr(text.find('=') + 1), model());
+  }
   std::vector<Argument> arguments;
   if (has_input_in_memory) arguments.push_back({.file = {.paths = {"the input in memory"}, .in_memory = true}});
   for (const std::string& text : options.inputs) {

@@ -9,6 +9,7 @@
 #include "pipeline/batch_axis.h"
 #include "pipeline/inputs/folder.h"
 #include "pipeline/recipe/model_recipe.h"
+#include "runtime/input_shapes.h"
 #include "runtime/stand_in_inputs.h"
 
 namespace edgeinfer {
@@ -29,6 +30,20 @@ std::optional<int64_t> RateAmong(std::span<const InputInfo> inputs, std::span<co
 // 0 if it is free.
 int64_t FixedBatchSize(const InputInfo& input) {
   return input.shape && !input.shape->empty() ? input.shape->front().size.value_or(0) : 0;
+}
+
+// Hugging Face's detectors take a mask of the pixels that are not padding. All of ours count.
+bool IsPixelMask(const InputInfo& input) {
+  return input.name == "pixel_mask" && input.shape && input.shape->size() == 3;
+}
+
+Tensor FullPixelMask(const InputInfo& input, const Tensor& pictures) {
+  Require(pictures.rank() == 4, "input '{0}' ({1}) is missing; give it as '{0}=FILE'", input.name, input);
+  const Shape shape =
+      ShapeWithFreeSizes(input, [&](size_t axis, size_t /*rank*/) { return pictures.dim(axis == 0 ? 0 : axis + 1); });
+  Tensor mask(TypeOf(input), shape);
+  for (int64_t i = 0; i < mask.count(); ++i) mask.SetInteger(i, 1);
+  return mask;
 }
 
 bool CanJoin(const Batch& a, const Batch& b) {
@@ -52,7 +67,13 @@ Feed::Feed(const Session& session, const PipelineOptions& options, Recipe recipe
     if (!stand_in.note.empty()) options.Note("{}", stand_in.note);
     fixed_ = std::move(stand_in.tensors);
   } else {
-    Arguments arguments = BindArguments(session, options, recipe_.inputs, state_.FedInputs(), has_memory);
+    std::vector<bool> optional = state_.FedInputs();
+    const auto& inputs = session.inputs();
+    const bool has_arrays = std::ranges::any_of(options.inputs, [](const std::string& text) {
+      return text.ends_with(".npy") || text.ends_with(".npz") || text.ends_with(".pb");
+    });
+    for (size_t i = 1; i < inputs.size() && !has_arrays; ++i) optional[i] = optional[i] || IsPixelMask(inputs[i]);
+    Arguments arguments = BindArguments(session, options, recipe_.inputs, optional, has_memory);
     fixed_ = std::move(arguments.tensors);
     if (!recipe_.rate) recipe_.rate = RateAmong(session.inputs(), fixed_);
     OpenFiles(std::move(arguments.files));
@@ -103,13 +124,15 @@ void Feed::TakeAsFixed(const FileArgument& argument, Reader& reader) {
 int64_t Feed::ChooseCapacity() const {
   Require(state_.empty() || options_.batch <= 1,
           "--batch cannot go with --state, as each step needs the one before it");
+  Require(!options_.only_changes || options_.batch <= 1,
+          "--batch cannot go with --changes, which compares each answer with those before it");
   if (leading_.inputs.empty() || !state_.empty()) return 1;
   const InputInfo& input = session_.inputs()[leading_.inputs[0]];
   const int64_t fixed = FixedBatchSize(input);
   if (fixed > 0 && options_.batch > 0 && options_.batch != fixed)
     options_.Note("--batch {} has no effect, as input '{}' ({}) fixes its first axis", options_.batch, input.name,
                   input);
-  return fixed > 0 ? fixed : options_.batch;
+  return options_.only_changes ? 1 : fixed > 0 ? fixed : options_.batch;
 }
 
 std::optional<Batch> Feed::NextPiece(int64_t most_items) {
@@ -172,6 +195,12 @@ Inference Feed::Assemble(std::vector<Batch> pieces) {
       first->rank() > 1 && first->count() > 0) {
     inference.batch_size = first->dim(0);
     inference.items.resize(static_cast<size_t>(first->dim(0)), Item(inference.items[0]));
+  }
+  for (size_t i = 1; i < inference.inputs.size(); ++i) {
+    const InputInfo& input = session_.inputs()[i];
+    if (!IsPixelMask(input) || input.has_default || inference.inputs[i].defined()) continue;
+    inference.inputs[i] = FullPixelMask(input, inference.inputs[0]);
+    if (!inference.batched_inputs.empty()) inference.batched_inputs.push_back(i);
   }
   if (inference.restarts) state_.Restart();
   state_.Fill(inference.inputs);

@@ -42,6 +42,9 @@ class Feed {
   bool is_stream() const { return live_ && kind_ == Reader::kSteps; }
   const std::vector<std::string>& files() const { return leading_.paths; }
   size_t files_opened() const { return next_file_; }
+  // Of the sound that the model gets or gives, where anything says so.
+  std::optional<int64_t> sound_rate() const { return recipe_.rate ? recipe_.rate : series_.first_rate; }
+  int64_t damaged_frames() const { return series_.damaged_frames; }
   size_t files_failed() const { return failed_; }
 
  private:

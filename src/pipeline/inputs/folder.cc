@@ -43,7 +43,7 @@ void AddLikelyContent(const std::string& path, InputContents& contents) {
   const bool table = HasTableEnding(path);
   const bool unknown = !picture && !sound && !table && !path.ends_with(".npy");
   contents = {contents.pictures || picture || unknown, contents.sound || sound || unknown,
-              contents.tables || table || unknown, contents.raw || unknown};
+              contents.tables || table || unknown, contents.raw || unknown, contents.live_frames};
 }
 
 std::vector<std::string> ListFolder(const std::string& folder, const PipelineOptions& options) {

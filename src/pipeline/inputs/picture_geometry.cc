@@ -46,6 +46,20 @@ double WholePixelsBelow(double size) { return static_cast<double>(WholePixels(st
 
 }  // namespace
 
+Placement Placement::Identity(InputSize size) {
+  const Rectangle whole{0, 0, static_cast<double>(size.width), static_cast<double>(size.height)};
+  return {size.width, size.height, whole, whole};
+}
+
+Point Placement::OnPicture(Point point, InputSize map) const {
+  return {covered.left + point.x * (covered.width() / static_cast<double>(map.width)),
+          covered.top + point.y * (covered.height() / static_cast<double>(map.height))};
+}
+
+bool Placement::Sees(Point point) const {
+  return point.x >= seen.left && point.x <= seen.right && point.y >= seen.top && point.y <= seen.bottom;
+}
+
 PictureGeometry::PictureGeometry(int64_t picture_width, int64_t picture_height, const Shape& wanted,
                                  const PictureRecipe& recipe)
     : layout(ChooseLayout(wanted)), seen(ChosenPart(picture_width, picture_height, recipe.crop)), readable(seen) {

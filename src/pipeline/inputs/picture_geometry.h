@@ -15,12 +15,28 @@ struct PictureLayout {
   int64_t width() const { return shape[rows_axis + 1]; }
 };
 
+struct Point {
+  double x;
+  double y;
+};
+
+struct InputSize {
+  int64_t width = 0;
+  int64_t height = 0;
+};
+
 // How a model's input lies on the picture that it was made from.
 struct Placement {
   int64_t input_width = 1;
   int64_t input_height = 1;
   Rectangle seen;     // The part of the picture that the model gets.
   Rectangle covered;  // The whole input, in the picture's coordinates. With borders, it is larger than `seen`.
+
+  // For a tensor that was not made from a picture: its own pixels are the coordinates.
+  static Placement Identity(InputSize size);
+  // From a place in a map that spans the whole input, and has this size.
+  Point OnPicture(Point point, InputSize map) const;
+  bool Sees(Point point) const;
 };
 
 // `seen` is resized to `width` by `height`, and put at `left` and `top` of the input.

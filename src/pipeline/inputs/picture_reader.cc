@@ -1,6 +1,9 @@
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "base/text.h"
+#include "pipeline/inputs/frame_queue.h"
 #include "pipeline/inputs/picture_preparation.h"
 #include "pipeline/inputs/reader.h"
 #include "runtime/input_shapes.h"
@@ -55,14 +58,22 @@ std::string SizeAdvice(int64_t width, int64_t height, const ReadRequest& request
   throw std::move(error);
 }
 
+// A picture that does not suit the input is still decoded, so that such an error is not taken for damage.
+Picture DecodeFor(const ReadRequest& request, const LazyPicture& picture) {
+  return picture([&](int64_t width, int64_t height) {
+    try {
+      return ShrinkageFor(WantedPictureShape(request), request.recipe.picture)(width, height);
+    } catch (const Error&) {
+      return HUGE_VAL;
+    }
+  });
+}
+
 // Keeping a file to decode again costs less memory than keeping a batch of photos.
-Batch BatchOf(LazyPicture lazy, Item item, const ReadRequest& request) {
+Batch BatchOf(const Picture& picture, LazyPicture lazy, Item item, const ReadRequest& request) {
   const Shape wanted = WantedPictureShape(request);
   const PictureRecipe& recipe = request.recipe.picture;
   const auto for_input = [&] { return request.ForInput(); };
-  const Picture picture = lazy([&](int64_t width, int64_t height) {
-    return InContext(for_input, [&] { return ShrinkageFor(wanted, recipe)(width, height); });
-  });
   item.pixels = [lazy = std::move(lazy)] { return WithEightBits(WithoutAlpha(lazy({}).pixels)).Clone(); };
   std::string summary;
   Batch batch = InContext(for_input, [&] {
@@ -86,7 +97,8 @@ class PictureReader : public Reader {
 
   std::optional<Batch> Next(int64_t /*most_items*/) override {
     if (!picture_) return std::nullopt;
-    return BatchOf(std::exchange(picture_, {}), {.file = request_.path}, request_);
+    const LazyPicture picture = std::exchange(picture_, {});
+    return BatchOf(DecodeFor(request_, picture), picture, {.file = request_.path}, request_);
   }
 
  private:
@@ -96,27 +108,58 @@ class PictureReader : public Reader {
 
 class FrameReader : public Reader {
  public:
-  FrameReader(ReadRequest request, std::unique_ptr<ByteStream> stream, std::unique_ptr<Video> video)
-      : request_(std::move(request)), stream_(std::move(stream)), video_(std::move(video)) {}
+  FrameReader(ReadRequest request, std::unique_ptr<Video> video, bool only_newest)
+      : request_(std::move(request)), video_(std::move(video)), only_newest_(only_newest) {}
 
   Kind kind() const override { return kSteps; }
-  bool is_live() const override { return stream_->is_live(); }
+  bool is_live() const override { return video_->is_live(); }
 
   std::optional<Batch> Next(int64_t /*most_items*/) override {
-    LazyPicture frame = video_->NextFrame();
-    Require(frame || frames_ > 0, "it holds no frames");
-    if (!frame) return std::nullopt;
-    Batch batch = BatchOf(std::move(frame), {.file = request_.path, .frame = frames_}, request_);
-    batch.restarts = frames_++ == 0;
-    request_.quiet = true;
-    return batch;
+    while (std::optional<PreparedFrame> frame = NextPrepared()) {
+      const int64_t before = seen_++;
+      if (!frame->batch) {
+        request_.options.Note("{}: frame {} is skipped: {}", NameOfFile(request_.path), frame->number, frame->damage);
+        ++request_.series.damaged_frames;
+        continue;
+      }
+      if (is_live()) frame->batch->items[0].dropped = std::max<int64_t>(frame->number - before, 0);
+      frame->batch->restarts = !queue_;
+      if (!queue_) {
+        request_.quiet = true;
+        queue_.emplace(
+            *video_, [this](ArrivedFrame next) { return PrepareFrame(std::move(next)); }, only_newest_);
+      }
+      return std::move(frame->batch);
+    }
+    Require(seen_ > 0, "it holds no frames");
+    return std::nullopt;
   }
 
  private:
+  // The first frame is prepared here, because its notes and errors are the caller's.
+  std::optional<PreparedFrame> NextPrepared() {
+    if (queue_) return queue_->Take();
+    std::optional<ArrivedFrame> frame = AwaitFrame(*video_);
+    return frame ? std::optional(PrepareFrame(std::move(*frame))) : std::nullopt;
+  }
+
+  PreparedFrame PrepareFrame(ArrivedFrame frame) const {
+    Picture picture;
+    try {
+      picture = DecodeFor(request_, frame.picture);
+    } catch (const Error& error) {
+      return {frame.number, std::nullopt, error.what()};
+    }
+    Item item{.file = request_.path, .frame = frame.number};
+    if (is_live()) item.time = frame.time;
+    return {frame.number, BatchOf(picture, std::move(frame.picture), std::move(item), request_)};
+  }
+
   ReadRequest request_;
-  std::unique_ptr<ByteStream> stream_;
   std::unique_ptr<Video> video_;
-  int64_t frames_ = 0;
+  bool only_newest_;
+  int64_t seen_ = 0;
+  std::optional<FrameQueue> queue_;
 };
 
 }  // namespace
@@ -126,10 +169,11 @@ std::unique_ptr<Reader> OpenPicture(const ReadRequest& request, LazyPicture pict
   return std::make_unique<PictureReader>(request, std::move(picture));
 }
 
-std::unique_ptr<Reader> OpenFrames(const ReadRequest& request, std::unique_ptr<ByteStream> stream,
-                                   std::unique_ptr<Video> video) {
+std::unique_ptr<Reader> OpenFrames(const ReadRequest& request, std::unique_ptr<Video> video, bool is_camera) {
   request.series.contents.pictures = true;
-  return std::make_unique<FrameReader>(request, std::move(stream), std::move(video));
+  request.series.contents.live_frames = video->is_live();
+  const bool only_newest = video->is_live() && request.options.latest.value_or(is_camera);
+  return std::make_unique<FrameReader>(request, std::move(video), only_newest);
 }
 
 }  // namespace edgeinfer

@@ -9,6 +9,8 @@
 #include "media/sound/decoder.h"
 #include "media/table/table.h"
 #include "media/text/text_file.h"
+#include "media/video/camera.h"
+#include "pipeline/inputs/foreign_formats.h"
 #include "runtime/input_shapes.h"
 
 namespace edgeinfer {
@@ -38,32 +40,6 @@ Tensor OnlyArray(std::vector<NamedTensor> arrays, const std::string& name) {
   return arrays[0].tensor;
 }
 
-void RefuseWellKnownFormats(std::string_view start) {
-  constexpr const char* kAsPicture = "JPEG or PNG";
-  constexpr const char* kWorkbook = "a spreadsheet or another office document";
-  struct Signature {
-    size_t offset;
-    std::string_view bytes;
-    const char* format;
-    const char* remedy;
-  };
-  constexpr Signature kSignatures[] = {
-      {0, "GIF8", "a GIF picture", kAsPicture},        {0, {"II*\0", 4}, "a TIFF picture", kAsPicture},
-      {0, {"MM\0*", 4}, "a TIFF picture", kAsPicture}, {4, "ftyphei", "a HEIC picture", kAsPicture},
-      {4, "ftypavif", "an AVIF picture", kAsPicture},  {4, "ftyp", "an MP4 file", "WAV, MJPEG or Y4M"},
-      {0, "OggS", "an Ogg file", "WAV or FLAC"},       {0, "\xd0\xcf\x11\xe0", kWorkbook, "CSV"}};
-  // In a zip archive, the name of the first member follows a header of 30 bytes.
-  const std::string_view member = start.substr(std::min<size_t>(30, start.size()));
-  for (const std::string_view name : {"[Content_Types].xml", "docProps/", "_rels/", "xl/", "mimetypeapplication"}) {
-    Require(!start.starts_with("PK") || !member.starts_with(name),
-            "it is {}, which edgeinfer does not read; save it as CSV", kWorkbook);
-  }
-  for (const Signature& signature : kSignatures) {
-    Require(!start.substr(std::min(signature.offset, start.size())).starts_with(signature.bytes),
-            "it is {}, which edgeinfer does not read; convert it to {}", signature.format, signature.remedy);
-  }
-}
-
 // The first bytes, without waiting for more than a slow writer of rows may have.
 ByteSpan PeekAtStart(ByteStream& stream) {
   constexpr size_t kSignatureBytes = 18;
@@ -74,14 +50,16 @@ ByteSpan PeekAtStart(ByteStream& stream) {
   return start.first(std::min(start.size(), kEnoughToTell));
 }
 
+bool IsText(ByteSpan start) {
+  return LooksLikeTable(start) || (AsText(start).ends_with('\n') && IsUtf8(AsText(start)));
+}
+
 std::unique_ptr<Reader> OpenByContent(const ReadRequest& request, std::unique_ptr<ByteStream> stream) {
-  if (IsY4m(PeekAtStart(*stream)) || IsMjpeg(*stream)) {
-    std::unique_ptr<Video> video = (IsY4m(stream->Peek(0)) ? OpenY4m : OpenMjpeg)(*stream);
-    return OpenFrames(request, std::move(stream), std::move(video));
-  }
+  if (IsY4m(PeekAtStart(*stream))) return OpenFrames(request, OpenY4m(std::move(stream)));
+  if (IsMjpeg(*stream)) return OpenFrames(request, OpenMjpeg(std::move(stream)));
   const ByteSpan start = PeekAtStart(*stream);
   Require(!start.empty(), "the file is empty");
-  RefuseWellKnownFormats(AsText(start));
+  RefuseForeignFormat(AsText(start), request.path, request.session.source().name());
   if (IsNpy(start)) return OpenArray(request, DecodeNpy(AsBytes(stream->Whole())));
   if (IsNpz(start)) return OpenArray(request, OnlyArray(DecodeNpz(AsBytes(stream->Whole())), request.input().name));
   if (IsPicture(start)) {
@@ -89,12 +67,20 @@ std::unique_ptr<Reader> OpenByContent(const ReadRequest& request, std::unique_pt
       return DecodePicture(AsBytes(*file), shrinkage);
     });
   }
-  Require(HasTableEnding(request.path) || LooksLikeTable(start) ||
-              (stream->is_live() && AsText(start).ends_with('\n') && IsUtf8(AsText(start))),
+  Require(HasTableEnding(request.path) || LooksLikeTable(start) || (stream->is_live() && IsText(start)),
           "its format is not known; inputs can be JPEG, PNG, WebP, BMP, PNM, MJPEG, Y4M, WAV, FLAC, MP3, CSV, TSV, "
-          ".npy, .npz or .pb files, or "
-          "frames and samples with --raw");
+          ".npy, .npz or .pb files, or frames and samples with --raw");
   return OpenTable(request, std::move(stream));
+}
+
+std::unique_ptr<Reader> OpenCameraInput(const ReadRequest& request) {
+  const std::optional<RawFormat>& raw = request.options.raw;
+  const FrameFormat* format = raw ? std::get_if<FrameFormat>(&*raw) : nullptr;
+  request.series.contents.raw = request.series.contents.raw || format != nullptr;
+  return OpenFrames(request,
+                    OpenCamera(OpenCameraDevice(request.path),
+                               format != nullptr ? std::optional(*format) : std::nullopt, request.options.patience()),
+                    /*is_camera=*/true);
 }
 
 std::unique_ptr<Reader> OpenPixels(const ReadRequest& request, const Tensor& pixels) {
@@ -122,10 +108,10 @@ std::string ReadRequest::ForInput() const { return fmt::format("for input '{}' (
 std::unique_ptr<Reader> OpenReader(const ReadRequest& request, const InputInMemory& content) {
   if (const auto* pixels = std::get_if<Tensor>(&content)) return OpenPixels(request, *pixels);
   const PipelineOptions& options = request.options;
+  if (IsCameraPath(request.path)) return OpenCameraInput(request);
   const auto* bytes = std::get_if<std::string>(&content);
-  auto stream = bytes != nullptr
-                    ? std::make_unique<ByteStream>(AsBytes(*bytes))
-                    : std::make_unique<ByteStream>(request.path, [&options] { return options.cancelled(); });
+  auto stream = bytes != nullptr ? std::make_unique<ByteStream>(AsBytes(*bytes))
+                                 : std::make_unique<ByteStream>(request.path, options.patience());
   if (request.inputs.size() > 1) return OpenTable(request, std::move(stream));
   const auto open_sound = [&](const std::optional<SoundFormat>& format) {
     request.series.contents.sound = true;
@@ -133,7 +119,7 @@ std::unique_ptr<Reader> OpenReader(const ReadRequest& request, const InputInMemo
   };
   if (StartsWithSound(*stream)) return open_sound(std::nullopt);
   constexpr size_t kLongestSignature = 12;
-  const bool maybe_raw = options.raw || request.recipe.window;
+  const bool maybe_raw = options.raw || (request.recipe.window && request.recipe.rate);
   const ByteSpan start = maybe_raw ? stream->Peek(kLongestSignature) : PeekAtStart(*stream);
   // Other inputs may have files beside the raw one. No pipe is probed for them, as its bytes could be anything.
   if (options.raw && !IsY4m(start) &&
@@ -141,15 +127,20 @@ std::unique_ptr<Reader> OpenReader(const ReadRequest& request, const InputInMemo
     request.series.contents.raw = true;
     const auto* frames = std::get_if<FrameFormat>(&*options.raw);
     if (frames == nullptr) return open_sound(std::get<SoundFormat>(*options.raw));
-    std::unique_ptr<Video> video = OpenRawVideo(*stream, *frames);
-    return OpenFrames(request, std::move(stream), std::move(video));
+    return OpenFrames(request, OpenRawVideo(std::move(stream), *frames));
   }
-  if (stream->is_live() && request.recipe.window && !IsNpy(start)) {
+  const bool is_rows = !request.recipe.rate && HasRowWindow(request) && IsText(start);
+  if (stream->is_live() && request.recipe.window && !IsNpy(start) && !is_rows) {
     Require(request.recipe.rate.has_value(), "it has no WAV header; name its format, as in --raw s16le:16000");
     request.Tell("it has no WAV header, so it is taken for 16-bit mono (change with --raw)");
     return open_sound(SoundFormat{.rate = *request.recipe.rate});
   }
   return OpenByContent(request, std::move(stream));
+}
+
+bool HasRowWindow(const ReadRequest& request) {
+  const Recipe& recipe = request.recipe;
+  return request.options.recipe.window || (recipe.window && !recipe.rate && recipe.version > 1);
 }
 
 bool HasTableEnding(const std::string& path) {

@@ -18,9 +18,11 @@ namespace edgeinfer {
 // Where one entry of a batch came from.
 struct Item {
   std::string file;
-  std::optional<int64_t> line;   // Of a table.
-  std::optional<int64_t> frame;  // Of a video, from 0.
-  std::optional<double> start;   // In seconds: the sound that is new in this window.
+  std::optional<int64_t> line;     // Of a table.
+  std::optional<int64_t> frame;    // Of a video, from 0.
+  std::optional<double> time;      // Of a live frame: when it arrived, in seconds since 1970.
+  std::optional<int64_t> dropped;  // The frames before it that were passed over for newer ones.
+  std::optional<double> start;     // In seconds: the sound that is new in this window.
   std::optional<double> end;
   std::optional<Placement> placement;
   std::function<Tensor()> pixels;  // At full size, to draw on.
@@ -49,11 +51,13 @@ struct InputContents {
   bool sound = false;
   bool tables = false;
   bool raw = false;
+  bool live_frames = false;
 };
 
 // What the files of a command leave for those after them.
 struct SeriesState {
   InputContents contents;
+  int64_t damaged_frames = 0;
   std::vector<std::string> column_names;  // Those in use, from the first table of a series that had a header.
   std::optional<int64_t> first_rate;      // Of the first sound.
 };
@@ -93,6 +97,9 @@ struct ReadRequest {
 // Recognizes the file by its content. Errors do not name it; callers do.
 std::unique_ptr<Reader> OpenReader(const ReadRequest& request, const InputInMemory& content = {});
 
+// Whether --window steps through a table's rows. A stored window with a rate, or of version 1, is for sound alone.
+bool HasRowWindow(const ReadRequest& request);
+
 bool HasTableEnding(const std::string& path);
 
 // Rounds float64, which NumPy makes unless it is told otherwise, to the input's float type.
@@ -101,8 +108,7 @@ Tensor NarrowedFor(const InputInfo& input, const Tensor& tensor, const std::stri
 
 // The kinds that OpenReader() chooses from.
 std::unique_ptr<Reader> OpenPicture(const ReadRequest& request, LazyPicture picture);
-std::unique_ptr<Reader> OpenFrames(const ReadRequest& request, std::unique_ptr<ByteStream> stream,
-                                   std::unique_ptr<Video> video);
+std::unique_ptr<Reader> OpenFrames(const ReadRequest& request, std::unique_ptr<Video> video, bool is_camera = false);
 // Without a `format`, the stream starts with a WAV, FLAC or MP3 header.
 std::unique_ptr<Reader> OpenSound(const ReadRequest& request, std::unique_ptr<ByteStream> stream,
                                   std::optional<SoundFormat> format);

@@ -6,7 +6,7 @@
 #include "media/table/table_values.h"
 #include "media/text/text_file.h"
 #include "pipeline/batch_axis.h"
-#include "pipeline/inputs/reader.h"
+#include "pipeline/inputs/row_windows.h"
 #include "runtime/input_shapes.h"
 
 namespace edgeinfer {
@@ -86,7 +86,7 @@ class TableReader : public Reader {
       : path_(request.path), stream_(std::move(stream)), table_(*stream_, HintsFor(request)) {
     for (const InputInfo* input : request.inputs) AddInput(request, *input);
     position_matters_ =
-        whole_ || !request.recipe.state.empty() ||
+        whole_ || HasRowWindow(request) || !request.recipe.state.empty() ||
         (parts_.size() == 1 && parts_[0].row_shape.size() == 1 && parts_[0].dtype != DType::kString && batched_);
     const int64_t left_out = static_cast<int64_t>(table_.form().column_count) - cells_per_row_;
     request.Tell(table_.Summary() + (left_out > 0 ? fmt::format("; {} column(s) are left out", left_out) : ""));
@@ -146,11 +146,11 @@ class TableReader : public Reader {
     ReadRequest single = request;
     single.inputs = {&input};
     const std::vector<size_t> columns = by_name ? table_.FindColumns({&input.name, 1}) : ChooseColumns(table_, request);
-    const RowShape shape =
-        InContext([&] { return fmt::format("line {}, {}", table_.form().first_line, single.ForInput()); },
-                  [&] {
-                    return ShapeOfRow(single.WantedShape({-1, -1}), std::ssize(columns));
-                  });
+    const RowShape shape = InContext(
+        [&] { return fmt::format("line {}, {}", table_.form().first_line, single.ForInput()); },
+        [&] {
+          return ShapeOfRow(HasRowWindow(request) ? Shape{-1, -1} : single.WantedShape({-1, -1}), std::ssize(columns));
+        });
     parts_.push_back({TableValues(table_, columns, single.dtype()), single.dtype(), shape.shape});
     whole_ = whole_ || shape.whole_table;
     batched_ = batched_ && shape.batched;
@@ -179,7 +179,11 @@ class TableReader : public Reader {
 
 std::unique_ptr<Reader> OpenTable(const ReadRequest& request, std::unique_ptr<ByteStream> stream) {
   request.series.contents.tables = true;
-  return std::make_unique<TableReader>(request, std::move(stream));
+  Require(HasRowWindow(request) || !request.options.recipe.hop, "--hop needs --window");
+  Require(!HasRowWindow(request) || request.inputs.size() == 1,
+          "--window needs a table that fills one input; give the others by name");
+  auto rows = std::make_unique<TableReader>(request, std::move(stream));
+  return HasRowWindow(request) ? OpenRowWindows(request, std::move(rows)) : std::move(rows);
 }
 
 }  // namespace edgeinfer

@@ -45,6 +45,15 @@ std::vector<int64_t> ReadSize(std::string_view text) {
   return {*height, *width};
 }
 
+// "[17, 3]"
+void ReadKeypointShape(std::string_view text, DetectorHead& head) {
+  const JsonValue shape = ParsePythonLiteral(text);
+  Require(shape.items.size() == 2, "{} is not a count and a width", Quoted(text));
+  head.keypoints = ParseNumber<uint16_t>(shape.items[0].text).value_or(0);
+  head.keypoint_width = ParseNumber<uint16_t>(shape.items[1].text).value_or(0);
+  Require(head.keypoint_width == 2 || head.keypoint_width == 3, "a key point must have 2 or 3 values");
+}
+
 void ReadUltralyticsKeys(const Metadata& metadata, size_t output_rank, Recipe& recipe) {
   const std::string_view names = Find(metadata, "names");
   const std::string_view size = Find(metadata, "imgsz");
@@ -59,6 +68,7 @@ void ReadUltralyticsKeys(const Metadata& metadata, size_t output_rank, Recipe& r
   if (!picture.normalization) picture.normalization = Normalization::kByType;
   picture.fit = task == "classify" ? Fit::kCrop : Fit::kLetterbox;
   if (task == "semantic") recipe.decode = Decoding::kMask;
+  if (task == "depth") recipe.decode = Decoding::kDepth;
   if (!is_yolov5 && task != "detect" && task != "segment" && task != "pose" && task != "obb") return;
 
   const bool suppressed =
@@ -76,6 +86,8 @@ void ReadUltralyticsKeys(const Metadata& metadata, size_t output_rank, Recipe& r
                  : is_yolov5     ? DetectorHead::kUnknown
                                  : DetectorHead::kYolo,
                  std::ssize(recipe.labels)};
+  if (const std::string_view shape = Find(metadata, "kpt_shape"); task == "pose" && !shape.empty())
+    InContext([] { return "kpt_shape"; }, [&] { ReadKeypointShape(shape, recipe.head); });
 }
 
 }  // namespace

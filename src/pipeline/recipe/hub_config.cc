@@ -193,10 +193,22 @@ class ImageProcessor {
   PictureRecipe recipe_;
 };
 
+// By the name of the model's class, such as "DetrForObjectDetection".
+std::optional<Decoding> DecodingOf(const JsonValue& config) {
+  const JsonValue* classes = config.Find("architectures");
+  const std::string name = classes != nullptr && !classes->items.empty() ? classes->items[0].text : "";
+  const std::string family = name.substr(0, name.find("For"));
+  if (name.ends_with("ForDepthEstimation")) return Decoding::kDepth;
+  if (name.ends_with("ForSemanticSegmentation")) return Decoding::kMask;
+  if (family == "Owlv2" || family == "OwlViT" || family == "GroundingDino" || !name.ends_with("ForObjectDetection"))
+    return std::nullopt;
+  return family == "Detr" || family == "TableTransformer" || family == "Yolos" ? Decoding::kDetr : Decoding::kRtDetr;
+}
+
 }  // namespace
 
 Recipe RecipeFromModelConfig(const JsonValue& config) {
-  Recipe recipe;
+  Recipe recipe{.decode = DecodingOf(config)};
   // The first files of timm had these keys at the top.
   const JsonValue* timm = config.Find("architecture") != nullptr ? &config : nullptr;
   if (const JsonValue* inner = config.Find("pretrained_cfg")) timm = inner;

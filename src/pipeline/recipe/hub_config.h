@@ -7,7 +7,7 @@
 
 namespace edgeinfer {
 
-// config.json: the labels of either library, and timm's preparation.
+// config.json: the labels of either library, timm's preparation, and the task of a Transformers model.
 Recipe RecipeFromModelConfig(const JsonValue& config);
 
 // preprocessor_config.json: an image processor's preparation, or the sampling rate of sound.

@@ -35,6 +35,8 @@ void ForEachFlag(const Visit& visit, Recipes&... recipes) {
   visit("inputs", recipes.inputs...);
   visit("columns", recipes.columns...);
   visit("top", recipes.top...);
+  visit("probabilities", recipes.probabilities...);
+  visit("classes", recipes.classes...);
   visit("decode", recipes.decode...);
   visit("threshold", recipes.threshold...);
   visit("iou", recipes.iou...);

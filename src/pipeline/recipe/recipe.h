@@ -1,4 +1,4 @@
-// What a model needs around it, from a file to an answer. docs/answers.md describes the stored form.
+// What a model needs around it, from a file to an answer. docs/recipes.md describes the stored form.
 #pragma once
 
 #include <array>
@@ -15,15 +15,30 @@ namespace edgeinfer {
 inline constexpr std::string_view kRecipeKey = "edgeinfer.recipe";
 inline constexpr int64_t kRecipeVersion = 2;
 
-enum class Decoding { kBoxes, kYolov5, kYolov8, kYolov10, kCtc, kMask };
+enum class Decoding {
+  kBoxes,
+  kYolov5,
+  kYolov8,
+  kYolov10,
+  kYolox,
+  kNanoDet,
+  kFastestDet,
+  kYuNet,
+  kDetr,
+  kRtDetr,
+  kCtc,
+  kMask,
+  kDepth
+};
 
 // As flags and recipes spell the enumerators, in their order.
 inline constexpr std::array<std::string_view, 5> kNormalizationNames = {"imagenet", "unit", "signed", "raw", "by-type"};
 inline constexpr size_t kNormalizationPresets = 4;  // Those that --normalize offers.
 inline constexpr std::array<std::string_view, 4> kFitNames = {"stretch", "crop", "letterbox", "pad"};
 inline constexpr std::array<std::string_view, 4> kFilterNames = {"nearest", "bilinear", "bicubic", "lanczos"};
-inline constexpr std::array<std::string_view, 6> kDecodingNames = {"boxes",   "yolov5", "yolov8",
-                                                                   "yolov10", "ctc",    "mask"};
+inline constexpr std::array<std::string_view, 13> kDecodingNames = {
+    "boxes", "yolov5", "yolov8", "yolov10", "yolox", "nanodet", "fastestdet",
+    "yunet", "detr",   "rtdetr", "ctc",     "mask",  "depth"};
 
 // What an exporter's metadata says about the rows of a detector's output.
 struct DetectorHead {
@@ -35,6 +50,8 @@ struct DetectorHead {
   };
   Kind kind = kUnknown;
   int64_t class_count = 0;
+  int64_t keypoints = 0;
+  int64_t keypoint_width = 0;  // x, y, and perhaps a score.
 };
 
 // Each stored member is a flag or comes from the files beside the model, and is empty where that is not given.
@@ -50,6 +67,8 @@ struct Recipe {
 
   Labels labels;
   std::optional<int64_t> top;
+  std::optional<bool> probabilities;
+  std::vector<std::string> classes;
   std::optional<Decoding> decode;
   std::optional<double> threshold;
   std::optional<double> iou;

@@ -22,7 +22,7 @@ make_seeds() {
   mkdir -p "$written/cpp"
   for program in build/host/tests/*_tests; do EDGEINFER_KEEP_MODELS=$written/cpp "$program" --gtest_brief=1 >&2; done
   "$python" -m pytest tests/cli/test_{exporters,optimize}.py --basetemp "$written/cli" -k 'not standard_right' >&2
-  "$python" scripts/fuzz_seeds.py "$work/seeds" "$written" examples tests/cases
+  "$python" scripts/fuzz_seeds.py "$work/seeds" "$written" examples tests/cases "$("$python" tests/support/onnx_suite.py)"
   rm -rf "$written"
 }
 

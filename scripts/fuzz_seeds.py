@@ -120,7 +120,7 @@ def texts() -> Iterator[bytes]:
 
 def main() -> None:
     seeds, *folders = map(Path, sys.argv[1:])
-    all_models = list(models([*folders, Path(onnx.__file__).parent / "backend/test/data"]))
+    all_models = list(models(folders))
     data = [*sounds(), *tensors(), *texts()]
     for target, files in {"model": all_models, "graph": all_models, "pictures": list(pictures()), "data": data}.items():
         (seeds / target).mkdir(parents=True, exist_ok=True)

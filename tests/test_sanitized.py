@@ -2,8 +2,8 @@
 
 import pytest
 
-from support.cases import ONNX_CASES
 from support.gtest import FOLDERS, passed_tests, written_tests
+from support.onnx_suite import onnx_suite
 from support.program import CASES, EXAMPLE, Program, real_models
 
 LEVELS = ["none", "all"]
@@ -41,8 +41,8 @@ def test_invalid_models():
 @pytest.mark.parametrize("level", LEVELS)
 def test_onnx_operator_cases(level):
     """test_backend_suite.py says which may fail. Here the unsupported ones, too, must only be refused."""
-    report = Program("sanitize")("test", ONNX_CASES / "node", "--opt", level, status=1).stdout
-    assert report.count("PASS ") > 1400
+    report = Program("sanitize")("test", onnx_suite() / "node", "--opt", level, status=1).stdout
+    assert report.count("PASS ") > 2000
 
 
 @pytest.mark.full

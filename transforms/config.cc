@@ -61,7 +61,8 @@ void CheckList(const char* field, const Entry (&entries)[kCapacity], uint32_t co
 
 void Check(const ei_transform_config& config) {
   Require(config.level <= EI_LEVEL_NONE, "level {} is unknown", config.level);
-  Require((config.flags & ~EI_FLAG_FREEZE_INITIALIZERS) == 0, "flags {:#x} has reserved bits set", config.flags);
+  Require((config.flags & ~(EI_FLAG_FREEZE_INITIALIZERS | EI_FLAG_BUDGET_PER_NODE)) == 0,
+          "flags {:#x} has reserved bits set", config.flags);
   Require(config.growth_budget >= 0, "growth_budget is negative");
   CheckList("dim_overrides", config.dim_overrides, config.dim_override_count);
   CheckList("input_shapes", config.input_shapes, config.input_shape_count);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -44,6 +45,7 @@ class PassContext {
   bool changed = false;
   // How many more bytes the model may gain. What rewrites free is credited.
   int64_t spare_bytes = 0;
+  std::optional<int64_t> spare_bytes_per_rewrite;  // Takes its place.
 
  private:
   static void Count(TransformReport::Tally& tally, std::string subject);

@@ -1,5 +1,7 @@
 #include "transforms/free_dimensions.h"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -96,7 +98,9 @@ void OverrideFreeDimensions(Graph& graph, const TransformConfig& config) {
   for (const ei_dim_override& entry : config.dim_overrides()) {
     bool found = false;
     for (DeclaredDim* dim : of_inputs) {
-      if ((entry.kind == EI_DIM_BY_NAME ? dim->name : dim->denotation) != entry.name) continue;
+      // ONNX Runtime compares denotations in any case.
+      if (entry.kind == EI_DIM_BY_NAME ? dim->name != entry.name : strcasecmp(dim->denotation.c_str(), entry.name) != 0)
+        continue;
       Fix(*dim, entry.value);
       found = true;
     }
@@ -124,7 +128,7 @@ void DeclareInferredOutputs(Graph& graph) {
   for (size_t k = 0; k < graph.outputs().size(); ++k) {
     const TensorType& type = graph.outputs()[k]->type;
     ValueInfo& info = graph.output_infos[k];
-    if (!info.is_tensor || type.dtype == DType::kSequence) continue;
+    if (!info.is_tensor || kContainers.contains(type.dtype)) continue;
     if (info.dtype == DType::kUndefined) info.dtype = type.dtype;
     if (!type.shape) continue;
     if (!info.shape || info.shape->size() != type.shape->size()) info.shape.emplace(type.shape->size());

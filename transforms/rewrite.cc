@@ -22,7 +22,7 @@ bool Rewrite::CanAfford(int64_t bytes) const {
       if (input != nullptr && input->constant() != nullptr && input->uses().size() == 1) freed += StoredSize(*input);
     }
   }
-  return bytes <= freed || bytes - freed <= context_.spare_bytes;
+  return bytes <= freed || bytes - freed <= context_.spare_bytes_per_rewrite.value_or(context_.spare_bytes);
 }
 
 const Operator& Rewrite::Parsed(const Node& matched) { return *parsed_.emplace_back(ParseOperator(matched)); }

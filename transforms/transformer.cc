@@ -51,6 +51,7 @@ void RunPasses(PassContext& context, const TransformConfig& config) {
   }
   const int64_t size = StoredSize(graph);
   const int64_t size_limit = size + GrowthBudget(config, context.purpose, size);
+  if ((config.fields().flags & EI_FLAG_BUDGET_PER_NODE) != 0) context.spare_bytes_per_rewrite = size_limit - size;
   Driver driver(context, passes);
   context.changed = true;
   for (int round = 0; context.changed && round < kMostRounds; ++round) {

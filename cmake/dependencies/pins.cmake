@@ -60,3 +60,6 @@ pin(miniaudio m/miniaudio/miniaudio_0.11.22+dfsg.orig.tar.gz
 pin(speexdsp s/speexdsp/speexdsp_1.2.1.orig.tar.gz
     8c777343e4a6399569c72abc38a95b24db56882c83dbdb6c6424a5f4aeb54d3d
     https://github.com/xiph/speexdsp 1b28a0f61bc31162979e1f26f3981fc3637095c8)
+pin(pcre2 p/pcre2/pcre2_10.42.orig.tar.gz
+    c33b418e3b936ee3153de2c61cc638e7e4fe3156022a5c77d0711bcbb9d64f1f
+    https://github.com/PCRE2Project/pcre2 52c08847921a324c804cabf2814549f50bce1265)

@@ -26,6 +26,8 @@
 
 /* Initializers that are also inputs become constants in a saved model. */
 #define EI_FLAG_FREEZE_INITIALIZERS 1U
+/* growth_budget limits what each folded node adds, and not all of them together. */
+#define EI_FLAG_BUDGET_PER_NODE 2U
 
 #define EI_DIM_BY_NAME 0
 #define EI_DIM_BY_DENOTATION 1

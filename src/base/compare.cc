@@ -10,7 +10,8 @@ bool Passes(const Tensor& got, const Tensor& want, int64_t i, const Tolerance& t
   const size_t size = want.element_size();
   if (std::memcmp(got.bytes() + static_cast<size_t>(i) * size, want.bytes() + static_cast<size_t>(i) * size, size) == 0)
     return true;
-  if (!IsFloat(want.dtype()) && !(tolerance.covers_integers && kIntegers.contains(want.dtype()))) return false;
+  const bool is_real = (kFloats | kSmallFloats).contains(want.dtype());
+  if (!is_real && !(tolerance.covers_integers && kIntegers.contains(want.dtype()))) return false;
   const double a = got.Real(i);
   const double b = want.Real(i);
   if (!std::isfinite(b)) return std::isnan(b) && std::isnan(a);
@@ -19,8 +20,8 @@ bool Passes(const Tensor& got, const Tensor& want, int64_t i, const Tolerance& t
 
 std::string Show(const Tensor& tensor, int64_t i) {
   if (tensor.dtype() == DType::kString) return fmt::format("'{}'", tensor.Text(i));
-  if (!kArithmetic.contains(tensor.dtype())) return "other bits";
-  return IsFloat(tensor.dtype()) ? fmt::format("{:.8g}", tensor.Real(i)) : std::to_string(tensor.Integer(i));
+  if ((kFloats | kSmallFloats).contains(tensor.dtype())) return fmt::format("{:.8g}", tensor.Real(i));
+  return kArithmetic.contains(tensor.dtype()) ? std::to_string(tensor.Integer(i)) : "other bits";
 }
 
 }  // namespace

@@ -14,13 +14,14 @@ struct Traits {
 };
 
 // A string element is a handle (see string_pool.h).
-constexpr std::array<Traits, 28> kTraits = {{
+constexpr std::array<Traits, 31> kTraits = {{
     {"undefined", 8},      {"float32", 32},  {"uint8", 8},        {"int8", 8},           {"uint16", 16},
     {"int16", 16},         {"int32", 32},    {"int64", 64},       {"string", 32},        {"bool", 8},
     {"float16", 16},       {"float64", 64},  {"uint32", 32},      {"uint64", 64},        {"complex64", 64},
     {"complex128", 128},   {"bfloat16", 16}, {"float8e4m3fn", 8}, {"float8e4m3fnuz", 8}, {"float8e5m2", 8},
     {"float8e5m2fnuz", 8}, {"uint4", 4},     {"int4", 4},         {"float4e2m1", 4},     {"float8e8m0", 8},
-    {"uint2", 2},          {"int2", 2},      {"sequence", 8},
+    {"uint2", 2},          {"int2", 2},      {"float6e2m3", 6},   {"float6e3m2", 6},     {"sequence", 8},
+    {"optional", 8},
 }};
 
 }  // namespace

@@ -36,7 +36,11 @@ enum class DType : uint8_t {
   kFloat8E8m0,
   kUint2,
   kInt2,
-  kSequence,  // Not one of ONNX's: a list of tensors (see Tensor::Sequence).
+  kFloat6E2m3,
+  kFloat6E3m2,
+  // Not ONNX's:
+  kSequence,  // A list of tensors (see Tensor::Sequence). A map is a list of two: its keys and its values.
+  kOptional,  // A value that may be absent. In a run, only an absent one has this type (see Tensor::Nothing).
 };
 
 DType DTypeFromOnnx(int64_t code);
@@ -71,9 +75,13 @@ inline constexpr DTypeSet kIntegers = kSigned | kUnsigned;
 inline constexpr DTypeSet kNumbers = kFloats | kIntegers;
 inline constexpr DTypeSet kBools = {DType::kBool};
 inline constexpr DTypeSet kSubByteIntegers = {DType::kInt4, DType::kUint4, DType::kInt2, DType::kUint2};
-// The types whose elements Tensor can read and write as numbers.
 inline constexpr DTypeSet kArithmetic = kNumbers | kBools | kSubByteIntegers;
-inline constexpr DTypeSet kAnyType = kArithmetic | DTypeSet{DType::kString};
+// Only for storage: they can be moved, cast, quantized to and dequantized.
+inline constexpr DTypeSet kSmallFloats = {DType::kFloat8E4m3fn,   DType::kFloat8E4m3fnuz, DType::kFloat8E5m2,
+                                          DType::kFloat8E5m2fnuz, DType::kFloat8E8m0,     DType::kFloat6E2m3,
+                                          DType::kFloat6E3m2,     DType::kFloat4E2m1};
+inline constexpr DTypeSet kAnyType = kArithmetic | kSmallFloats | DTypeSet{DType::kString};
+inline constexpr DTypeSet kContainers = {DType::kSequence, DType::kOptional};
 
 inline bool IsFloat(DType dtype) { return kFloats.contains(dtype); }
 

@@ -7,10 +7,13 @@
 #include "base/checked.h"
 #include "base/float16.h"
 #include "base/memory.h"
+#include "base/small_floats.h"
 #include "base/string_pool.h"
 
 namespace edgeinfer {
 namespace {
+
+bool HoldsReals(DType dtype) { return (kFloats | kSmallFloats).contains(dtype); }
 
 // Defined for every input, unlike a plain cast: NaN gives 0, and the ends saturate.
 int64_t Truncate(double value) {
@@ -116,6 +119,7 @@ double Tensor::Real(int64_t i) const {
     case DType::kUint64:
       return static_cast<double>(data<uint64_t>()[i]);
     default:
+      if (kSmallFloats.contains(dtype_)) return SmallFloatToDouble(dtype_, data<uint8_t>()[i]);
       return static_cast<double>(Integer(i));
   }
 }
@@ -144,7 +148,7 @@ int64_t Tensor::Integer(int64_t i) const {
     case DType::kInt64:
       return data<int64_t>()[i];
     default:
-      Require(IsFloat(dtype_), "{} elements cannot be read as numbers", dtype_);
+      Require(HoldsReals(dtype_), "{} elements cannot be read as numbers", dtype_);
       return Truncate(Real(i));
   }
 }
@@ -171,7 +175,8 @@ void Tensor::SetReal(int64_t i, double value) {
       SetInteger(i, value >= 0x1p63 ? std::min<int64_t>(Truncate(value - 0x1p64), -1) : Truncate(value));
       break;
     default:
-      SetInteger(i, Truncate(value));
+      if (!kSmallFloats.contains(dtype_)) return SetInteger(i, Truncate(value));
+      data<uint8_t>()[i] = DoubleToSmallFloat(dtype_, value);
   }
 }
 
@@ -205,7 +210,7 @@ void Tensor::SetInteger(int64_t i, int64_t value) {
       data<int64_t>()[i] = value;
       break;
     default:
-      Require(IsFloat(dtype_), "{} elements cannot be written as numbers", dtype_);
+      Require(HoldsReals(dtype_), "{} elements cannot be written as numbers", dtype_);
       SetReal(i, static_cast<double>(value));
   }
 }
@@ -259,7 +264,7 @@ void Tensor::CopyFrom(const Tensor& other) {
 
 void Tensor::ConvertFrom(const Tensor& other) {
   if (other.dtype_ == dtype_) return CopyFrom(other);
-  const bool through_reals = IsFloat(other.dtype_) || IsFloat(dtype_);
+  const bool through_reals = HoldsReals(other.dtype_) || HoldsReals(dtype_);
   for (int64_t i = 0; i < count_; ++i) through_reals ? SetReal(i, other.Real(i)) : SetInteger(i, other.Integer(i));
 }
 
@@ -268,6 +273,7 @@ bool Tensor::operator==(const Tensor& other) const {
 }
 
 void AppendFlattened(std::vector<NamedTensor>& tensors, const std::string& name, const Tensor& value) {
+  if (value.dtype() == DType::kOptional) return;
   if (value.dtype() != DType::kSequence) return tensors.push_back({name, value});
   for (size_t i = 0; i < value.items().size(); ++i)
     tensors.push_back({fmt::format("{}[{}]", name, i), value.items()[i]});

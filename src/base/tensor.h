@@ -31,6 +31,8 @@ class Tensor {
   // A sequence has the shape [its length], and no elements other than items(). It is never modified.
   static Tensor Sequence(std::vector<Tensor> items);
   const std::vector<Tensor>& items() const { return *data<std::vector<Tensor>>(); }
+  // An optional without a value.
+  static Tensor Nothing() { return {DType::kOptional, {0}}; }
 
   bool defined() const { return dtype_ != DType::kUndefined; }
   bool has_data() const { return memory_ != nullptr; }
@@ -56,7 +58,7 @@ class Tensor {
   const std::shared_ptr<std::byte>& memory() const { return memory_; }
   void set_memory(std::shared_ptr<std::byte> memory) { memory_ = std::move(memory); }
 
-  // Element access for any arithmetic type. It is slow, and lets one reference kernel serve every type.
+  // Element access for any type of number. It is slow, and lets one reference kernel serve every type.
   // Integer() returns the bits of a uint64. Storing rounds floats to nearest, truncates a real that goes into an
   // integer, and wraps an integer that does not fit.
   double Real(int64_t i) const;
@@ -101,7 +103,7 @@ struct NamedTensor {
   Tensor tensor;
 };
 
-// Appends `value`, or the items of a sequence as "name[0]", "name[1]" and so on.
+// Appends `value`, or the items of a sequence as "name[0]", "name[1]" and so on. An empty optional adds nothing.
 void AppendFlattened(std::vector<NamedTensor>& tensors, const std::string& name, const Tensor& value);
 
 // A node's inputs or outputs. An omitted optional one is a null entry, or past the end.

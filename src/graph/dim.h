@@ -66,7 +66,7 @@ Dims Broadcast(const Dims& a, const Dims& b);
 struct TensorType {
   DType dtype = DType::kUndefined;
   std::optional<Dims> shape;             // Empty while even the rank is unknown, and for a sequence.
-  DType item_dtype = DType::kUndefined;  // Of a sequence.
+  DType item_dtype = DType::kUndefined;  // Of a sequence, a map's values, or what an optional holds.
 
   std::optional<size_t> rank() const { return shape ? std::optional(shape->size()) : std::nullopt; }
   std::optional<Shape> StaticShape() const;

@@ -14,7 +14,7 @@ namespace edgeinfer {
 // Domain to version. Standard ONNX is the empty domain.
 using Opsets = std::map<std::string, int64_t>;
 
-inline constexpr int64_t kNewestOpset = 26;
+inline constexpr int64_t kNewestOpset = 29;
 // For standard nodes that we add to a model that imports only other domains.
 inline constexpr int64_t kFallbackOpset = 13;
 // How deep subgraphs and function calls may nest. It bounds all recursion over a model.

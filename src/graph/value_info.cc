@@ -4,8 +4,12 @@
 
 namespace edgeinfer {
 
-std::string ToString(const ValueInfo& info) {
-  if (!info.is_tensor) return "not a tensor";
+namespace {
+
+std::string DescribeContent(const ValueInfo& info) {
+  if (info.is_map()) return fmt::format("map of {} to {}", info.key_dtype, info.item_dtype);
+  if (info.dtype == DType::kSequence) return fmt::format("sequence of {}", info.item_dtype);
+  if (!info.is_tensor && info.dtype == DType::kUndefined) return "not a tensor";
   if (!info.shape) return ToString(info.dtype);
   std::vector<std::string> dims;
   for (const DeclaredDim& dim : *info.shape) {
@@ -13,5 +17,9 @@ std::string ToString(const ValueInfo& info) {
   }
   return fmt::format("{} [{}]", info.dtype, Join(dims, ","));
 }
+
+}  // namespace
+
+std::string ToString(const ValueInfo& info) { return (info.is_optional ? "optional " : "") + DescribeContent(info); }
 
 }  // namespace edgeinfer

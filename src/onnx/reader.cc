@@ -328,6 +328,25 @@ class ModelReader {
   int64_t node_count_ = 0;
 };
 
+// SequenceProto and OptionalProto begin as OperatorSetIdProto does, with a string and an integer, so its class serves.
+NamedTensor DecodeValue(SourceReader& reader, ByteRange bytes, bool is_optional, bool is_sequence) {
+  constexpr int kTensorField = 3;
+  constexpr int kSequenceField = 5;
+  if (!is_optional && !is_sequence) {
+    StoredTensor stored;
+    TensorDecoder(reader).Decode(bytes, stored);
+    return {stored.name, stored.tensor};
+  }
+  onnx::OperatorSetIdProto head;
+  std::vector<Tensor> items;
+  for (const WireField& field : ParseExcept(reader, bytes, {kTensorField, kSequenceField}, head)) {
+    Require(is_optional || field.number == kTensorField, "a sequence of sequences is not supported");
+    items.push_back(DecodeValue(reader, field.bytes, false, field.number == kSequenceField).tensor);
+  }
+  if (!is_optional) return {head.domain(), Tensor::Sequence(std::move(items))};
+  return {head.domain(), items.empty() ? Tensor::Nothing() : items.back()};
+}
+
 // A file that changes while it is read may look damaged, or may not. Either way, the change is what to report.
 template <typename Read>
 auto ReadOneVersion(const ModelSource& source, const Read& read) {
@@ -351,11 +370,11 @@ Model ReadModel(const ModelSource& source, std::vector<std::string>& problems, R
   });
 }
 
-NamedTensor ReadTensorProto(const ModelSource& source) {
-  return ReadOneVersion(source, [](SourceReader& reader) {
-    StoredTensor stored;
-    TensorDecoder(reader).Decode(reader.whole(), stored);
-    return NamedTensor{stored.name, stored.tensor};
+NamedTensor ReadTensorProto(const ModelSource& source) { return ReadValueProto(source, {}); }
+
+NamedTensor ReadValueProto(const ModelSource& source, const ValueInfo& declared) {
+  return ReadOneVersion(source, [&](SourceReader& reader) {
+    return DecodeValue(reader, reader.whole(), declared.is_optional, declared.dtype == DType::kSequence);
   });
 }
 

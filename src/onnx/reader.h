@@ -20,4 +20,7 @@ Model ReadModel(const ModelSource& source, std::vector<std::string>& problems, R
 // Reads a serialized TensorProto (a .pb file).
 NamedTensor ReadTensorProto(const ModelSource& source);
 
+// Reads a TensorProto, SequenceProto or OptionalProto. The bytes do not say which, so `declared` must.
+NamedTensor ReadValueProto(const ModelSource& source, const ValueInfo& declared);
+
 }  // namespace edgeinfer

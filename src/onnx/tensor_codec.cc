@@ -32,7 +32,10 @@ Tensor FromRaw(const Tensor& layout, int64_t size, const std::function<void(std:
   const int sign = is_signed ? 1 << (bits - 1) : 0;
   // Backwards, so that no packed byte is overwritten before it has been read.
   for (int64_t i = tensor.count(); i-- > 0;) {
-    const int value = static_cast<int>(raw[static_cast<size_t>(i * bits / 8)]) >> (i * bits % 8) & ((1 << bits) - 1);
+    // An element of 6 bits may end in the next byte.
+    const auto first = static_cast<int>(raw[static_cast<size_t>(i * bits / 8)]);
+    const auto last = static_cast<int>(raw[static_cast<size_t>((i * bits + bits - 1) / 8)]);
+    const int value = (last << 8 | first) >> (i * bits % 8) & ((1 << bits) - 1);
     tensor.data<int8_t>()[i] = static_cast<int8_t>((value ^ sign) - sign);
   }
   return tensor;
@@ -60,6 +63,11 @@ Tensor FromTypedField(const Tensor& layout, const onnx::TensorProto& proto) {
     case DType::kUint32:
     case DType::kUint64:
       return FromField(layout, proto.uint64_data());
+    case DType::kFloat6E2m3:
+    case DType::kFloat6E3m2: {
+      const Tensor codes = FromField(Tensor(DType::kUint8, layout.shape(), nullptr), proto.int32_data());
+      return {layout.dtype(), layout.shape(), codes.memory()};
+    }
     case DType::kString:
       break;
     default:
@@ -185,8 +193,9 @@ Tensor RawPayload(const Tensor& tensor) {
   if (bits >= 8) return tensor;
   Tensor packed = Tensor::Zeros(DType::kUint8, {StoredBytes(tensor)});
   for (int64_t i = 0; i < tensor.count(); ++i) {
-    const int value = tensor.data<uint8_t>()[i] & ((1 << bits) - 1);
-    packed.data<uint8_t>()[i * bits / 8] |= static_cast<uint8_t>(value << (i * bits % 8));
+    const int shifted = (tensor.data<uint8_t>()[i] & ((1 << bits) - 1)) << (i * bits % 8);
+    packed.data<uint8_t>()[i * bits / 8] |= static_cast<uint8_t>(shifted);
+    packed.data<uint8_t>()[(i * bits + bits - 1) / 8] |= static_cast<uint8_t>(shifted >> 8);
   }
   return packed;
 }

@@ -30,7 +30,7 @@ std::optional<std::vector<Tensor>> StaticLayouts(const std::vector<TensorType>& 
   std::vector<Tensor> layouts;
   for (const TensorType& type : types) {
     const std::optional<Shape> shape = type.StaticShape();
-    if (!shape || type.dtype == DType::kSequence) return std::nullopt;
+    if (!shape || kContainers.contains(type.dtype)) return std::nullopt;
     layouts.emplace_back(type.dtype, *shape, nullptr);
   }
   return layouts;

@@ -29,8 +29,9 @@ void NameUnknownSizes(TensorType& type) {
 void SeedInputTypes(Graph& graph) {
   for (Value* input : graph.inputs()) {
     const ValueInfo& info = *input->declared;
-    input->type = {info.dtype, std::nullopt};
-    if (!info.shape || info.shape->size() > kMaxRank) continue;
+    input->type = {info.dtype, std::nullopt, info.item_dtype};
+    if (info.is_optional) input->type = {DType::kOptional, std::nullopt, info.dtype};
+    if (info.is_optional || !info.shape || info.shape->size() > kMaxRank) continue;
     Dims& dims = input->type.shape.emplace();
     for (const DeclaredDim& dim : *info.shape) dims.push_back(dim.size ? Dim(*dim.size) : Dim::NewSymbol());
   }

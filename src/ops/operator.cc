@@ -62,7 +62,7 @@ DTypeSet AllowedTypes(char kind, const OpSpec& spec) {
 Operand::Operand(const Tensor& tensor)
     : present(true), type{tensor.dtype(), ToDims(tensor.shape())}, value(tensor.has_data() ? &tensor : nullptr) {
   if (value != nullptr && tensor.dtype() == DType::kSequence && tensor.count() > 0)
-    type.item_dtype = tensor.items()[0].dtype();
+    type.item_dtype = tensor.items().back().dtype();
 }
 
 const Dims& Operand::shape() const {
@@ -194,7 +194,7 @@ std::vector<TensorType> Operator::InferOutputs(const Operands& in) const {
   if (ranks_known || spec_->has(kAnyRank)) Infer(in, out);
   out.resize(output_count_);
   for (TensorType& type : out) {
-    if (type.dtype == DType::kSequence) type.shape.reset();
+    if (kContainers.contains(type.dtype)) type.shape.reset();
     if (!type.shape) continue;
     Require(type.shape->size() <= kMaxRank, "an output has rank {}, above the limit of {}", type.shape->size(),
             kMaxRank);

@@ -7,12 +7,48 @@
 namespace edgeinfer {
 namespace {
 
+// clang-format off
 constexpr OpGroup (*kGroups[])() = {
-    AttentionOps, BinaryOps,        CastOps,          ControlFlowOps, ConvolutionOps,  FeatureOps,  GeneratorOps,
-    IndexingOps,  IntegerLayerOps,  LinearAlgebraOps, LinearModelOps, LossOps,         MatMulOps,   MovementOps,
-    NgramOps,     NormalizationOps, PadOps,           PoolingOps,     QuantizationOps, RandomOps,   RecurrentOps,
-    ReductionOps, ReshapingOps,     ResizeOps,        SamplingOps,    SelectionOps,    SequenceOps, SignalOps,
-    SliceOps,     SoftmaxOps,       TreeOps,          UnaryOps};
+    AttentionOps,
+    BinaryOps,
+    CastOps,
+    ControlFlowOps,
+    ConvolutionOps,
+    FeatureOps,
+    GatedOps,
+    GeneratorOps,
+    IndexingOps,
+    IntegerLayerOps,
+    LinearAlgebraOps,
+    LinearModelOps,
+    LossOps,
+    MatMulOps,
+    MovementOps,
+    NgramOps,
+    NormalizationOps,
+    OptionalOps,
+    PackingOps,
+    PadOps,
+    PoolingOps,
+    QuantizationOps,
+    RandomOps,
+    RecurrentOps,
+    ReductionOps,
+    ReshapingOps,
+    ResizeOps,
+    SamplingOps,
+    SelectionOps,
+    SequenceOps,
+    SignalOps,
+    SliceOps,
+    SoftmaxOps,
+    StatefulOps,
+    StringOps,
+    TreeOps,
+    UnaryOps,
+    VectorOps,
+};
+// clang-format on
 
 }  // namespace
 

@@ -33,6 +33,7 @@ OpGroup CastOps();
 OpGroup ControlFlowOps();
 OpGroup ConvolutionOps();
 OpGroup FeatureOps();
+OpGroup GatedOps();
 OpGroup GeneratorOps();
 OpGroup IndexingOps();
 OpGroup IntegerLayerOps();
@@ -43,6 +44,8 @@ OpGroup MatMulOps();
 OpGroup MovementOps();
 OpGroup NgramOps();
 OpGroup NormalizationOps();
+OpGroup OptionalOps();
+OpGroup PackingOps();
 OpGroup PadOps();
 OpGroup PoolingOps();
 OpGroup QuantizationOps();
@@ -57,7 +60,10 @@ OpGroup SequenceOps();
 OpGroup SignalOps();
 OpGroup SliceOps();
 OpGroup SoftmaxOps();
+OpGroup StatefulOps();
+OpGroup StringOps();
 OpGroup TreeOps();
 OpGroup UnaryOps();
+OpGroup VectorOps();
 
 }  // namespace edgeinfer

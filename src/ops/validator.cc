@@ -42,7 +42,8 @@ class Validator {
     for (const Value* input : model_.graph->inputs()) {
       const ValueInfo& info = *input->declared;
       const Tensor* fallback = input->initializer();
-      if (!info.is_tensor || (info.dtype != DType::kUndefined && !kAnyType.contains(info.dtype))) {
+      const DType element = info.dtype == DType::kSequence ? info.item_dtype : info.dtype;
+      if (element == DType::kUndefined ? !info.is_tensor : !kAnyType.contains(element)) {
         diagnosis_.unsupported.push_back(fmt::format("input '{}' ({})", info.name, info));
       } else if (info.shape && info.shape->size() > kMaxRank) {
         diagnosis_.problems.push_back(

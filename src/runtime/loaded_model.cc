@@ -42,9 +42,11 @@ bool HoldsProbabilities(const Value& value) {
 
 OutputInfo DescribeOutput(const ValueInfo& declared, const Value& output) {
   OutputInfo info{declared};
-  info.inferred_dtype = output.type.dtype;
-  info.item_dtype = output.type.item_dtype;
   info.holds_probabilities = HoldsProbabilities(output);
+  const TensorType& type = output.type;
+  if (info.dtype == DType::kUndefined && type.dtype == DType::kOptional) info.is_optional = true;
+  info.inferred_dtype = type.dtype == DType::kOptional ? type.item_dtype : type.dtype;
+  if (type.dtype == DType::kSequence && type.item_dtype != DType::kUndefined) info.item_dtype = type.item_dtype;
   const Node* producer = output.producer();
   if (producer == nullptr || QualifiedType(*producer) != "ai.onnx.ml.ZipMap") return info;
   NodeView node(*producer);
@@ -54,10 +56,26 @@ OutputInfo DescribeOutput(const ValueInfo& declared, const Value& output) {
   return info;
 }
 
+void CheckItems(const InputInfo& info, const std::vector<Tensor>& items) {
+  if (info.is_map()) {
+    return Require(items.size() == 2 && items[0].dtype() == info.key_dtype && items[1].dtype() == info.item_dtype &&
+                       items[0].rank() == 1 && items[0].shape() == items[1].shape(),
+                   "input '{}' is a {}; give its keys and its values, as two lists of one length", info.name, info);
+  }
+  for (const Tensor& item : items)
+    Require(item.dtype() == info.item_dtype, "input '{}' is a {}, but holds {}; convert it", info.name, info, item);
+}
+
 }  // namespace
 
 void CheckInput(const InputInfo& info, const Tensor& tensor) {
-  if (!tensor.defined()) return Require(info.has_default, "input '{}' ({}) is missing", info.name, info);
+  if (!tensor.defined())
+    return Require(info.has_default || info.is_optional, "input '{}' ({}) is missing", info.name, info);
+  if (tensor.dtype() == DType::kOptional && info.is_optional) return;
+  if (info.dtype == DType::kSequence) {
+    Require(tensor.dtype() == info.dtype, "input '{}' must be a {}, but is {}", info.name, info, tensor);
+    return tensor.has_data() ? CheckItems(info, tensor.items()) : void();
+  }
   Require(info.dtype == DType::kUndefined || info.dtype == tensor.dtype(),
           "input '{}' must be {}, but is {}; convert it", info.name, info.dtype, tensor.dtype());
   if (info.shape && info.shape->empty() && tensor.count() == 1) return;

@@ -29,8 +29,7 @@ struct OutputInfo : ValueInfo {
   bool keys_are_integers = false;
   // By inference, which knows the types that the file leaves out.
   DType inferred_dtype = DType::kUndefined;
-  bool holds_probabilities = false;      // A Softmax or a Sigmoid makes it.
-  DType item_dtype = DType::kUndefined;  // Of a sequence.
+  bool holds_probabilities = false;  // A Softmax or a Sigmoid makes it.
 };
 
 // Fails unless `tensor` has the type and the fixed sizes of the input. A scalar input takes any tensor of one

@@ -11,6 +11,7 @@
 
 #include "runtime/cancellation.h"
 #include "runtime/implied_sizes.h"
+#include "runtime/input_shapes.h"
 
 namespace edgeinfer {
 namespace {
@@ -54,13 +55,28 @@ void Fill(Tensor& tensor, std::mt19937& engine, Signs signs) {
   }
 }
 
-// Empty for an input that has a default.
+// Two items, whose free sizes are 2; or a map of two keys.
+Tensor SeededSequence(const InputInfo& input, std::mt19937& engine, Signs signs) {
+  const ValueInfo item{.shape = input.item_shape};
+  const bool has_shape = item.shape && !input.is_map();
+  const Shape shape = has_shape ? ShapeWithFreeSizes(item, [](size_t, size_t) { return 2; }) : Shape{2};
+  std::vector<Tensor> items = {Tensor::Zeros(input.item_dtype, shape), Tensor::Zeros(input.item_dtype, shape)};
+  for (Tensor& tensor : items) Fill(tensor, engine, signs);
+  if (input.is_map()) {
+    const std::string names[] = {"a", "b"};
+    items[0] = input.key_dtype == DType::kString ? Tensor::FromStrings(names)
+                                                 : Tensor::FromInts(Shape{0, 1}).ConvertedTo(input.key_dtype);
+  }
+  return Tensor::Sequence(std::move(items));
+}
+
+// Empty for an input that has a default, and for a sequence.
 template <typename FreeSize>
 std::vector<Shape> ShapesWith(std::span<const InputInfo> inputs, const FreeSize& free_size) {
   std::vector<Shape> shapes(inputs.size());
   for (size_t k = 0; k < inputs.size(); ++k) {
     const InputInfo& input = inputs[k];
-    if (input.has_default) continue;
+    if (input.has_default || input.dtype == DType::kSequence) continue;
     Require(input.shape.has_value(), "input '{}' declares no shape; give it as a file, or set it with --input-shape",
             input.name);
     Require(input.shape->size() <= kMaxRank, "input '{}': more axes than the limit of rank {}", input.name, kMaxRank);
@@ -107,10 +123,13 @@ std::vector<Tensor> SeededTensors(std::span<const InputInfo> inputs, std::span<c
   for (size_t k = 0; k < inputs.size(); ++k) {
     const InputInfo& input = inputs[k];
     if (input.has_default) continue;
-    const DType dtype = input.dtype != DType::kUndefined ? input.dtype : DType::kFloat32;
     tensors[k] = InContext([&] { return fmt::format("input '{}'", input.name); },
-                           [&] { return Tensor::Zeros(dtype, shapes[k]); });
-    Fill(tensors[k], engine, signs);
+                           [&] {
+                             if (input.dtype == DType::kSequence) return SeededSequence(input, engine, signs);
+                             Tensor tensor = Tensor::Zeros(TypeOf(input), shapes[k]);
+                             Fill(tensor, engine, signs);
+                             return tensor;
+                           });
   }
   return tensors;
 }

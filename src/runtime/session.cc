@@ -62,6 +62,8 @@ void Session::TakeInputs(std::span<const Tensor> inputs) {
   };
   for (size_t i = 0; i < inputs.size(); ++i) {
     CheckInput(infos[i], taken_[i]);
+    if (!taken_[i].defined() && !infos[i].has_default) taken_[i] = Tensor::Nothing();
+    if (taken_[i].dtype() == DType::kOptional) continue;
     if (inputs[i].has_data() && is_own(inputs[i])) taken_[i] = resources_->buffers.CopyOf(inputs[i]);
     if (infos[i].shape && infos[i].shape->empty() && taken_[i].rank() > 0) taken_[i] = taken_[i].Reshaped({});
   }

@@ -41,8 +41,9 @@ class Session {
   const std::vector<OutputInfo>& outputs() const { return model_->outputs(); }
   int threads() const;
 
-  // Takes a tensor per entry of inputs(); an undefined one leaves its default. Shapes may differ on every call.
-  // The results last until the next call, to which they may be passed. Throws Interrupted if `cancellation` stops it.
+  // Takes a tensor per entry of inputs(); an undefined one leaves its default, or an optional empty. Shapes may differ
+  // on every call. The results last until the next call, to which they may be passed. Throws Interrupted if
+  // `cancellation` stops it.
   std::span<const Tensor* const> Run(std::span<const Tensor> inputs, Cancellation* cancellation = nullptr);
 
   // From now on each link's output is its input's value in the next run; earlier links and values are forgotten. In

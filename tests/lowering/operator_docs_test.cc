@@ -19,7 +19,8 @@ constexpr std::string_view kMarker = "<!-- Generated from here on, by tests/lowe
 std::string DescribeTypes(DTypeSet types) {
   std::string text = ToString(types);
   const std::pair<DTypeSet, const char*> names[] = {{kAnyType, "all"},
-                                                    {kArithmetic, "all but strings"},
+                                                    {kArithmetic | DTypeSet{DType::kString}, "numbers, bool, strings"},
+                                                    {kArithmetic, "numbers, bool"},
                                                     {kNumbers | kBools, "numbers, bool"},
                                                     {kNumbers, "numbers"},
                                                     {kFloats | kSigned, "floats, signed integers"},
@@ -70,7 +71,9 @@ std::string GenerateTables() {
       "explains the last column.\n\n"
       "| Operator | From opset | Types of its data | Kernels |\n|---|---|---|---|\n{}",
       kNewestOpset, rows);
-  text += "\n## Contrib operators\n\nONNX Runtime defines these. They run, and are saved, as standard operators.\n\n";
+  text +=
+      "\n## Contrib and retired operators\n\nONNX Runtime defines these. They run, and are saved, as standard "
+      "operators.\n\n";
   for (const std::string_view name : ContribOperators()) text += fmt::format("- {}\n", name);
   return text;
 }

@@ -1,14 +1,11 @@
 """Reads folders in ONNX's test layout."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 
 import onnx
 from onnx import numpy_helper
-
-ONNX_CASES = Path(onnx.__file__).parent / "backend/test/data"
 
 
 def data_sets(case):

@@ -16,7 +16,9 @@ Outcome BypassCast(Rewrite& r) {
   const DType to = r.root().output()->type.dtype;
   if (from != DType::kUndefined && from == to) return Replace(r.value("x"));
   if (r.root().Is("Cast") || to == DType::kUndefined) return NothingToDo();
-  return Replace(r.Add("Cast", {&r.value("x")}, {{"to", int64_t{static_cast<int>(to)}}}));
+  std::vector<Attribute> attributes = r.root().attributes;  // How to saturate and round.
+  attributes.push_back({"to", int64_t{static_cast<int>(to)}});
+  return Replace(r.Add("Cast", {&r.value("x")}, attributes));
 }
 
 Outcome SkipMiddle(Rewrite& r) {

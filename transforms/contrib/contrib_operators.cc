@@ -14,7 +14,14 @@ struct Expansion {
 };
 
 constexpr Expansion kExpansions[] = {
+    {"Affine", 0b1, ExpandAffine},
+    {"Crop", 0b1, ExpandCrop},
+    {"DynamicSlice", 0b111, ExpandDynamicSlice},
+    {"ImageScaler", 0b1, ExpandAffine},
     {"LayerNormalization", 0b11, ExpandLayerNormalization},
+    {"ParametricSoftplus", 0b1, ExpandScaledActivation},
+    {"Scale", 0b1, ExpandAffine},
+    {"ScaledTanh", 0b1, ExpandScaledActivation},
     {"SimplifiedLayerNormalization", 0b11, ExpandLayerNormalization},
     {"com.microsoft.BiasGelu", 0b11, ExpandGelu},
     {"com.microsoft.DequantizeLinear", 0b11, ExpandQuantization},
@@ -35,6 +42,7 @@ constexpr Expansion kExpansions[] = {
     {"com.microsoft.QLinearMul", 0b1, ExpandQLinear},
     {"com.microsoft.QLinearSigmoid", 0b1, ExpandQLinear},
     {"com.microsoft.QLinearSoftmax", 0b1, ExpandQLinear},
+    {"com.microsoft.QLinearWhere", 0b1, ExpandQLinear},
     {"com.microsoft.QuantizeLinear", 0b11, ExpandQuantization},
     {"com.microsoft.QuickGelu", 0b1, ExpandQuickGelu},
     {"com.microsoft.SkipLayerNormalization", 0b111, ExpandSkipLayerNormalization},
@@ -45,6 +53,7 @@ constexpr Expansion kExpansions[] = {
 Outcome Standardize(Rewrite& r) {
   const Node& node = r.root();
   if (!MayBeContrib(node)) return NothingToDo();
+  if (node.Is("Gemm")) return ExpandGemmOfAnyRank(r);
   const std::string name = QualifiedType(node);
   const auto* entry =
       std::find_if(std::begin(kExpansions), std::end(kExpansions), [&](const Expansion& e) { return e.name == name; });
@@ -76,8 +85,10 @@ const Pass kStandardizeOperators = {
 };
 
 bool MayBeContrib(const Node& node) {
-  return node.domain == "com.microsoft" || node.Is("SimplifiedLayerNormalization") ||
-         (node.Is("LayerNormalization") && node.opset < 17);
+  if (!node.domain.empty()) return node.domain == "com.microsoft";
+  if (node.Is("Gemm")) return node.opset >= 29;
+  if (node.Is("LayerNormalization")) return node.opset < 17;
+  return std::ranges::find(kExpansions, node.op_type, &Expansion::name) != std::end(kExpansions);
 }
 
 std::vector<std::string_view> ContribOperators() {

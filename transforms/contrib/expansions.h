@@ -24,6 +24,15 @@ Outcome ExpandQuickGelu(Rewrite& r);
 Outcome ExpandLayerNormalization(Rewrite& r);
 Outcome ExpandSkipLayerNormalization(Rewrite& r);
 
+Outcome ExpandGemmOfAnyRank(Rewrite& r);
+
+// alpha * type(beta * x)
+Value& AddScaledActivation(Rewrite& r, Value& x, DType dtype, const char* type, float alpha, float beta);
+Outcome ExpandScaledActivation(Rewrite& r);
+Outcome ExpandAffine(Rewrite& r);
+Outcome ExpandCrop(Rewrite& r);
+Outcome ExpandDynamicSlice(Rewrite& r);
+
 Outcome ExpandQLinear(Rewrite& r);
 Outcome ExpandQGemm(Rewrite& r);
 Outcome ExpandIntegerMatMul(Rewrite& r);

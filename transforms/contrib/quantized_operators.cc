@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "base/checked.h"
 #include "ops/node_view.h"
@@ -53,25 +54,41 @@ Outcome ExpandQLinear(Rewrite& r) {
   NodeView view(node);
   const std::string type = node.op_type.substr(std::string_view("QLinear").size());
   const bool is_concat = type == "Concat";
-  const size_t first = is_concat ? 2 : 0;
-  const size_t operands = is_concat ? (node.input_count() - first) / 3 : type == "Add" || type == "Mul" ? 2 : 1;
-  const size_t output_scale = is_concat ? 0 : 3 * operands;
+  const size_t first = is_concat ? 2 : type == "Where" ? 1 : 0;
+  const size_t operands = is_concat                                           ? (node.input_count() - first) / 3
+                          : type == "Add" || type == "Mul" || type == "Where" ? 2
+                                                                              : 1;
+  const size_t output_scale = is_concat ? 0 : first + 3 * operands;
   bool complete = operands > 0 && node.input(output_scale) != nullptr;
   for (size_t i = 0; i < operands; ++i)
     complete = complete && IsByte(node.input(first + 3 * i)) && node.input(first + 3 * i + 1) != nullptr;
   if (!complete) return Decline("an input is missing, or is not known to be 8-bit");
-  if (view.Flag("channels_last")) return Decline("it is channels-last");
-  const bool flattens = view.Int("opset", 13) < 13;
-  const auto last_axis = static_cast<int64_t>(node.input(first)->type.rank().value_or(0)) - 1;
+  if (!r.Allows(10)) return Decline(kOpsetTooOld);
+  const size_t window_rank = view.Ints("kernel_shape").size();
+  const auto rank =
+      static_cast<int64_t>(node.input(first)->type.rank().value_or(window_rank > 0 ? window_rank + 2 : 0));
+  const bool channels_last = view.Flag("channels_last");
   const int64_t axis = view.Int("axis", -1);
-  if (!r.Allows(10) || (type == "Softmax" && flattens != (r.opset() < 13) && axis != -1 && axis != last_axis))
-    return Decline(kOpsetTooOld);
+  const bool flattens = view.Int("opset", 13) < 13;
+  const bool changes_meaning = type == "Softmax" && flattens != (r.opset() < 13) && axis != -1 && axis != rank - 1;
+  if (channels_last && rank < 2) return Decline(kNeedsTypes);
+  if (changes_meaning && r.purpose() == Purpose::kSave) return Decline(kOpsetTooOld);
 
-  std::vector<Value*> inputs;
+  // Moves the channels to the end, or from there.
+  const auto move_channels = [&](Value* x, bool to_end) {
+    std::vector<int64_t> perm(static_cast<size_t>(rank));
+    std::iota(perm.begin(), perm.end(), 0);
+    std::rotate(perm.begin() + 1, to_end ? perm.begin() + 2 : perm.end() - 1, perm.end());
+    return &r.Add("Transpose", {x}, {{"perm", perm}});
+  };
+  std::vector<Value*> inputs(type == "Where" ? 1 : 0, node.input(0));
   for (size_t i = 0; i < operands; ++i) inputs.push_back(Dequantized(r, first + 3 * i));
-  Value& real = r.Add(type, inputs, AttributesExcept(node, {"channels_last", "opset"}));
-  if (type == "Softmax") real.producer()->SetAttribute("axis", axis);
-  return Requantized(r, real, output_scale, node.input(first)->type.dtype);
+  if (channels_last) inputs[0] = move_channels(inputs[0], false);
+  Value* real = &r.Add(type, inputs, AttributesExcept(node, {"channels_last", "opset"}));
+  if (type == "Softmax") real->producer()->SetAttribute("axis", axis);
+  if (changes_meaning) real->producer()->opset = flattens ? 11 : 13;
+  if (channels_last) real = move_channels(real, true);
+  return Requantized(r, *real, output_scale, node.input(first)->type.dtype);
 }
 
 Outcome ExpandQGemm(Rewrite& r) {
@@ -107,9 +124,14 @@ Outcome ExpandIntegerMatMul(Rewrite& r) {
     in = {quantize.output(0), in[1], quantize.output(1), in[2], quantize.output(2), in[3], in[4]};
   }
   Value& sums = r.Add("MatMulInteger", WithoutTrailingOmitted({in[0], in[1], in[4], in[5]}));
-  Value& real = r.Add("Cast", {&sums}, {{"to", int64_t{static_cast<int>(DType::kFloat32)}}});
-  Value& y = r.Add("Mul", {&real, &r.Add("Mul", {in[2], in[3]})});
-  return Replace(in[6] != nullptr ? r.Add("Add", {&y, in[6]}) : y);
+  // The sums would overflow float16.
+  const bool is_half = in[3]->type.dtype == DType::kFloat16;
+  const auto cast = [&](Value* x, DType to) { return &r.Add("Cast", {x}, {{"to", int64_t{static_cast<int>(to)}}}); };
+  const auto wide = [&](Value* x) { return is_half ? cast(x, DType::kFloat32) : x; };
+  Value* real = cast(&sums, DType::kFloat32);
+  Value* y = &r.Add("Mul", {real, &r.Add("Mul", {wide(in[2]), wide(in[3])})});
+  if (is_half) y = cast(y, DType::kFloat16);
+  return Replace(in[6] != nullptr ? r.Add("Add", {y, in[6]}) : *y);
 }
 
 // The same operators, made contrib to get 16 and 4 bits before opset 21.

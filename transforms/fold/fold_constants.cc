@@ -26,6 +26,7 @@ Outcome Fold(Rewrite& r) {
   const auto& op = r.op<Operator>(node);
   if (op.spec().has(kRandom)) return Decline("it is random");
   if (!node.subgraphs().empty()) return Decline("it has a subgraph");
+  if (node.Is("Optional")) return Decline("an optional cannot be an initializer");
   if (node.Is("DequantizeLinear") && r.purpose() != Purpose::kLower)
     return Decline("the weights are to stay quantized");
   std::vector<Tensor> results;

@@ -16,6 +16,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* kModelFile = "model.onnx";
 constexpr std::string_view kDataSetPrefix = "test_data_set_";
+constexpr double kTwoBfloat16Steps = 0x1p-6;  // The least relative tolerance that ONNX's own runner gives that type.
 
 // By name, with test_data_set_2 before test_data_set_10.
 std::vector<fs::path> Subfolders(const fs::path& folder, std::string_view prefix) {
@@ -50,23 +51,33 @@ Tolerance ReadTolerance(const fs::path& path) {
   return tolerance;
 }
 
-std::vector<NamedTensor> ReadNumbered(const fs::path& folder, const char* stem) {
+// `declared` says which files hold a sequence or an optional.
+std::vector<NamedTensor> ReadNumbered(const fs::path& folder, const char* stem, std::vector<ValueInfo> declared) {
   std::vector<NamedTensor> tensors;
   for (fs::path path; fs::exists(path = folder / fmt::format("{}_{}.pb", stem, tensors.size()));) {
     const ModelSource file = ModelSource::FromFile(path);
-    tensors.push_back(InContext([&] { return path.filename().string(); }, [&] { return ReadTensorProto(file); }));
+    if (declared.size() == tensors.size()) declared.emplace_back();
+    tensors.push_back(InContext([&] { return path.filename().string(); },
+                                [&] { return ReadValueProto(file, declared[tensors.size()]); }));
   }
   return tensors;
 }
 
 void RunDataSet(Session& session, const fs::path& folder, const Tolerance& tolerance, const Options& options) {
-  const std::vector<Tensor> inputs = BindTensors(session.inputs(), ReadNumbered(folder, "input"));
-  const std::vector<NamedTensor> expected = ReadNumbered(folder, "output");
+  std::vector<ValueInfo> required;
+  for (const InputInfo& input : session.inputs()) {
+    if (!input.has_default) required.push_back(input);
+  }
+  const std::vector<Tensor> inputs = BindTensors(session.inputs(), ReadNumbered(folder, "input", required));
+  const std::vector<NamedTensor> expected =
+      ReadNumbered(folder, "output", {session.outputs().begin(), session.outputs().end()});
   const std::span<const Tensor* const> results = options.bounds.Run(session, inputs);
   Require(expected.size() == results.size(), "the model has {} outputs, but there are {} output_N.pb files",
           results.size(), expected.size());
   for (size_t k = 0; k < results.size(); ++k) {
-    if (const auto mismatch = FindMismatch(*results[k], expected[k].tensor, tolerance))
+    Tolerance allowed = tolerance;
+    if (results[k]->dtype() == DType::kBfloat16) allowed.relative = std::max(allowed.relative, kTwoBfloat16Steps);
+    if (const auto mismatch = FindMismatch(*results[k], expected[k].tensor, allowed))
       Fail("output '{}': {}", session.outputs()[k].name, *mismatch);
   }
 }

@@ -27,9 +27,17 @@ Outcome SpellOutLpNormalization(Rewrite& r) {
   return Replace(r.Add("Div", {x, &r.Add("Max", {norm, &r.AddScalar(DType::kFloat32, 0x1p-126)})}));
 }
 
+Outcome SpellOutGated(Rewrite& r) {
+  const Node& node = r.root();
+  if (!MakesFloat32(node)) return KeepWhole(r, "its data is not float32");
+  return Replace(
+      r.Add("Mul", {&r.Add(node.Is("SwiGLU") ? "Swish" : "Gelu", {node.input(0)}, node.attributes), node.input(1)}));
+}
+
 std::vector<Rule> CompositesRules() {
   return {{Op("ReduceL1|ReduceL2|ReduceSumSquare"), SpellOutNorm},
           {Op("LpNormalization"), SpellOutLpNormalization},
+          {Op("SwiGLU|GeGLU"), SpellOutGated},
           {Op("Einsum"), SpellOutEinsum},
           {Op("Attention"), SpellOutAttention}};
 }

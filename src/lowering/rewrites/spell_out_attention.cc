@@ -42,6 +42,7 @@ Outcome SpellOutAttention(Rewrite& r) {
   if (node.input_count() > Attention::kPastKey) return KeepWhole(r, "it has a cache");
   if (node.output_count() > 1) return KeepWhole(r, "it also gives its keys, values or scores");
   if (op.softcap > 0) return KeepWhole(r, "it has a soft cap");
+  if (op.left_window >= 0 || op.right_window >= 0) return KeepWhole(r, "it has a window");
   const Dims& q = *node.input(0)->type.shape;
   const Dims& k = *node.input(1)->type.shape;
   const bool packed = q.size() == 3;

@@ -70,7 +70,8 @@ constexpr KernelRow kKernels[] = {
     {"table/lookup-int8", "edgeinfer.Int8Lookup", ChooseLookup},
 
     {"rewritten",
-     "Attention|Einsum|LpNormalization|Mean|QLinearConv|QLinearMatMul|ReduceL1|ReduceL2|ReduceSumSquare|Sum",
+     "Attention|Einsum|GeGLU|LpNormalization|Mean|QLinearConv|QLinearMatMul|ReduceL1|ReduceL2|ReduceSumSquare|Sum|"
+     "SwiGLU",
      Refusal{"this form cannot be spelled out in faster operators"}},
     {"rewritten", "BatchNormalization",
      Refusal{"only float32 inference with constant parameters per channel becomes a product and a sum"}},

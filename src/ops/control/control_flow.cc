@@ -13,6 +13,10 @@ void RequireInterface(const Graph& body, std::string_view name, size_t inputs, s
 
 // What holds whichever of the two a run gives.
 TensorType Either(const TensorType& a, const TensorType& b) {
+  if (a.dtype == DType::kOptional || b.dtype == DType::kOptional) {
+    const auto held = [](const TensorType& t) { return t.dtype == DType::kOptional ? t.item_dtype : t.dtype; };
+    return {DType::kOptional, std::nullopt, held(a) != DType::kUndefined ? held(a) : held(b)};
+  }
   TensorType type = a.dtype != DType::kUndefined ? a : b;
   Require(b.dtype == DType::kUndefined || b.dtype == type.dtype, "one output is {} in one place and {} in another",
           a.dtype, b.dtype);
@@ -47,6 +51,7 @@ constexpr OpSpec kControlFlowRows[] = {
     {"If", 1, "B>x*", kAnyType, Parse<If>, kAnyRank},
     {"Loop", 1, "lbx*>x*", kAnyType, Parse<Loop>, kAnyRank},
     {"Scan", 8, "a*>x*", kAnyType, Parse<Scan>, kAnyRank},
+    {"SequenceMap", 17, "Sx*>S*", kAnyType, Parse<SequenceMap>, kAnyRank},
 };
 
 }  // namespace
@@ -117,6 +122,20 @@ void Scan::Infer(const Operands& in, Results out) const {
     const TensorType& produced = body.outputs()[k]->type;
     out[k] = WithoutShape(k < carried ? Either(in[k + (batched ? 1 : 0)].type, produced) : produced);
   }
+}
+
+SequenceMap::SequenceMap(NodeView& node) : body(node.Body("body")) {
+  for (size_t i = 0; i < node.input_count(); ++i) Require(node.has_input(i), "required input {} is missing", i);
+  RequireInterface(body, "the body", node.input_count(), node.output_count());
+}
+
+void SequenceMap::TypeBodyInputs(const Operands& in) const {
+  for (size_t i = 0; i < body.inputs().size(); ++i)
+    body.inputs()[i]->type = in[i].dtype() == DType::kSequence ? TensorType{in[i].type.item_dtype} : in[i].type;
+}
+
+void SequenceMap::Infer(const Operands& /*in*/, Results out) const {
+  for (size_t k = 0; k < body.outputs().size(); ++k) out[k].item_dtype = body.outputs()[k]->type.dtype;
 }
 
 OpGroup ControlFlowOps() { return kControlFlowRows; }

@@ -1,5 +1,5 @@
-// If, Loop and Scan. Their bodies need an executor, so their kernels are in runtime/. The body pointers are valid
-// only as long as the graph is.
+// If, Loop, Scan and SequenceMap. Their bodies need an executor, so their kernels are in runtime/. The body pointers
+// are valid only as long as the graph is.
 #pragma once
 
 #include "graph/graph.h"
@@ -48,6 +48,15 @@ struct Scan : ControlFlow {
   size_t carried = 0;
   std::vector<Direction> scanned;
   std::vector<Direction> stacked;
+};
+
+// Runs its body on each position of its sequences. An input that is a tensor is the same each time.
+struct SequenceMap : ControlFlow {
+  explicit SequenceMap(NodeView& node);
+  void TypeBodyInputs(const Operands& in) const override;
+  void Infer(const Operands& in, Results out) const override;
+
+  Graph& body;
 };
 
 }  // namespace edgeinfer

@@ -152,16 +152,8 @@ struct ConcatFromSequence : Operator {
   bool stacks;
 };
 
-// Optional values are not supported, but this also takes a plain tensor, or nothing.
-struct OptionalHasElement : Operator {
-  explicit OptionalHasElement(NodeView& /*node*/) {}
-  void Infer(const Operands& /*in*/, Results out) const override { out[0].shape = Dims(); }
-  void Run(Inputs in, Outputs out) const override { out[0].SetInteger(0, in.has(0) ? 1 : 0); }
-};
-
 constexpr OpSpec kSequenceRows[] = {
     {"ConcatFromSequence", 11, "S>X", kAnyType, Parse<ConcatFromSequence>, kAnyRank | kSizesOutputs},
-    {"OptionalHasElement", 18, "x>B", kAnyType, Parse<OptionalHasElement>, kAnyRank},
     {"SequenceAt", 11, "SI>X", kAnyType, Parse<SequenceAt>, kAnyRank | kSizesOutputs},
     {"SequenceConstruct", 11, "T*>S", kAnyType, Parse<SequenceConstruct>, kAnyRank},
     {"SequenceEmpty", 11, ">S", kAnyType, Parse<SequenceConstruct>, kAnyRank},

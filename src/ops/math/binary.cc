@@ -48,7 +48,7 @@ double OnReals(Binary::Kind kind, double a, double b) {
       return std::fmod(a, b);
     case kMod: {
       const double rest = std::fmod(a, b);
-      return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+      return rest == 0 ? std::copysign(0.0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
     }
     case kPRelu:
       return a < 0 ? a * b : a;
@@ -113,6 +113,7 @@ int64_t OnIntegers(Binary::Kind kind, int64_t a, int64_t b, DType dtype) {
     case kShiftLeft:
       return y < 64 ? static_cast<int64_t>(x << y) : 0;
     case kShiftRight:
+      if (kSigned.contains(dtype)) return a >> std::min<uint64_t>(y, 63);
       return y < 64 ? static_cast<int64_t>(x >> y) : 0;
     default:
       return kUnsigned.contains(dtype) ? static_cast<int64_t>(Compare(kind, x, y)) : Compare(kind, a, b);
@@ -154,12 +155,12 @@ struct Where : Operator {
 constexpr OpSpec kBinaryRows[] = {
     {"Add", 6, "TT>T", kNumbers, Parse<Binary, Binary::kAdd>, kPointwise},
     {"And", 1, "TT>T", kBools, Parse<Binary, Binary::kAnd>, kPointwise},
-    {"BitShift", 11, "TT>T", kUnsigned, ParseBitShift, kPointwise},
+    {"BitShift", 11, "TT>T", kIntegers, ParseBitShift, kPointwise},
     {"BitwiseAnd", 18, "TT>T", kIntegers, Parse<Binary, Binary::kAnd>, kPointwise},
     {"BitwiseOr", 18, "TT>T", kIntegers, Parse<Binary, Binary::kOr>, kPointwise},
     {"BitwiseXor", 18, "TT>T", kIntegers, Parse<Binary, Binary::kXor>, kPointwise},
     {"Div", 6, "TT>T", kNumbers, Parse<Binary, Binary::kDiv>, kPointwise},
-    {"Equal", 1, "TT>B", kAnyType, Parse<Binary, Binary::kEqual>, kPointwise},
+    {"Equal", 1, "TT>B", kArithmetic | DTypeSet{DType::kString}, Parse<Binary, Binary::kEqual>, kPointwise},
     {"Greater", 1, "TT>B", kNumbers, Parse<Binary, Binary::kGreater>, kPointwise},
     {"GreaterOrEqual", 12, "TT>B", kNumbers, Parse<Binary, Binary::kGreaterOrEqual>, kPointwise},
     {"Less", 1, "TT>B", kNumbers, Parse<Binary, Binary::kLess>, kPointwise},

@@ -62,26 +62,31 @@ Gemm::Gemm(NodeView& node)
     : alpha(node.Float("alpha", 1.0F)),
       beta(node.Float("beta", 1.0F)),
       transpose_a(node.Flag("transA")),
-      transpose_b(node.Flag("transB")) {
+      transpose_b(node.Flag("transB")),
+      takes_any_rank(node.opset() >= 29) {
   node.Ignore({"broadcast"});
 }
 
 void Gemm::Infer(const Operands& in, Results out) const {
-  in.RequireRank(0, "A", 2, 2);
+  in.RequireRank(0, "A", takes_any_rank ? 1 : 2, takes_any_rank ? kMaxRank : 2);
   in.RequireRank(1, "B", 2, 2);
+  if (takes_any_rank && !in[0].type.shape) return;
   Dims a = in[0].type.shape.value_or(Dims(2));
   Dims b = in[1].type.shape.value_or(Dims(2));
-  if (transpose_a) std::swap(a[0], a[1]);
+  if (transpose_a && a.size() > 1) std::swap(a[a.size() - 2], a.back());
   if (transpose_b) std::swap(b[0], b[1]);
   in.RequireBroadcastsTo(2, "C", out[0].shape.emplace(MatMulShape(a, b)));
 }
 
 void Gemm::Run(Inputs in, Outputs out) const {
-  const int64_t depth = in[0].dim(transpose_a ? 0 : 1);
-  const BroadcastIndex in_c(in.has(2) ? in[2].shape() : Shape(), 2);
+  const int64_t depth = in[1].dim(transpose_b ? 1 : 0);
+  const int64_t columns = out[0].shape().back();
+  const int64_t step = transpose_a && in[0].rank() > 1 ? in[0].shape().back() : 1;
+  const BroadcastIndex in_c(in.has(2) ? in[2].shape() : Shape(), out[0].rank());
   ForEachIndex(out[0].shape(), [&](const Shape& index, int64_t i) {
-    const Line a = transpose_a ? Line{in[0], index[0], in[0].dim(1)} : Line{in[0], index[0] * depth, 1};
-    const Line b = transpose_b ? Line{in[1], index[1] * depth, 1} : Line{in[1], index[1], in[1].dim(1)};
+    const int64_t row = i / columns;
+    const Line a{in[0], row / step * step * depth + row % step, step};
+    const Line b = transpose_b ? Line{in[1], index.back() * depth, 1} : Line{in[1], index.back(), columns};
     const double addend = in.has(2) && beta != 0 ? beta * in[2].Real(in_c(index)) : 0;
     out[0].SetReal(i, alpha * RealDot(a, b, depth) + addend);
   });

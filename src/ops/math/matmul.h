@@ -53,6 +53,7 @@ struct Gemm : Operator {
   float beta;
   bool transpose_a;
   bool transpose_b;
+  bool takes_any_rank;  // For A. Such a node becomes a MatMul at load, so rewrites and fast kernels see only matrices.
 };
 
 }  // namespace edgeinfer

@@ -117,6 +117,7 @@ constexpr OpSpec kUnaryRows[] = {
     {"Elu", 6, "T>T", kFloats, ParseElu, kPointwise},
     {"Erf", 9, "T>T", kNumbers, kParsePlain<std::erf>, kPointwise},
     {"Exp", 6, "T>T", kFloats, kParsePlain<std::exp>, kPointwise},
+    {"Expm1", 29, "T>T", kFloats, kParsePlain<std::expm1>, kPointwise},
     {"Floor", 6, "T>T", kFloats, kParsePlain<std::floor>, kPointwise},
     {"Gelu", 20, "T>T", kFloats, Parse<Gelu>, kPointwise},
     {"HardSigmoid", 6, "T>T", kFloats, ParseHardSigmoid, kPointwise},
@@ -125,6 +126,7 @@ constexpr OpSpec kUnaryRows[] = {
     {"IsNaN", 9, "T>B", kFloats, kParsePlain<IsNan>, kPointwise},
     {"LeakyRelu", 6, "T>T", kFloats, ParseLeakyRelu, kPointwise},
     {"Log", 6, "T>T", kFloats, kParsePlain<std::log>, kPointwise},
+    {"Log1p", 29, "T>T", kFloats, kParsePlain<std::log1p>, kPointwise},
     {"Mish", 18, "T>T", kFloats, kParsePlain<Mish>, kPointwise},
     {"Neg", 6, "T>T", kFloats | kSigned, kParsePlain<Negate, IntegerNegate>, kPointwise},
     {"Not", 1, "T>T", kBools, kParsePlain<Not>, kPointwise},
@@ -143,7 +145,7 @@ constexpr OpSpec kUnaryRows[] = {
     {"Swish", 24, "T>T", kFloats, ParseSwish, kPointwise},
     {"Tan", 7, "T>T", kFloats, kParsePlain<std::tan>, kPointwise},
     {"Tanh", 6, "T>T", kFloats, kParsePlain<std::tanh>, kPointwise},
-    {"ThresholdedRelu", 10, "T>T", kFloats, ParseThresholdedRelu, kPointwise},
+    {"ThresholdedRelu", 1, "T>T", kFloats, ParseThresholdedRelu, kPointwise},
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "ops/ml/common.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -37,6 +38,29 @@ std::vector<double> ReadReals(NodeView& node, const std::string& name) {
   for (int64_t i = 0; i < tensor.count(); ++i) reals.push_back(tensor.Real(i));
   return reals;
 }
+
+KeyIndex::KeyIndex(Tensor keys) : keys_(std::move(keys)) {
+  Require(keys_.defined(), "it has no keys or categories");
+  for (int64_t i = 0; i < keys_.count(); ++i) positions_[KeyOf(keys_, i)] = i;
+}
+
+void KeyIndex::RequireComparable(DType dtype) const {
+  Require(dtype == DType::kUndefined || (dtype == DType::kString) == (keys_.dtype() == DType::kString),
+          "the input is {}, but the keys are {}", dtype, keys_.dtype());
+}
+
+int64_t KeyIndex::Find(const Tensor& x, int64_t i) const {
+  const auto found = positions_.find(KeyOf(x, i));
+  return found != positions_.end() ? found->second : -1;
+}
+
+int64_t KeyIndex::KeyOf(const Tensor& x, int64_t i) const {
+  if (x.dtype() == DType::kString) return x.data<uint32_t>()[i];
+  if (!IsFloat(keys_.dtype())) return x.Integer(i);
+  return std::isnan(x.Real(i)) ? -1 : std::bit_cast<int64_t>(x.Real(i) + 0.0);  // Adding 0 turns -0 into 0.
+}
+
+Predictor::Predictor(Transform transform) : transform_(transform) {}
 
 Predictor::Predictor(NodeView& node, Tensor labels, bool classifies)
     : transform_(node.Choice<Transform>("post_transform", {"NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT"})),

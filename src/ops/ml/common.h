@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "ops/operator.h"
@@ -13,6 +14,24 @@ Tensor ReadLabels(NodeView& node, std::string_view ints_name, std::string_view s
 
 // An attribute that comes as floats, or from opset 3 on as a tensor.
 std::vector<double> ReadReals(NodeView& node, const std::string& name);
+
+// Finds an element's position in a list of keys.
+class KeyIndex {
+ public:
+  explicit KeyIndex(Tensor keys);
+
+  const Tensor& keys() const { return keys_; }
+  int64_t size() const { return keys_.count(); }
+  void RequireComparable(DType dtype) const;
+  // -1 if it is not there.
+  int64_t Find(const Tensor& x, int64_t i) const;
+
+ private:
+  int64_t KeyOf(const Tensor& x, int64_t i) const;
+
+  Tensor keys_;
+  std::unordered_map<int64_t, int64_t> positions_;
+};
 
 // Kept by a session, so that a run does not allocate.
 struct PredictorScratch {
@@ -40,6 +59,7 @@ class Predictor : public OperatorWith<PredictorScratch> {
 
   // `labels` is undefined for a regressor.
   Predictor(NodeView& node, Tensor labels, bool classifies);
+  explicit Predictor(Transform transform);  // A regressor.
 
   // Fills `scores`, which start as zeros, and returns the winning class. The transform is applied afterwards.
   virtual size_t Predict(std::span<const double> features, std::span<double> scores,

@@ -1,8 +1,6 @@
 // Preparing features, and naming results.
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <unordered_map>
 
 #include "ops/element_walk.h"
 #include "ops/ml/common.h"
@@ -103,35 +101,46 @@ struct ArrayFeatureExtractor : Operator {
   }
 };
 
-// Finds an element's position in a list of keys.
-class KeyIndex {
- public:
-  explicit KeyIndex(Tensor keys) : keys_(std::move(keys)) {
-    Require(keys_.defined(), "it has no keys or categories");
-    for (int64_t i = 0; i < keys_.count(); ++i) positions_[KeyOf(keys_, i)] = i;
+// CategoryMapper, and LabelEncoder in opset 1: strings become integers, and integers strings.
+struct CategoryMapper : Operator {
+  static Tensor Numbers(NodeView& node, int64_t count) {
+    std::vector<int64_t> numbers = node.Ints("cats_int64s");
+    for (int64_t i = 0; !node.Has("cats_int64s") && i < count; ++i) numbers.push_back(i);
+    Require(std::ssize(numbers) == count, "its strings and integers differ in number");
+    return Tensor::FromInts(numbers);
   }
 
-  int64_t size() const { return keys_.count(); }
-  void RequireComparable(DType dtype) const {
-    Require(dtype == DType::kUndefined || (dtype == DType::kString) == (keys_.dtype() == DType::kString),
-            "the input is {}, but the keys are {}", dtype, keys_.dtype());
+  CategoryMapper(NodeView& node, std::string_view strings_name)
+      : strings(Tensor::FromStrings(node.Strings(strings_name))),
+        integers(Numbers(node, strings.size())),
+        default_string(node.String("default_string", "_Unused")),
+        default_integer(node.Int("default_int64", -1)) {}
+
+  DType OutputType(size_t /*output*/, const Operands& in) const override {
+    if (in[0].dtype() == DType::kUndefined) return DType::kUndefined;
+    return in[0].dtype() == DType::kString ? DType::kInt64 : DType::kString;
   }
-  // -1 if it is not there.
-  int64_t Find(const Tensor& x, int64_t i) const {
-    const auto found = positions_.find(KeyOf(x, i));
-    return found != positions_.end() ? found->second : -1;
+  void Infer(const Operands& in, Results out) const override { out[0].shape = in[0].shape(); }
+  void Run(Inputs in, Outputs out) const override {
+    const bool from_strings = in[0].dtype() == DType::kString;
+    for (int64_t i = 0; i < in[0].count(); ++i) {
+      if (const int64_t position = (from_strings ? strings : integers).Find(in[0], i); position >= 0) {
+        out[0].SetElement(i, (from_strings ? integers : strings).keys(), position);
+      } else {
+        from_strings ? out[0].SetInteger(i, default_integer) : out[0].SetText(i, default_string);
+      }
+    }
   }
 
- private:
-  int64_t KeyOf(const Tensor& x, int64_t i) const {
-    if (x.dtype() == DType::kString) return x.data<uint32_t>()[i];
-    if (!IsFloat(keys_.dtype())) return x.Integer(i);
-    return std::isnan(x.Real(i)) ? -1 : std::bit_cast<int64_t>(x.Real(i) + 0.0);  // Adding 0 turns -0 into 0.
-  }
-
-  Tensor keys_;
-  std::unordered_map<int64_t, int64_t> positions_;
+  KeyIndex strings;
+  KeyIndex integers;
+  std::string default_string;
+  int64_t default_integer;
 };
+
+std::unique_ptr<Operator> ParseCategoryMapper(NodeView& node) {
+  return std::make_unique<CategoryMapper>(node, "cats_strings");
+}
 
 struct LabelEncoder : Operator {
   static Tensor ReadList(NodeView& node, const std::string& prefix) {
@@ -170,6 +179,11 @@ struct LabelEncoder : Operator {
   Tensor values;
   Tensor fallback;
 };
+
+std::unique_ptr<Operator> ParseLabelEncoder(NodeView& node) {
+  if (node.opset() < 2) return std::make_unique<CategoryMapper>(node, "classes_strings");
+  return std::make_unique<LabelEncoder>(node);
+}
 
 struct OneHotEncoder : Operator {
   explicit OneHotEncoder(NodeView& node)
@@ -210,8 +224,9 @@ struct ZipMap : Operator {
 constexpr OpSpec kFeatureRows[] = {
     {"ai.onnx.ml.ArrayFeatureExtractor", 1, "TL>T", kAnyType, Parse<ArrayFeatureExtractor>},
     {"ai.onnx.ml.Binarizer", 1, "T>T", kNumbers, Parse<Binarizer>},
+    {"ai.onnx.ml.CategoryMapper", 1, "T>X", {DType::kInt64, DType::kString}, ParseCategoryMapper},
     {"ai.onnx.ml.Imputer", 1, "T>T", kNumbers, Parse<Imputer>},
-    {"ai.onnx.ml.LabelEncoder", 2, "T>X", kAnyType, Parse<LabelEncoder>},
+    {"ai.onnx.ml.LabelEncoder", 1, "T>X", kAnyType, ParseLabelEncoder, kTypeMatters},
     {"ai.onnx.ml.Normalizer", 1, "T>F", kNumbers, Parse<Normalizer>},
     {"ai.onnx.ml.OneHotEncoder", 1, "T>F", kAnyType, Parse<OneHotEncoder>},
     {"ai.onnx.ml.Scaler", 1, "T>F", kNumbers, Parse<Scaler>},

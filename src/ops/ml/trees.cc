@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "base/checked.h"
 #include "ops/ml/common.h"
@@ -27,9 +28,30 @@ class TreeEnsemble : public Predictor {
             "base_values does not match the number of scores");
   }
 
+  // The operator of opset 5, whose choices are numbers, and which lists its leaves apart from its branches.
+  explicit TreeEnsemble(NodeView& node)
+      : Predictor(static_cast<Transform>(Numbered(node.Int("post_transform", 0), 5, "post_transform"))),
+        aggregate_(std::array{Aggregate::kAverage, Aggregate::kSum, Aggregate::kMin,
+                              Aggregate::kMax}[Numbered(node.Int("aggregate_function", 1), 4, "aggregate_function")]),
+        one_score_for_two_(false) {
+    node.Ignore({"nodes_hitrates"});
+    score_count_ = ToSize(node.Positive("n_targets", 1));
+    needs_exact_features_ = false;
+    const std::vector<int64_t> targets = node.Ints("leaf_targetids");
+    const Tensor weights = node.TensorValue("leaf_weights");
+    Require(weights.count() == std::ssize(targets), "the leaf_* attributes differ in length");
+    ReadBranches(node, targets.size());
+    for (const int64_t root : node.Ints("tree_roots")) roots_.push_back(Numbered(root, nodes_.size(), "tree_roots"));
+    for (size_t i = 0; i < targets.size(); ++i) {
+      nodes_.push_back({.test = Test::kLeaf});
+      nodes_.back().scores.emplace_back(Numbered(targets[i], score_count_, "leaf_targetids"),
+                                        weights.Real(static_cast<int64_t>(i)));
+    }
+  }
+
  private:
   enum class Aggregate { kSum, kAverage, kMin, kMax };
-  enum class Test { kLeaf, kAtMost, kLess, kAtLeast, kGreater, kEqual, kNotEqual };
+  enum class Test { kLeaf, kAtMost, kLess, kAtLeast, kGreater, kEqual, kNotEqual, kMember };
   using Index = std::map<std::pair<int64_t, int64_t>, size_t>;  // By tree and node id.
 
   struct TreeNode {
@@ -40,7 +62,52 @@ class TreeEnsemble : public Predictor {
     size_t if_true = 0;
     size_t if_false = 0;
     std::vector<std::pair<size_t, double>> scores;
+    std::vector<double> members;
   };
+
+  static size_t Numbered(int64_t number, size_t count, const char* attribute) {
+    Require(number >= 0 && std::cmp_less(number, count), "{} holds {}, which is not below {}", attribute, number,
+            count);
+    return static_cast<size_t>(number);
+  }
+
+  // The leaves will follow them in nodes_.
+  void ReadBranches(NodeView& node, size_t leaf_count) {
+    const std::vector<int64_t> features = node.Ints("nodes_featureids");
+    const std::vector<int64_t> missing = node.Ints("nodes_missing_value_tracks_true");
+    const Tensor modes = node.TensorValue("nodes_modes");
+    const Tensor splits = node.TensorValue("nodes_splits");
+    const Tensor members = node.TensorValue("membership_values");  // A NaN ends each set.
+    const size_t count = features.size();
+    const auto children = [&](const std::string& side) {
+      const std::vector<int64_t> ids = node.Ints("nodes_" + side + "nodeids");
+      const std::vector<int64_t> are_leaves = node.Ints("nodes_" + side + "leafs");
+      Require(ids.size() == count && are_leaves.size() == count && ToSize(modes.count()) == count &&
+                  splits.count() == modes.count(),
+              "the nodes_* attributes differ in length");
+      std::vector<size_t> positions(count);
+      for (size_t i = 0; i < count; ++i)
+        positions[i] =
+            are_leaves[i] != 0 ? count + Numbered(ids[i], leaf_count, "a branch") : Numbered(ids[i], count, "a branch");
+      return positions;
+    };
+    const std::vector<size_t> if_true = children("true");
+    const std::vector<size_t> if_false = children("false");
+    int64_t next_member = 0;
+    for (size_t i = 0; i < count; ++i) {
+      const auto at = static_cast<int64_t>(i);
+      const auto test =
+          static_cast<Test>(1 + Numbered(modes.Integer(at), static_cast<size_t>(Test::kMember), "nodes_modes"));
+      nodes_.push_back(
+          {test, i < missing.size() && missing[i] != 0, ToSize(features[i]), splits.Real(at), if_true[i], if_false[i]});
+      least_features_ = std::max(least_features_, nodes_.back().feature + 1);
+      while (test == Test::kMember && next_member < members.count()) {
+        const double member = members.Real(next_member++);
+        if (std::isnan(member)) break;
+        nodes_.back().members.push_back(member);
+      }
+    }
+  }
 
   static size_t Find(const Index& index, int64_t tree, int64_t id) {
     const auto found = index.find({tree, id});
@@ -110,6 +177,8 @@ class TreeEnsemble : public Predictor {
         return x > node.threshold;
       case Test::kEqual:
         return x == node.threshold;
+      case Test::kMember:
+        return std::ranges::find(node.members, x) != node.members.end();
       default:
         return x != node.threshold;
     }
@@ -163,6 +232,7 @@ class TreeEnsemble : public Predictor {
 };
 
 constexpr OpSpec kTreeRows[] = {
+    {"ai.onnx.ml.TreeEnsemble", 5, "T>T", kFloats, Parse<TreeEnsemble>},
     {"ai.onnx.ml.TreeEnsembleClassifier", 1, "T>XF", kNumbers, Parse<TreeEnsemble, true>},
     {"ai.onnx.ml.TreeEnsembleRegressor", 1, "T>F", kNumbers, Parse<TreeEnsemble, false>},
 };

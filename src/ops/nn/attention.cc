@@ -118,7 +118,9 @@ Attention::Attention(NodeView& node)
       query_heads(node.Int("q_num_heads", 0)),
       key_heads(node.Int("kv_num_heads", 0)),
       reported_stage(node.Int("qk_matmul_output_mode", 0)),
-      softcap(node.Float("softcap", 0.0F)) {
+      softcap(node.Float("softcap", 0.0F)),
+      left_window(node.Int("left_window_size", -1)),
+      right_window(node.Int("right_window_size", -1)) {
   if (node.Has("scale")) scale = node.Float("scale");
   node.Ignore({"softmax_precision"});
   Require(node.has_input(kPastKey) == node.has_input(kPastValue), "past_key and past_value come together");
@@ -176,13 +178,13 @@ void Attention::RunWith(Inputs in, Outputs out, std::vector<double>& scores) con
         in.has(kValidKeys) ? std::clamp<int64_t>(in[kValidKeys].Integer(i[0]), 0, keys.length()) : keys.length();
     const int64_t first_query = in.has(kValidKeys) && !in.has(kPastKey) ? filled - q.length : keys.past_length;
     const auto bias = [&](int64_t t) {
-      if (t >= filled || (causal && t > first_query + i[2])) return -HUGE_VAL;
+      const int64_t ahead = t - first_query - i[2];
+      if (t >= filled || (causal && ahead > 0)) return -HUGE_VAL;
+      if ((left_window >= 0 && -ahead > left_window) || (right_window >= 0 && ahead > right_window)) return -HUGE_VAL;
       return in.has(kMask) ? MaskBias(in[kMask], {i[0], i[1], i[2], t}) : 0;
     };
-    stage(1, [&](double score, int64_t t) { return bias(t) == -HUGE_VAL ? -HUGE_VAL : score + bias(t); });
-    stage(2, [&](double score, int64_t /*t*/) {
-      return softcap > 0 && score != -HUGE_VAL ? softcap * std::tanh(score / softcap) : score;
-    });
+    stage(1, [&](double score, int64_t /*t*/) { return softcap > 0 ? softcap * std::tanh(score / softcap) : score; });
+    stage(2, [&](double score, int64_t t) { return bias(t) == -HUGE_VAL ? -HUGE_VAL : score + bias(t); });
     double top = -HUGE_VAL;
     for (const double score : scores) top = score > top || std::isnan(score) ? score : top;
     const bool sees_a_key = top != -HUGE_VAL;

@@ -17,6 +17,8 @@ struct Attention : OperatorWith<std::vector<double>> {
   int64_t reported_stage;  // Which form of the scores the fourth output shows.
   std::optional<float> scale;
   float softcap;
+  int64_t left_window;  // How many keys before its own position a query sees, and how many after. -1 for all.
+  int64_t right_window;
 };
 
 }  // namespace edgeinfer

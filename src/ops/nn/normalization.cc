@@ -27,7 +27,11 @@ Moments MomentsOf(const Tensor& x, const StridedView& view, bool centered = true
 
 struct MeanVarianceNormalization : Operator {
   explicit MeanVarianceNormalization(NodeView& node)
-      : axes(node.Has("axes") ? IntList(node.Ints("axes")) : IntList{0, 2, 3}) {}
+      : axes(node.Has("axes") ? IntList(node.Ints("axes")) : IntList{0, 2, 3}), epsilon(node.Float("epsilon", 1e-9F)) {
+    if (node.opset() >= 9) return;
+    if (node.Flag("across_channels")) axes = {};
+    divides = node.Flag("normalize_variance", true);
+  }
 
   void Infer(const Operands& in, Results out) const override {
     ToAxisSet(*this, axes, in[0].rank());
@@ -44,12 +48,15 @@ struct MeanVarianceNormalization : Operator {
     ForEachIndex(kept, [&](const Shape& index, int64_t /*flat*/) {
       group.offset = OffsetOf(index, strides);
       const Moments m = MomentsOf(in[0], group);
-      ForEachIn(group,
-                [&](int64_t i) { out[0].SetReal(i, (in[0].Real(i) - m.mean) / (std::sqrt(m.variance) + 1e-9)); });
+      ForEachIn(group, [&](int64_t i) {
+        out[0].SetReal(i, (in[0].Real(i) - m.mean) / (divides ? std::sqrt(m.variance) + epsilon : 1));
+      });
     });
   }
 
   IntList axes;
+  double epsilon;
+  bool divides = true;
 };
 
 struct LpNormalization : Operator {
@@ -119,7 +126,7 @@ constexpr OpSpec kNormalizationRows[] = {
     // ONNX Runtime's optimizer wrote LayerNormalization into the standard domain long before opset 17 defined it.
     {"LayerNormalization", 1, "TTt>Txx", kFloats, Parse<LayerNormalization, true>},
     {"LpNormalization", 1, "T>T", kFloats, Parse<LpNormalization>, kMapsAxes},
-    {"MeanVarianceNormalization", 9, "T>T", kFloats, Parse<MeanVarianceNormalization>, kMapsAxes},
+    {"MeanVarianceNormalization", 1, "T>T", kFloats, Parse<MeanVarianceNormalization>, kMapsAxes},
     {"RMSNormalization", 23, "TU>U", kFloats, Parse<LayerNormalization, false>, 0, kFloats},
 };
 

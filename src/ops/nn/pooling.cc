@@ -54,22 +54,10 @@ struct MaxUnpool : Operator {
     out[0].shape = in.has(2) ? in[2].Elements() : natural;
   }
 
-  // The indices address the natural shape; a larger output_shape only adds zeros at the ends.
   void Run(Inputs in, Outputs out) const override {
-    Shape natural = in[0].shape();
-    for (size_t axis = 2; axis < natural.size(); ++axis)
-      natural[axis] = window.ResolveTransposed(axis - 2, natural[axis]).output;
-    const Shape from_strides = DenseStrides(natural);
-    const Shape to_strides = DenseStrides(out[0].shape());
     std::memset(out[0].bytes(), 0, out[0].byte_span().size());
-    for (int64_t k = 0; k < in[0].count(); ++k) {
-      const int64_t flat = CheckedIndex(in[1].Integer(k), ElementCount(natural));
-      int64_t position = 0;
-      for (size_t axis = 0; axis < natural.size(); ++axis) {
-        position += CheckedIndex(flat / from_strides[axis] % natural[axis], out[0].dim(axis)) * to_strides[axis];
-      }
-      out[0].SetElement(position, in[0], k);
-    }
+    for (int64_t k = 0; k < in[0].count(); ++k)
+      out[0].SetElement(CheckedIndex(in[1].Integer(k), out[0].count()), in[0], k);
   }
 
   Window window;

@@ -5,12 +5,13 @@
 
 #include "base/checked.h"
 #include "base/float16.h"
+#include "base/small_floats.h"
 #include "ops/table.h"
 
 namespace edgeinfer {
 namespace {
 
-constexpr DTypeSet kQuantized = kBytes | kSubByteIntegers | DTypeSet{DType::kInt16, DType::kUint16};
+constexpr DTypeSet kQuantized = kBytes | kSubByteIntegers | kSmallFloats | DTypeSet{DType::kInt16, DType::kUint16};
 
 // The division happens in the scale's own precision, which decides the ties.
 double RoundTo(DType dtype, double value) {
@@ -45,8 +46,8 @@ struct DynamicQuantizeLinear : Operator {
 };
 
 constexpr OpSpec kQuantizationRows[] = {
-    {"DequantizeLinear", 10, "TRt>X", kQuantized | DTypeSet{DType::kInt32}, Parse<DequantizeLinear>,
-     kMapsAxes | kTypeMatters | kQuantizes},
+    {"DequantizeLinear", 10, "TUt>X", kQuantized | DTypeSet{DType::kInt32}, Parse<DequantizeLinear>,
+     kMapsAxes | kTypeMatters | kQuantizes, kFloats | DTypeSet{DType::kFloat8E8m0}},
     {"DynamicQuantizeLinear",
      11,
      "T>XFX",
@@ -101,9 +102,9 @@ void LinearQuantization::ForEachElement(Inputs in, const Visit& visit) const {
   }
 }
 
-QuantizeLinear::QuantizeLinear(NodeView& node) : LinearQuantization(node) {
+QuantizeLinear::QuantizeLinear(NodeView& node) : LinearQuantization(node), saturates(node.Flag("saturate", true)) {
   Require(output_type == DType::kUndefined || kQuantized.contains(output_type), "cannot quantize to {}", output_type);
-  node.Ignore({"saturate", "precision"});
+  node.Ignore({"precision"});
 }
 
 DType QuantizeLinear::OutputType(size_t /*output*/, const Operands& in) const {
@@ -113,18 +114,20 @@ DType QuantizeLinear::OutputType(size_t /*output*/, const Operands& in) const {
 void QuantizeLinear::Run(Inputs in, Outputs out) const {
   ForEachElement(in, [&](int64_t i, int64_t entry) {
     const double steps = RoundTo(in[1].dtype(), in[0].Real(i) / in[1].Real(entry));
-    out[0].SetInteger(i, Quantize(steps, in.has(2) ? in[2].Integer(entry) : 0, out[0].dtype()));
+    if (!kSmallFloats.contains(out[0].dtype()))
+      return out[0].SetInteger(i, Quantize(steps, in.has(2) ? in[2].Integer(entry) : 0, out[0].dtype()));
+    out[0].data<uint8_t>()[i] =
+        DoubleToSmallFloat(out[0].dtype(), in.has(2) ? steps + in[2].Real(entry) : steps, saturates);
   });
 }
 
 DType DequantizeLinear::OutputType(size_t /*output*/, const Operands& in) const {
-  return IsFloat(output_type) ? output_type : in[1].dtype();
+  return IsFloat(output_type) ? output_type : in[1].dtype() == DType::kFloat8E8m0 ? DType::kFloat32 : in[1].dtype();
 }
 
 void DequantizeLinear::Run(Inputs in, Outputs out) const {
   ForEachElement(in, [&](int64_t i, int64_t entry) {
-    out[0].SetReal(i,
-                   static_cast<double>(in[0].Integer(i) - (in.has(2) ? in[2].Integer(entry) : 0)) * in[1].Real(entry));
+    out[0].SetReal(i, (in[0].Real(i) - (in.has(2) ? in[2].Real(entry) : 0)) * in[1].Real(entry));
   });
 }
 

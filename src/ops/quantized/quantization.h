@@ -30,6 +30,8 @@ struct QuantizeLinear : LinearQuantization {
   explicit QuantizeLinear(NodeView& node);
   DType OutputType(size_t output, const Operands& in) const override;
   void Run(Inputs in, Outputs out) const override;
+
+  bool saturates;  // Integers always do.
 };
 
 struct DequantizeLinear : LinearQuantization {

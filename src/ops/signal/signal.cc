@@ -186,20 +186,21 @@ struct TypedGenerator : Operator {
 enum WindowKind { kHann, kHamming, kBlackman };
 
 struct CosineWindow : TypedGenerator {
-  CosineWindow(NodeView& node, WindowKind window)
-      : TypedGenerator(node), kind(window), periodic(node.Flag("periodic", true)) {}
+  CosineWindow(NodeView& node, WindowKind window) : TypedGenerator(node), periodic(node.Flag("periodic", true)) {
+    if (window == kBlackman) weights = {0.42, 0.5, 0.08};
+    if (window == kHamming) weights = {25.0 / 46, 21.0 / 46, 0};
+    if (window == kHamming && node.opset() >= 29) weights = {node.Float("alpha", 0.54F), node.Float("beta", 0.46F), 0};
+  }
 
   void Infer(const Operands& in, Results out) const override { out[0].shape = Dims{PositiveScalar(in, 0, "size")}; }
   void Run(Inputs /*in*/, Outputs out) const override {
-    const double level = kind == kHann ? 0.5 : kind == kHamming ? 25.0 / 46 : 0.42;
-    const double second = kind == kBlackman ? 0.08 : 0;
     for (int64_t i = 0; i < out[0].count(); ++i) {
       const double angle = kTurn * static_cast<double>(i) / static_cast<double>(out[0].count() - (periodic ? 0 : 1));
-      out[0].SetReal(i, level - (1 - level - second) * std::cos(angle) + second * std::cos(2 * angle));
+      out[0].SetReal(i, weights[0] - weights[1] * std::cos(angle) + weights[2] * std::cos(2 * angle));
     }
   }
 
-  WindowKind kind;
+  std::array<double, 3> weights = {0.5, 0.5, 0};  // Hann's.
   bool periodic;
 };
 

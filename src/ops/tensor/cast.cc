@@ -1,6 +1,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/small_floats.h"
 #include "ops/table.h"
 
 namespace edgeinfer {
@@ -8,7 +9,7 @@ namespace {
 
 std::string FormatElement(const Tensor& x, int64_t i) {
   if (x.dtype() == DType::kUint64) return fmt::format("{}", x.data<uint64_t>()[i]);
-  if (!IsFloat(x.dtype())) return fmt::format("{}", x.Integer(i));
+  if (!(kFloats | kSmallFloats).contains(x.dtype())) return fmt::format("{}", x.Integer(i));
   const double value = x.Real(i);
   if (std::isnan(value)) return "NaN";
   if (std::isinf(value)) return value < 0 ? "-INF" : "INF";
@@ -30,9 +31,12 @@ void ParseElement(std::string_view text, Tensor& y, int64_t i) {
 
 // Cast names the type in an attribute; CastLike takes that of its second input.
 struct Cast : Operator {
+  enum class Rounding { kUp, kDown, kNearest };  // Only for float8e8m0, whose values are the powers of two.
+
   explicit Cast(NodeView& node) : to(node.input_count() == 1 ? node.Type("to") : DType::kUndefined) {
     Require(node.input_count() == 2 || to != DType::kUndefined, "the required attribute 'to' is missing");
-    node.Ignore({"saturate", "round_mode"});  // They concern only the 8-bit floats.
+    saturates = node.Flag("saturate", true);
+    rounding = node.Choice<Rounding>("round_mode", {"up", "down", "nearest"});
   }
 
   DType OutputType(size_t /*output*/, const Operands& in) const override { return in.has(1) ? in[1].dtype() : to; }
@@ -42,13 +46,36 @@ struct Cast : Operator {
   void Run(Inputs in, Outputs out) const override {
     const Tensor& x = in[0];
     Tensor& y = out[0];
+    if (kSmallFloats.contains(y.dtype()) && x.dtype() != DType::kString && x.dtype() != y.dtype()) return Narrow(x, y);
+    if (kSubByteIntegers.contains(y.dtype()) && IsFloat(x.dtype())) return ToFewBits(x, y);
     if ((x.dtype() == DType::kString) == (y.dtype() == DType::kString)) return y.ConvertFrom(x);
     for (int64_t i = 0; i < x.count(); ++i) {
       x.dtype() == DType::kString ? ParseElement(x.Text(i), y, i) : y.SetText(i, FormatElement(x, i));
     }
   }
 
+  // The result for a float that does not fit is undefined. ONNX's reference gives 0.
+  static void ToFewBits(const Tensor& x, Tensor& y) {
+    y.ConvertFrom(x);
+    for (int64_t i = 0; i < x.count(); ++i) {
+      if (y.Integer(i) != x.Integer(i)) y.SetInteger(i, 0);
+    }
+  }
+
+  void Narrow(const Tensor& x, Tensor& y) const {
+    for (int64_t i = 0; i < x.count(); ++i) {
+      double value = x.Real(i);
+      if (y.dtype() == DType::kFloat8E8m0 && rounding != Rounding::kNearest && std::isnormal(value)) {
+        const double below = std::ldexp(1.0, std::ilogb(value));
+        value = rounding == Rounding::kUp && below != std::abs(value) ? 2 * below : below;
+      }
+      y.data<uint8_t>()[i] = DoubleToSmallFloat(y.dtype(), value, saturates);
+    }
+  }
+
   DType to;
+  bool saturates;
+  Rounding rounding;
 };
 
 struct BitCast : Operator {

@@ -42,7 +42,7 @@ struct ConstantOfShape : Operator {
 };
 
 struct Range : Operator {
-  explicit Range(NodeView& /*node*/) {}
+  explicit Range(NodeView& node) { node.Ignore({"stash_type"}); }
 
   static int64_t Length(const Tensor& start, const Tensor& limit, const Tensor& delta) {
     Require(delta.Real(0) != 0, "delta is 0");

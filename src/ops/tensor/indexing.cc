@@ -2,6 +2,7 @@
 #include "ops/tensor/indexing.h"
 
 #include <cstring>
+#include <map>
 #include <utility>
 
 #include "ops/element_walk.h"
@@ -11,20 +12,51 @@ namespace edgeinfer {
 namespace {
 
 ScatterReduction ReadReduction(NodeView& node) {
-  return node.Choice<ScatterReduction>("reduction", {"none", "add", "mul", "max", "min"});
+  return node.Choice<ScatterReduction>("reduction", {"none", "add", "mul", "max", "min", "mean"});
 }
 
-void Scatter(ScatterReduction reduction, Tensor& y, int64_t i, const Tensor& updates, int64_t k) {
-  using enum ScatterReduction;
-  if (reduction == kAdd || reduction == kMul) {
-    if (IsFloat(y.dtype()))
-      return y.SetReal(i, reduction == kAdd ? y.Real(i) + updates.Real(k) : y.Real(i) * updates.Real(k));
-    return y.SetInteger(i, (reduction == kAdd ? WrappingAdd : WrappingMul)(y.Integer(i), updates.Integer(k)));
+// Applies updates to `y`. Means are written only by Finish().
+class Scatterer {
+ public:
+  Scatterer(ScatterReduction reduction, Tensor& y) : reduction_(reduction), y_(y) {}
+
+  void Apply(int64_t i, const Tensor& updates, int64_t k) {
+    using enum ScatterReduction;
+    if (reduction_ == kMean) return averaged_[i].push_back(k);
+    if (reduction_ == kAdd || reduction_ == kMul) {
+      if (IsFloat(y_.dtype()))
+        return y_.SetReal(i, reduction_ == kAdd ? y_.Real(i) + updates.Real(k) : y_.Real(i) * updates.Real(k));
+      return y_.SetInteger(i, (reduction_ == kAdd ? WrappingAdd : WrappingMul)(y_.Integer(i), updates.Integer(k)));
+    }
+    if (reduction_ == kNone || (reduction_ == kMax ? IsLess(y_, i, updates, k) : IsLess(updates, k, y_, i)))
+      y_.SetElement(i, updates, k);
   }
-  if (reduction == kNone || (reduction == kMax ? IsLess(y, i, updates, k) : IsLess(updates, k, y, i))) {
-    y.SetElement(i, updates, k);
+
+  // Each term is divided before it is added, so that no sum overflows. An integer mean is rounded down.
+  void Finish(const Tensor& updates) {
+    for (const auto& [i, sources] : averaged_) {
+      const int64_t count = std::ssize(sources) + 1;
+      // With this bit flipped, signed integers are in the order of unsigned ones.
+      const uint64_t flip = kSigned.contains(y_.dtype()) ? uint64_t{1} << 63 : 0;
+      double real = 0;
+      uint64_t whole = 0;
+      uint64_t rest = 0;
+      const auto add = [&](const Tensor& from, int64_t k) {
+        real += from.Real(k) / static_cast<double>(count);
+        whole += (static_cast<uint64_t>(from.Integer(k)) ^ flip) / count;
+        rest += (static_cast<uint64_t>(from.Integer(k)) ^ flip) % count;
+      };
+      add(y_, i);
+      for (const int64_t k : sources) add(updates, k);
+      IsFloat(y_.dtype()) ? y_.SetReal(i, real) : y_.SetInteger(i, static_cast<int64_t>((whole + rest / count) ^ flip));
+    }
   }
-}
+
+ private:
+  ScatterReduction reduction_;
+  Tensor& y_;
+  std::map<int64_t, std::vector<int64_t>> averaged_;  // Per position of `y`, those of its updates.
+};
 
 // GatherElements and ScatterElements: each index replaces one coordinate of its own position.
 struct ElementIndexing : Operator {
@@ -50,13 +82,15 @@ struct ElementIndexing : Operator {
     Shape rows = in[1].shape();
     const int64_t length = std::exchange(rows.back(), 1);
     if (in.has(2)) out[0].CopyFrom(in[0]);
+    Scatterer scatterer(reduction, out[0]);
     ForEachIndex(rows, [&](const Shape& index, int64_t row) {
       int64_t base = OffsetOf(index, strides);
       for (int64_t k = row * length; k < (row + 1) * length; ++k, base += strides.back()) {
         const int64_t position = base + CheckedIndex(in[1].Integer(k), in[0].dim(indexed)) * indexed_stride;
-        in.has(2) ? Scatter(reduction, out[0], position, in[2], k) : out[0].SetElement(k, in[0], position);
+        in.has(2) ? scatterer.Apply(position, in[2], k) : out[0].SetElement(k, in[0], position);
       }
     });
+    if (in.has(2)) scatterer.Finish(in[2]);
   }
 
   int64_t axis;
@@ -224,7 +258,9 @@ void ScatterND::Infer(const Operands& in, Results out) const {
 
 void ScatterND::Run(Inputs in, Outputs out) const {
   out[0].CopyFrom(in[0]);
-  ForEachPicked(in[0], in[1], 0, [&](int64_t to, int64_t from) { Scatter(reduction, out[0], to, in[2], from); });
+  Scatterer scatterer(reduction, out[0]);
+  ForEachPicked(in[0], in[1], 0, [&](int64_t to, int64_t from) { scatterer.Apply(to, in[2], from); });
+  scatterer.Finish(in[2]);
 }
 
 OpGroup IndexingOps() { return kIndexingRows; }

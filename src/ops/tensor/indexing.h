@@ -12,7 +12,7 @@ struct Gather : Operator {
   int64_t axis;
 };
 
-enum class ScatterReduction { kNone, kAdd, kMul, kMax, kMin };
+enum class ScatterReduction { kNone, kAdd, kMul, kMax, kMin, kMean };
 
 struct ScatterND : Operator {
   explicit ScatterND(NodeView& node);

@@ -62,7 +62,7 @@ struct BlockShuffle : StridedOperator {
   BlockShuffle(NodeView& node, bool spreads)
       : to_space(spreads),
         block(node.Positive("blocksize")),
-        channel_major(spreads && node.Choice<bool>("mode", {"DCR", "CRD"})) {}
+        channel_major(node.Choice<bool>("mode", {"DCR", "CRD"})) {}
 
   void Infer(const Operands& in, Results out) const override {
     in.RequireRank(0, "the input", 4, 4);
@@ -90,9 +90,10 @@ struct BlockShuffle : StridedOperator {
     StridedView view;
     const auto add_channels = [&] {
       if (to_space) return view.AddAxis(channels, channel_major ? block * block * c : c);
+      if (channel_major) view.AddAxis(channels, c);
       view.AddAxis(block, h);
       view.AddAxis(block, w);
-      view.AddAxis(channels, c);
+      if (!channel_major) view.AddAxis(channels, c);
     };
     view.AddAxis(deep.dim(0), strides[0]);
     if (!channels_last()) add_channels();

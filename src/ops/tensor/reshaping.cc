@@ -28,7 +28,7 @@ struct Identity : ViewOperator {
   DType OutputType(size_t /*output*/, const Operands& in) const override { return in[0].dtype(); }
   void Infer(const Operands& in, Results out) const override { out[0] = in[0].type; }
   void Run(Inputs in, Outputs out) const override {
-    in[0].dtype() == DType::kSequence ? void(out[0] = in[0]) : out[0].CopyFrom(in[0]);
+    kContainers.contains(in[0].dtype()) ? void(out[0] = in[0]) : out[0].CopyFrom(in[0]);
   }
 };
 
@@ -55,7 +55,6 @@ struct Size : Operator {
 constexpr OpSpec kReshapingRows[] = {
     {"Flatten", 1, "T>T", kAnyType, Parse<Flatten>, kAnyRank | kReshapes},
     {"Identity", 1, "X>X", kAnyType, Parse<Identity>, kAnyRank | kPointwise | kReshapes},
-    {"OptionalGetElement", 18, "X>X", kAnyType, Parse<Identity>, kAnyRank | kReshapes},
     {"Reshape", 5, "TL>T", kAnyType, Parse<Reshape>, kAnyRank | kReshapes},
     {"Shape", 1, "T>L", kAnyType, Parse<ShapeOf>, kAnyRank | kShapeOnly},
     {"Size", 1, "T>L", kAnyType, Parse<Size>, kAnyRank | kShapeOnly},

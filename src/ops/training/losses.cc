@@ -32,18 +32,19 @@ struct Loss : Operator {
     double total_weight = 0;
     int64_t item = 0;
     ForEachLine(split, [&](int64_t first, int64_t step) {
-      double top = -HUGE_VAL;
-      double sum = 0;
-      for (int64_t c = 0; c < split.extent; ++c) top = std::max(top, x[first + c * step]);
-      for (int64_t c = 0; c < split.extent; ++c) sum += std::exp(x[first + c * step] - top);
-      const double shift = normalizes ? top + std::log(sum) : 0;
-      for (int64_t c = 0; out.has(1) && c < split.extent; ++c)
-        out[1].SetReal(first + c * step, x[first + c * step] - shift);
+      const int64_t end = first + split.extent * step;
+      int64_t top = first;
+      for (int64_t i = first; i < end; i += step) top = x[i] > x[top] ? i : top;
+      double rest = 0;  // Without the largest term, which is 1, so that a tiny loss keeps its digits.
+      for (int64_t i = first; i < end; i += step)
+        rest += i == top ? std::expm1(x[i] - x[top]) : std::exp(x[i] - x[top]);
+      const auto log_share = [&](int64_t i) { return normalizes ? x[i] - x[top] - std::log1p(rest) : x[i]; };
+      for (int64_t i = first; out.has(1) && i < end; i += step) out[1].SetReal(i, log_share(i));
       double loss = 0;
       if (in[1].Integer(item) != ignored) {
         const int64_t label = CheckedIndex(in[1].Integer(item), split.extent);
         const double weight = in.has(2) ? in[2].Real(label) : 1;
-        loss = weight * (shift - x[first + label * step]);
+        loss = -weight * log_share(first + label * step);
         total_weight += weight;
       }
       total += loss;

@@ -41,7 +41,7 @@ Tensor SliceAt(const Tensor& x, size_t axis, int64_t index, BufferPool& buffers)
 class Stack {
  public:
   void Push(const Tensor& item) {
-    Require(item.dtype() != DType::kSequence, "sequences cannot be stacked");
+    Require(!kContainers.contains(item.dtype()), "sequences and empty optionals cannot be stacked");
     if (count_++ == 0) item_ = {item.dtype(), item.shape(), nullptr};
     Require(item_.SameTypeAndShape(item), "a per-iteration output changed from {} to {}", item_, item);
     const int64_t used = (count_ - 1) * item.byte_count();
@@ -232,6 +232,32 @@ class ScanRunner : public IterationRunner {
   std::vector<Tensor> slices_;
 };
 
+class SequenceMapRunner : public ControlFlowRunner {
+ public:
+  SequenceMapRunner(const Step& step, RunResources& resources) : ControlFlowRunner(step, resources) {}
+
+  void Run(Inputs in, Outputs out) override {
+    Require(in[0].dtype() == DType::kSequence, "its first input must be a sequence, but is {}", in[0]);
+    std::vector<std::vector<Tensor>> lists(out.size());
+    for (size_t position = 0; position < in[0].items().size(); ++position) {
+      for (size_t i = 0; i < operand_count_; ++i) {
+        const bool is_mapped = in[i].dtype() == DType::kSequence;
+        Require(!is_mapped || in[i].count() == in[0].count(), "its sequences have {} and {} items", in[0].count(),
+                in[i].count());
+        bodies_[0].arguments[i] = is_mapped ? &in[i].items()[position] : &in[i];
+      }
+      const auto results = bodies_[0].Run(in);
+      for (size_t k = 0; k < out.size(); ++k) {
+        Require(!kContainers.contains(results[k]->dtype()), "output {} of its body is not a tensor", k);
+        lists[k].push_back(results[k]->Clone());
+      }
+    }
+    for (size_t k = 0; k < out.size(); ++k) {
+      if (out.has(k)) out[k] = Tensor::Sequence(std::move(lists[k]));
+    }
+  }
+};
+
 }  // namespace
 
 ControlFlowRunner::ControlFlowRunner(const Step& step, RunResources& resources)
@@ -258,6 +284,7 @@ void ControlFlowRunner::AppendProfile(std::vector<ProfileEntry>& entries) const 
 std::unique_ptr<ControlFlowRunner> MakeControlFlowRunner(const Step& step, RunResources& resources) {
   if (step.op_type == "If") return std::make_unique<IfRunner>(step, resources);
   if (step.op_type == "Loop") return std::make_unique<LoopRunner>(step, resources);
+  if (step.op_type == "SequenceMap") return std::make_unique<SequenceMapRunner>(step, resources);
   return std::make_unique<ScanRunner>(step, resources);
 }
 

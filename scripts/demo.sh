@@ -9,4 +9,4 @@ source "$(dirname "$0")/lib/common.sh"
 "$ROOT/scripts/build.sh" host
 cd "$ROOT"
 set -x
-build/host/edgeinfer run examples/fashion/model.onnx examples/fashion/boot.png --labels examples/fashion/labels.txt --top 3
+build/host/edgeinfer run examples/fashion/model.onnx examples/fashion/boot.png --top 3

@@ -24,7 +24,7 @@ if [ "$*" = --full ]; then
     build "$target-minimal" edgeinfer libraries
   done
   build sanitize edgeinfer_fuzz
-  need ffmpeg /usr/sbin/mosquitto:mosquitto mosquitto_pub:mosquitto-clients ssh:openssh-client /usr/sbin/sshd:openssh-server
+  need ffmpeg systemd-analyze:systemd /usr/sbin/mosquitto:mosquitto mosquitto_pub:mosquitto-clients ssh:openssh-client /usr/sbin/sshd:openssh-server
 fi
 python=$(need_python "$ROOT/tests/requirements.txt")
 cd "$ROOT"

@@ -52,6 +52,9 @@ void MapAhead(std::byte* memory, size_t bytes) {
   if (bytes < kWorthACall) return;
   static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const size_t skipped = (page - reinterpret_cast<uintptr_t>(memory) % page) % page;
+  // Memory that malloc has used before, as for each frame of a video, has its pages already.
+  unsigned char resident = 0;
+  if (mincore(memory + skipped + (bytes - skipped) / page / 2 * page, 1, &resident) == 0 && (resident & 1) != 0) return;
   if (skipped == 0 && bytes >= kHugePage) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
   madvise(memory + skipped, (bytes - skipped) / page * page, kPopulateWrite);
 }

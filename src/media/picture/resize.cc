@@ -1,14 +1,19 @@
 // Resizes as Pillow does, since that is what most models were trained with.
 //   1. For each axis, list the source pixels and fixed-point weights of every result pixel.
-//   2. Resize the rows that are needed, and round them to levels.
-//   3. Resize the columns of that.
+//   2. Resize each row when it is first needed, and round it to levels. Only the last few are kept.
+//   3. Make each row of the result as a weighted sum of those.
+// Both steps work on vectors of four sums: a pixel's channels in the first, and neighbouring levels in the second.
 #include "media/picture/resize.h"
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <numbers>
+#include <utility>
 #include <vector>
+
+#include "base/checked.h"
 
 namespace edgeinfer {
 namespace {
@@ -64,6 +69,7 @@ class Taps {
         sum += weight(i);
         given += weights_.emplace_back(static_cast<int32_t>(std::lround(sum / total * (1 << kWeightBits))) - given);
       }
+      most_ = std::max(most_, static_cast<size_t>(last - first));
       firsts_.push_back(static_cast<size_t>(first));
       offsets_.push_back(weights_.size());
     }
@@ -75,55 +81,151 @@ class Taps {
     return std::span(weights_).subspan(offsets_[position], offsets_[position + 1] - offsets_[position]);
   }
   size_t end() const { return firsts_.back() + weights(size() - 1).size(); }
+  std::span<const size_t> firsts() const { return firsts_; }
+  size_t most() const { return most_; }
 
  private:
   std::vector<size_t> firsts_;
   std::vector<size_t> offsets_ = {0};
   std::vector<int32_t> weights_;
+  size_t most_ = 0;
 };
 
-template <typename Level>
-using WeightedSum = std::conditional_t<sizeof(Level) == 1, int32_t, int64_t>;
+constexpr size_t kLanes = 4;
+constexpr size_t kBlock = 16;  // Levels of a row.
+constexpr size_t kTapsAtOnce = 4;
 
-template <typename Level>
-Level ToLevel(WeightedSum<Level> sum) {
-  return static_cast<Level>(std::clamp<WeightedSum<Level>>(sum >> kWeightBits, 0, std::numeric_limits<Level>::max()));
-}
+// x86-64 is only sure to have a vector product for floats, and 32-bit ARM for integers, which 16-bit levels overflow.
+#ifdef __ARM_NEON
+using SumOfBytes = int32_t;
+#else
+using SumOfBytes = float;
+#endif
 
-template <typename Level, size_t kChannels>
-void ResizeRow(const Level* row, const Taps& taps, Level* target) {
-  for (size_t x = 0; x < taps.size(); ++x) {
-    const Level* level = row + taps.first(x) * kChannels;
-    WeightedSum<Level> sums[kChannels] = {};
-    for (const WeightedSum<Level> weight : taps.weights(x)) {
+template <typename Level, typename Sum>
+class Resizer {
+ public:
+  Resizer(const Tensor& pixels, const Taps& across, const Taps& down)
+      : pixels_(pixels),
+        across_(across),
+        down_(down),
+        channels_(static_cast<size_t>(pixels.dim(2))),
+        stride_(across.size() * channels_),
+        across_taps_(RoundUp(across.most(), kTapsAtOnce)),
+        across_weights_(across.size() * across_taps_),
+        row_length_(RoundUp(stride_ + kLanes, kBlock)),
+        source_count_((across.end() - across.first(0)) * channels_),
+        source_row_(source_count_ + across_taps_ * channels_ + kLanes),
+        kept_rows_(down.most() * row_length_),
+        sums_(row_length_) {
+    for (size_t x = 0; x < across.size(); ++x) {
+      for (size_t k = 0; k < across.weights(x).size(); ++k)
+        across_weights_[x * across_taps_ + k].lanes += AsSum(across.weights(x)[k]);
+    }
+  }
+
+  void WriteTo(Level* target) {
+    std::vector<const Sum*> rows(down_.most());
+    std::vector<Weight> weights(down_.most());
+    for (size_t y = 0, next_row = 0; y < down_.size(); ++y, target += stride_) {
+      const size_t first = down_.first(y);
+      const size_t taps = down_.weights(y).size();
+      for (next_row = std::max(next_row, first); next_row < first + taps; ++next_row) ResizeRow(next_row);
+      for (size_t k = 0; k < taps; ++k) {
+        rows[k] = KeptRow(first + k);
+        weights[k].lanes = Sums{} + AsSum(down_.weights(y)[k]);
+      }
+      for (size_t i = 0; i < stride_; i += kBlock) {
+        Sums sums[kBlock / kLanes] = {};
+        for (size_t k = 0; k < taps; ++k) {
 #pragma GCC unroll 4
-      for (size_t c = 0; c < kChannels; ++c) sums[c] += weight * *level++;
+          for (size_t v = 0; v < kBlock / kLanes; ++v) sums[v] += Load(rows[k] + i + v * kLanes) * weights[k].lanes;
+        }
+#pragma GCC unroll 4
+        for (size_t v = 0; v < kBlock / kLanes; ++v) StoreLevels(sums[v], &sums_[i + v * kLanes]);
+      }
+      Convert(sums_.data(), stride_, target);
     }
-    for (const WeightedSum<Level> sum : sums) *target++ = ToLevel<Level>(sum + kHalfLevel);
   }
-}
 
-template <typename Level>
-void ResizeLevels(const Tensor& pixels, const Taps& across, const Taps& down, Tensor& result) {
-  const auto pixels_stride = static_cast<size_t>(pixels.dim(1) * pixels.dim(2));
-  const auto stride = static_cast<size_t>(result.dim(1) * result.dim(2));
-  const size_t top = down.first(0);
-  Tensor narrowed(pixels.dtype(), {static_cast<int64_t>(down.end() - top), result.dim(1), result.dim(2)});
-  const auto resize_row = HasAlpha(pixels) ? ResizeRow<Level, 4> : ResizeRow<Level, 3>;
-  for (size_t y = top; y < down.end(); ++y)
-    resize_row(pixels.data<Level>() + y * pixels_stride, across, narrowed.data<Level>() + (y - top) * stride);
+ private:
+  using Sums __attribute__((vector_size(kLanes * sizeof(Sum)))) = Sum;
+  using Integers __attribute__((vector_size(kLanes * sizeof(int32_t)))) = int32_t;
+  // A template argument would lose the attribute.
+  struct Weight {
+    Sums lanes;
+  };
 
-  std::vector<WeightedSum<Level>> sums;
-  auto* target = result.data<Level>();
-  for (size_t y = 0; y < down.size(); ++y) {
-    sums.assign(stride, kHalfLevel);
-    const Level* level = narrowed.data<Level>() + (down.first(y) - top) * stride;
-    for (const WeightedSum<Level> weight : down.weights(y)) {
-      for (WeightedSum<Level>& sum : sums) sum += weight * *level++;
+  static Sum AsSum(int32_t weight) {
+    return std::is_integral_v<Sum> ? static_cast<Sum>(weight) : static_cast<Sum>(weight) / (1 << kWeightBits);
+  }
+
+  static Sums Load(const Sum* levels) {
+    Sums loaded;
+    std::memcpy(&loaded, levels, sizeof loaded);
+    return loaded;
+  }
+
+  // Rounds to the nearest level.
+  static void StoreLevels(Sums sums, Sum* target) {
+    sums += AsSum(kHalfLevel);
+    if constexpr (std::is_integral_v<Sum>) {
+      sums >>= kWeightBits;
+    } else {
+      sums = __builtin_convertvector(__builtin_convertvector(sums, Integers), Sums);
     }
-    for (const WeightedSum<Level> sum : sums) *target++ = ToLevel<Level>(sum);
+    const Sums black = {};
+    const Sums white = black + std::numeric_limits<Level>::max();
+    sums = sums > black ? sums : black;
+    sums = sums < white ? sums : white;
+    std::memcpy(target, &sums, sizeof sums);
   }
-}
+
+  // Blocks of a fixed size are vectorized at any level of optimization.
+  template <typename From, typename To>
+  static void Convert(const From* __restrict from, size_t count, To* __restrict to) {
+    for (; count >= kBlock; count -= kBlock, from += kBlock, to += kBlock) {
+      for (size_t i = 0; i < kBlock; ++i) to[i] = static_cast<To>(static_cast<int32_t>(from[i]));
+    }
+    std::transform(from, from + count, to, [](From level) { return static_cast<To>(level); });
+  }
+
+  Sum* KeptRow(size_t y) { return &kept_rows_[y % down_.most() * row_length_]; }
+
+  // Of three channels, the fourth sum is overwritten by the next pixel.
+  void ResizeRow(size_t y) {
+    const size_t left = across_.first(0);
+    Convert(pixels_.data<Level>() + (y * static_cast<size_t>(pixels_.dim(1)) + left) * channels_, source_count_,
+            source_row_.data());
+    Sum* target = KeptRow(y);
+    const size_t channels = channels_;
+    const size_t taps = across_taps_;
+    const Weight* weight = across_weights_.data();
+    const Sum* source = source_row_.data();
+    for (const size_t first : across_.firsts()) {
+      const Sum* levels = source + (first - left) * channels;
+      Sums sums = {};
+      for (size_t done = 0; done < taps; done += kTapsAtOnce) {
+#pragma GCC unroll 4
+        for (size_t k = 0; k < kTapsAtOnce; ++k, levels += channels) sums += Load(levels) * weight++->lanes;
+      }
+      StoreLevels(sums, std::exchange(target, target + channels));
+    }
+  }
+
+  const Tensor& pixels_;
+  const Taps& across_;
+  const Taps& down_;
+  size_t channels_;
+  size_t stride_;
+  size_t across_taps_;  // The same for every pixel, with weights of 0 to make them up.
+  std::vector<Weight> across_weights_;
+  size_t row_length_;
+  size_t source_count_;
+  std::vector<Sum> source_row_;
+  std::vector<Sum> kept_rows_;
+  std::vector<Sum> sums_;
+};
 
 }  // namespace
 
@@ -135,7 +237,8 @@ Tensor ResizePixels(const Tensor& pixels, const ResizeRequest& request) {
   Tensor result = NewPixels(width, height, pixels.dim(2), pixels.dtype());
   const Taps across({part.left, part.right}, {bounds.left, bounds.right}, pixels.dim(1), width, filter);
   const Taps down({part.top, part.bottom}, {bounds.top, bounds.bottom}, pixels.dim(0), height, filter);
-  (pixels.dtype() == DType::kUint8 ? ResizeLevels<uint8_t> : ResizeLevels<uint16_t>)(pixels, across, down, result);
+  pixels.dtype() == DType::kUint8 ? Resizer<uint8_t, SumOfBytes>(pixels, across, down).WriteTo(result.data<uint8_t>())
+                                  : Resizer<uint16_t, float>(pixels, across, down).WriteTo(result.data<uint16_t>());
   return result;
 }
 

@@ -132,12 +132,17 @@ void LookUpLevels(const Tensor& pixels, const Tensor& values, const PictureLayou
     const Element* value_of = values.data<Element>() + c * levels;
     Element* target = input.data<Element>() + (layout.channels_last ? c : c * area);
     const size_t offset = bgr && c < 3 ? 2 - c : c;
-    const auto* pixel = pixels.data<Level>();
-    for (size_t i = 0; i < area; ++i, pixel += pixel_size) {
-      const size_t level = channels == 1         ? (299U * pixel[0] + 587U * pixel[1] + 114U * pixel[2] + 500) / 1000
-                           : offset < pixel_size ? pixel[offset]
-                                                 : levels - 1;
-      target[i * step] = value_of[level];
+    const auto look_up = [&](const auto& level_of) {
+      const auto* pixel = pixels.data<Level>();
+#pragma GCC unroll 4
+      for (size_t i = 0; i < area; ++i) target[i * step] = value_of[level_of(pixel + i * pixel_size)];
+    };
+    if (channels == 1) {
+      look_up([](const Level* pixel) { return (299U * pixel[0] + 587U * pixel[1] + 114U * pixel[2] + 500) / 1000; });
+    } else if (offset < pixel_size) {
+      look_up([offset](const Level* pixel) { return pixel[offset]; });
+    } else {
+      look_up([levels](const Level* /*pixel*/) { return levels - 1; });
     }
   }
 }

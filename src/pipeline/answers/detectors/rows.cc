@@ -9,24 +9,33 @@ namespace {
 
 bool IsScore(double value) { return !(value < -kScoreSlack || value > 1 + kScoreSlack); }
 
+void RequireScore(double value, const NamedTensor& output) {
+  Require(IsScore(value),
+          "output '{}' has {:.4g} where a score from 0 to 1 should be; name another layout, or export the model with "
+          "its decoding",
+          output.name, value);
+}
+
 }  // namespace
 
 double Rows::Score(int64_t row, int64_t column) const {
-  const double score = at(row, column);
-  Require(IsScore(score),
-          "output '{}' has {:.4g} where a score from 0 to 1 should be; name another layout, or export the model with "
-          "its decoding",
-          output.name, score);
-  return score;
+  RequireScore(at(row, column), output);
+  return at(row, column);
 }
 
 Candidate Rows::Best(int64_t row, int64_t first, int64_t classes) const {
-  Candidate box;
+  int64_t best = 0;
+  double most = 0;
+  double least = 0;
   for (int64_t c = 0; c < classes; ++c) {
-    const auto score = static_cast<float>(Score(row, first + c));
-    if (score > box.score) std::tie(box.index, box.score) = std::pair(c, score);
+    const double score = at(row, first + c);
+    best = score > most ? c : best;
+    most = std::max(most, score);
+    least = std::min(least, score);
   }
-  return box;
+  RequireScore(least, output);
+  RequireScore(most, output);
+  return {best, static_cast<float>(most)};
 }
 
 bool Rows::AreScores(int64_t first, int64_t columns) const {

@@ -48,12 +48,12 @@ set_source_files_properties("${xnnpack_SOURCE}/src/reference/unary-elementwise.c
                             PROPERTIES COMPILE_OPTIONS -Os)
 
 # Most of a small kernel's compile time goes into the header of intrinsics, so those with equal flags share one file.
-# One that defines a private name, or includes an instruction set's version of xnnpack/simd, stays alone.
+# One that declares a name of its own, or includes an instruction set's version of xnnpack/simd, stays alone.
 get_target_property(sources microkernels-prod SOURCES)
 set(batches "")
 foreach(source IN LISTS sources)
   set(path "${xnnpack_SOURCE}/${source}")
-  file(STRINGS "${path}" private_names REGEX "^ *(static|#define|typedef)|xnnpack/simd/")
+  file(STRINGS "${path}" private_names REGEX "^ *(static|#define|typedef|extern)|xnnpack/simd/")
   if(source MATCHES "\\.c$" AND NOT private_names)
     get_property(flags SOURCE "${path}" TARGET_DIRECTORY microkernels-prod PROPERTY COMPILE_FLAGS)
     get_property(options SOURCE "${path}" TARGET_DIRECTORY microkernels-prod PROPERTY COMPILE_OPTIONS)

@@ -1,6 +1,6 @@
 """Builds wheels: for pip, as the backend that pyproject.toml names, and for scripts/package.sh.
 
-usage: wheel_backend.py host|armv7|aarch64 FOLDER
+usage: wheel_backend.py host|armv7|aarch64|stand-in FOLDER
 
 The package has no extension module, so a wheel is just files that CMake has installed, for any Python. With only the
 standard library this packs cross-built ones too, and shares scripts/build.sh and its caches.
@@ -36,6 +36,10 @@ def metadata() -> bytes:
     return fields.encode() + b"\n" + (ROOT / "docs/python.md").read_bytes()
 
 
+def modules(package: Path) -> dict[str, Path]:
+    return {str(path.relative_to(package.parent)): path for path in sorted(package.rglob("*.py"))}
+
+
 def platform_tag(library: bytes, portable: bool) -> str:
     # Python's own idea of the platform is the kernel's, which on a Pi may have more bits than the programs.
     architecture = ARCHITECTURE_OF_ELF_MACHINE[int.from_bytes(library[18:20], "little")]
@@ -54,7 +58,7 @@ def built_files(target: str) -> dict[str, bytes]:
         subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
         prefix = Path(folder)
         package, doc = ROOT / "python/edgeinfer", prefix / "share/doc/edgeinfer"
-        paths = {f"edgeinfer/{path.name}": path for path in sorted([*package.glob("*.py"), package / "py.typed"])}
+        paths = {**modules(package), "edgeinfer/py.typed": package / "py.typed"}
         paths[LIBRARY], paths[PROGRAM] = prefix / "lib/libedgeinfer.so", prefix / "bin/edgeinfer"
         for path in (doc / "copyright", doc / "NOTICE", *sorted(doc.glob("licences/*/*"))):
             paths[f"{NAME}.dist-info/licenses/{path.relative_to(doc)}"] = path
@@ -66,15 +70,14 @@ def record_line(name: str, content: bytes) -> str:
     return f"{name},sha256={digest},{len(content)}\n"
 
 
-def write_wheel(target: str, folder: Path) -> str:
-    files = built_files(target)
-    tag = f"py3-none-{platform_tag(files[LIBRARY], portable=target != 'host')}"
-    info = f"{NAME}.dist-info"
-    files[f"{info}/METADATA"] = metadata()
-    files[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nGenerator: edgeinfer\nRoot-Is-Purelib: false\nTag: {tag}\n".encode()
+def pack(stem: str, platform: str, description: bytes, files: dict[str, bytes], folder: Path) -> str:
+    tag, info = f"py3-none-{platform}", f"{stem}.dist-info"
+    pure = "true" if platform == "any" else "false"
+    files[f"{info}/METADATA"] = description
+    files[f"{info}/WHEEL"] = f"Wheel-Version: 1.0\nGenerator: edgeinfer\nRoot-Is-Purelib: {pure}\nTag: {tag}\n".encode()
     files[f"{info}/RECORD"] = "".join([*map(record_line, files, files.values()), f"{info}/RECORD,,\n"]).encode()
     stamp = time.gmtime(max(int(os.environ.get("SOURCE_DATE_EPOCH", 0)), EARLIEST_ZIP_TIME))
-    path = folder / f"{NAME}-{tag}.whl"
+    path = folder / f"{stem}-{tag}.whl"
     folder.mkdir(parents=True, exist_ok=True)
     with zipfile.ZipFile(path, "w") as wheel:
         for name, content in files.items():
@@ -82,6 +85,21 @@ def write_wheel(target: str, folder: Path) -> str:
             entry.external_attr = (0o100755 if name in (PROGRAM, LIBRARY) else 0o100644) << 16
             wheel.writestr(entry, content, zipfile.ZIP_DEFLATED)
     return path.name
+
+
+def write_wheel(target: str, folder: Path) -> str:
+    files = built_files(target)
+    return pack(NAME, platform_tag(files[LIBRARY], portable=target != "host"), metadata(), files, folder)
+
+
+def write_stand_in(folder: Path) -> str:
+    """The wheel named onnxruntime. Indexes refuse a local version, so it cannot be published by mistake."""
+    followed = re.findall(r'return "(1\.[\d.]+)"', (ROOT / "python/edgeinfer/__init__.py").read_text())[0]
+    version = f"{followed}+edgeinfer"
+    template = (ROOT / "packaging/STAND_IN_METADATA.in").read_text()
+    description = template.replace("@VERSION@", VERSION).replace("@STAND_IN_VERSION@", version)
+    files = {name: path.read_bytes() for name, path in modules(ROOT / "packaging/onnxruntime").items()}
+    return pack(f"onnxruntime-{version}", "any", description.encode(), files, folder)
 
 
 def build_wheel(wheel_directory: str, config_settings: object = None, metadata_directory: object = None) -> str:
@@ -103,4 +121,5 @@ def build_sdist(sdist_directory: str, config_settings: object = None) -> str:
 if __name__ == "__main__":
     if len(sys.argv) != 3:
         sys.exit(__doc__)
-    print(write_wheel(sys.argv[1], Path(sys.argv[2])))
+    target, folder = sys.argv[1], Path(sys.argv[2])
+    print(write_stand_in(folder) if target == "stand-in" else write_wheel(target, folder))

@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
-# usage: scripts/package.sh [armv7|aarch64]...
-# Builds a tarball, a .deb and a Python wheel for each target (by default both) into dist/, with checksums.
+# usage: scripts/package.sh [host|armv7|aarch64]...
+# Builds a tarball, a .deb and a Python wheel for each ARM target (by default both) into dist/, with checksums. For the
+# host it builds only the wheel. It always adds the wheel that stands in for onnxruntime.
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/lib/common.sh"
 
 readonly LARGEST_PROGRAM=7000000
 [ $# -gt 0 ] || set -- armv7 aarch64
-for target in "$@"; do [[ $target = armv7 || $target = aarch64 ]] || usage; done
+for target in "$@"; do [[ $target = host || $target = armv7 || $target = aarch64 ]] || usage; done
 need dpkg-deb:dpkg xz:xz-utils
 version=$(version)
 dist=$ROOT/dist
@@ -20,7 +21,8 @@ SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git -C "$ROOT" log -1 --format=%ct 2>/d
 export SOURCE_DATE_EPOCH
 
 for target in "$@"; do
-  "$ROOT/scripts/build.sh" "$target" edgeinfer libraries
+  python3 "$ROOT/packaging/wheel_backend.py" "$target" "$dist" >/dev/null # It builds the target, too.
+  [ "$target" != host ] || continue
   name=edgeinfer-$version-$target
   cmake --install "$ROOT/build/$target" --prefix "$work/$name" --strip >/dev/null
   gzip -9n "$work/$name/share/man/man1/edgeinfer.1"
@@ -41,7 +43,7 @@ for target in "$@"; do
   echo "activate-noawait ldconfig" >"$work/$architecture/DEBIAN/triggers"
   # xz, as older Raspberry Pi OS releases cannot unpack zstd.
   dpkg-deb -Zxz --root-owner-group --build "$work/$architecture" "$dist/edgeinfer_${version}_$architecture.deb" >/dev/null
-  python3 "$ROOT/packaging/wheel_backend.py" "$target" "$dist" >/dev/null
   say "packaged $target: the program has $size bytes"
 done
+python3 "$ROOT/packaging/wheel_backend.py" stand-in "$dist" >/dev/null
 write_checksums "$dist"

@@ -3,6 +3,7 @@
  *   ei_source   the bytes of an ONNX file
  *   ei_model    a source made ready to run: its interface and its packed weights
  *   ei_session  the threads and working memory that run a model
+ *   ei_value    a tensor or a sequence that runs read or write where it lies
  *
  * Any number of threads may use one source or model at once. A session is for one thread at a time. Handles may be
  * freed in any order, and freeing NULL does nothing.
@@ -32,6 +33,7 @@ typedef struct ei_source ei_source;
 typedef struct ei_model ei_model;
 typedef struct ei_port ei_port; /* An input or an output of a model, which owns it. */
 typedef struct ei_session ei_session;
+typedef struct ei_value ei_value;
 
 /* ---- Errors and the process ---- */
 
@@ -76,9 +78,12 @@ EI_API ei_status ei_limit_memory(int64_t bytes);
 #define EI_TYPE_BFLOAT16 16
 
 #define EI_TENSOR_HAS_DEFAULT 1U  /* An input that need not be set. */
-#define EI_TENSOR_SEQUENCE 2U     /* An output that is a list of tensors: dims[0] of them, of this type. */
+#define EI_TENSOR_SEQUENCE 2U     /* A list of tensors: dims[0] of them, of this type. */
 #define EI_TENSOR_MAPS 4U         /* An output that is a list of maps, as a matrix: see ei_port_key(). */
 #define EI_TENSOR_INTEGER_KEYS 8U /* Their keys are integers, written in decimal. */
+#define EI_TENSOR_OPTIONAL 16U    /* An input that need not be set, or an output that may have no value. */
+#define EI_TENSOR_ABSENT 32U      /* Such an output, when a run has given it none. */
+#define EI_TENSOR_MAP 64U /* A sequence of two lists: keys, which are strings or integers, and values of this type. */
 
 /* Elements are dense, in row-major order. */
 typedef struct ei_tensor_info {
@@ -89,6 +94,20 @@ typedef struct ei_tensor_info {
   int64_t byte_count;        /* -1 if only a run can tell, and for a sequence. */
   int64_t dims[EI_MAX_RANK]; /* -1 for a free dimension. */
 } ei_tensor_info;
+
+/* ---- Values ---- */
+
+/* These read the type, rank and dims of `info`. The first copies the elements. With the second, each run reads or
+ * writes the caller's memory, which must last while the value is bound and its results are read. That takes no copy
+ * if it is aligned as malloc() aligns, and ends at least 64 bytes before the end of a 4 KB page. */
+EI_API ei_status ei_value_copy(const ei_tensor_info* info, const void* data, size_t size, ei_value** value);
+EI_API ei_status ei_value_borrow(const ei_tensor_info* info, void* data, size_t size, ei_value** value);
+/* Copies the items, which are tensors. */
+EI_API ei_status ei_value_sequence(const ei_value* const* items, size_t count, ei_value** value);
+/* The elements, which may be changed between runs. NULL unless it is a tensor of numbers. */
+EI_API void* ei_value_data(const ei_value* value);
+/* A session to which it is bound keeps what it needs. */
+EI_API void ei_value_free(ei_value* value);
 
 /* ---- Sources ---- */
 
@@ -157,6 +176,18 @@ EI_API void ei_session_free(ei_session* session);
 EI_API ei_status ei_session_set_input(ei_session* session, size_t index, const ei_tensor_info* info, const void* data,
                                       size_t size);
 
+/* The same without a copy, and for sequences and maps. NULL unsets the input. */
+EI_API ei_status ei_session_set_input_value(ei_session* session, size_t index, const ei_value* value);
+
+#define EI_OUTPUT_READ 0    /* The default. */
+#define EI_OUTPUT_SKIPPED 1 /* The nodes that only such outputs need do not run. */
+#define EI_OUTPUT_KEPT \
+  2 /* It is computed in `destination`, or else where ei_session_output_value() need not copy it. */
+
+/* For every run until the next call. `destination` may be NULL; a run fails if it has another type or shape. It ends
+ * the last run's outputs. */
+EI_API ei_status ei_session_set_output(ei_session* session, size_t index, uint32_t use, const ei_value* destination);
+
 /* Shapes may differ on every run. The outputs last until the next, also if inputs are set meanwhile. */
 EI_API ei_status ei_session_run(ei_session* session, const ei_run_options* options);
 
@@ -164,7 +195,10 @@ EI_API ei_status ei_session_output_info(const ei_session* session, size_t index,
 /* Writes byte_count bytes to `data`, which needs no alignment and has room for `capacity`. */
 EI_API ei_status ei_session_read_output(const ei_session* session, size_t index, void* data, size_t capacity);
 
-/* The same, for one tensor of an output that is a sequence. */
+/* A value that later runs leave alone, and that can be an input. For an output with a destination, it is that. */
+EI_API ei_status ei_session_output_value(const ei_session* session, size_t index, ei_value** value);
+
+/* Like the first two, for one tensor of an output that is a sequence. */
 EI_API ei_status ei_session_item_info(const ei_session* session, size_t index, size_t item, ei_tensor_info* info);
 EI_API ei_status ei_session_read_item(const ei_session* session, size_t index, size_t item, void* data,
                                       size_t capacity);
@@ -178,6 +212,11 @@ EI_API void ei_session_resume(ei_session* session);
  * anything but 0. It must not use the session. NULL removes it. */
 typedef int32_t (*ei_poll_function)(void* context);
 EI_API void ei_session_set_poll(ei_session* session, ei_poll_function poll, void* context);
+
+/* While tracing is on, ei_session_trace() gives the last run's steps as a JSON list in Chrome's Trace Event Format,
+ * with times on CLOCK_MONOTONIC. The text lasts until the next call, and is NULL if there is no memory for it. */
+EI_API void ei_session_set_tracing(ei_session* session, int32_t on);
+EI_API const char* ei_session_trace(ei_session* session);
 
 /* ---- Optimizing ---- */
 
@@ -195,6 +234,14 @@ EI_API ei_status ei_optimize_to_file(const ei_source* source, const ei_transform
 /* The result holds all its weights. */
 EI_API ei_status ei_optimize_to_memory(const ei_source* source, const ei_transform_config* config,
                                        const ei_optimize_options* options, ei_source** result);
+
+/* The same, but it compares the two on these inputs. */
+EI_API ei_status ei_optimize_with_inputs(const ei_source* source, const ei_transform_config* config,
+                                         const ei_optimize_options* options, const char* const* names,
+                                         const ei_value* const* values, size_t count, ei_source** result);
+/* The model without these outputs, with all its weights. Optimizing it then removes the nodes that only they needed. */
+EI_API ei_status ei_source_without_outputs(const ei_source* source, const char* const* names, size_t count,
+                                           ei_source** result);
 
 /* The names that ei_transform_config may skip or choose. NULL past the last. */
 EI_API const char* ei_available_pass(size_t index);

@@ -119,6 +119,21 @@ std::vector<T> Elements(const TensorInfo& info, size_t index, const Read& read) 
   }
 }
 
+inline ei_tensor_info InfoOf(uint32_t type, const Shape& shape) {
+  ei_tensor_info info{};
+  info.struct_size = sizeof info;
+  info.type = type;
+  info.rank = static_cast<int32_t>(shape.size());  // The library refuses one above its limit.
+  std::copy_n(shape.begin(), std::min<size_t>(shape.size(), EI_MAX_RANK), info.dims);
+  return info;
+}
+
+inline std::string Joined(const std::string* strings, size_t count) {
+  std::string joined;
+  for (size_t i = 0; i < count; ++i) joined.append(strings[i]).push_back('\0');
+  return joined;
+}
+
 }  // namespace detail
 
 inline void LimitMemory(int64_t bytes) { detail::Check(ei_limit_memory(bytes)); }
@@ -217,6 +232,43 @@ class Model {
   detail::Owner<ei_model, ei_model_free> handle_;
 };
 
+// A tensor or a sequence that runs read or write where it lies.
+class Value {
+ public:
+  // T is a number or std::string.
+  template <typename T>
+  static Value Copy(const Shape& shape, const std::vector<T>& elements) {
+    const ei_tensor_info info = detail::InfoOf(detail::TypeOf<T>(), shape);
+    if constexpr (std::is_same_v<T, std::string>) {
+      const std::string joined = detail::Joined(elements.data(), elements.size());
+      return Value(detail::Make<ei_value>(ei_value_copy, &info, joined.data(), joined.size()));
+    } else {
+      return Value(detail::Make<ei_value>(ei_value_copy, &info, elements.data(), elements.size() * sizeof(T)));
+    }
+  }
+  template <typename T>
+  static Value Borrow(const Shape& shape, T* elements, size_t count) {
+    const ei_tensor_info info = detail::InfoOf(detail::TypeOf<T>(), shape);
+    return Value(detail::Make<ei_value>(ei_value_borrow, &info, elements, count * sizeof(T)));
+  }
+  // Also a map, from its keys and its values.
+  static Value Sequence(const std::vector<const Value*>& items) {
+    std::vector<const ei_value*> handles;
+    handles.reserve(items.size());
+    for (const Value* item : items) handles.push_back(item->get());
+    return Value(detail::Make<ei_value>(ei_value_sequence, handles.data(), handles.size()));
+  }
+
+  ei_value* get() const { return handle_.get(); }
+  void* data() const { return ei_value_data(get()); }
+
+ private:
+  friend class Session;
+  explicit Value(ei_value* handle) : handle_(handle) {}
+
+  detail::Owner<ei_value, ei_value_free> handle_;
+};
+
 // For one thread at a time, apart from Cancel() and Resume().
 class Session {
  public:
@@ -228,11 +280,7 @@ class Session {
   ei_session* get() const { return handle_.get(); }
 
   void SetInputBytes(size_t index, uint32_t type, const Shape& shape, const void* data, size_t size) {
-    ei_tensor_info info{};
-    info.struct_size = sizeof info;
-    info.type = type;
-    info.rank = static_cast<int32_t>(shape.size());  // The library refuses one above its limit.
-    std::copy_n(shape.begin(), std::min<size_t>(shape.size(), EI_MAX_RANK), info.dims);
+    const ei_tensor_info info = detail::InfoOf(type, shape);
     detail::Check(ei_session_set_input(get(), index, &info, data, size));
   }
 
@@ -240,8 +288,7 @@ class Session {
   template <typename T>
   void SetInput(size_t index, const Shape& shape, const T* elements, size_t count) {
     if constexpr (std::is_same_v<T, std::string>) {
-      std::string joined;
-      for (size_t i = 0; i < count; ++i) joined.append(elements[i]).push_back('\0');
+      const std::string joined = detail::Joined(elements, count);
       SetInputBytes(index, EI_TYPE_STRING, shape, joined.data(), joined.size());
     } else {
       SetInputBytes(index, detail::TypeOf<T>(), shape, elements, count * sizeof(T));
@@ -257,6 +304,15 @@ class Session {
     }
   }
   void UnsetInput(size_t index) { detail::Check(ei_session_set_input(get(), index, nullptr, nullptr, 0)); }
+  void SetInput(size_t index, const Value& value) {
+    detail::Check(ei_session_set_input_value(get(), index, value.get()));
+  }
+
+  // `use` is one of EI_OUTPUT_*.
+  void SetOutput(size_t index, uint32_t use) { detail::Check(ei_session_set_output(get(), index, use, nullptr)); }
+  void SetOutput(size_t index, const Value& destination) {
+    detail::Check(ei_session_set_output(get(), index, EI_OUTPUT_KEPT, destination.get()));
+  }
 
   void Run(uint32_t timeout_ms = 0) {
     const ei_run_options options = {sizeof options, timeout_ms};
@@ -274,6 +330,15 @@ class Session {
     return detail::Elements<T>(OutputInfo(index), index, [&](void* data, size_t size) {
       return ei_session_read_output(get(), index, data, size);
     });
+  }
+
+  Value OutputValue(size_t index) const { return Value(detail::Make<ei_value>(ei_session_output_value, get(), index)); }
+
+  void SetTracing(bool on) noexcept { ei_session_set_tracing(get(), on ? 1 : 0); }
+  std::string Trace() {
+    const char* text = ei_session_trace(get());
+    if (text == nullptr) detail::Check(EI_OUT_OF_MEMORY);
+    return text;
   }
 
   // One tensor of an output that is a sequence.

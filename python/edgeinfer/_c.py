@@ -12,21 +12,25 @@ from typing import Any, ClassVar
 from . import _errors
 
 LEVEL_ALL, LEVEL_BASIC, LEVEL_NONE = 0, 1, 2
-FLAG_FREEZE_INITIALIZERS = 1
+FLAG_FREEZE_INITIALIZERS, FLAG_BUDGET_PER_NODE = 1, 2
 DIM_BY_NAME, DIM_BY_DENOTATION = 0, 1
 MAX_RANK = 12
-TYPE_STRING = 8
+TYPE_INT64, TYPE_STRING = 7, 8
 TENSOR_HAS_DEFAULT, TENSOR_SEQUENCE, TENSOR_MAPS, TENSOR_INTEGER_KEYS = 1, 2, 4, 8
+TENSOR_OPTIONAL, TENSOR_ABSENT, TENSOR_MAP = 16, 32, 64
+OUTPUT_READ, OUTPUT_SKIPPED, OUTPUT_KEPT = 0, 1, 2
 MODEL_HALF_PRECISION, MODEL_LOW_MEMORY = 1, 2
 OPTIMIZE_NO_VERIFY = 1
 
-_ERROR_OF_STATUS = {
+_ERROR_OF_STATUS: dict[int, Any] = {
+    1: _errors.failure,
     2: _errors.InvalidArgument,
     3: _errors.OutOfMemory,
     4: _errors.Cancelled,
     5: _errors.TimedOut,
     6: _errors.Mismatch,
     7: _errors.Unverifiable,
+    8: _errors.RuntimeException,
 }
 
 
@@ -109,6 +113,11 @@ _status, _pointer, _text, _size = c_int32, c_void_p, c_char_p, c_size_t
 last_error = _bind(_quick, "last_error", _text)
 version = _bind(_quick, "version", _text)
 limit_memory = _bind(_quick, "limit_memory", _status, c_int64)
+value_copy = _bind(_quick, "value_copy", _status, _pointer, _pointer, _size, _pointer)
+value_borrow = _bind(_quick, "value_borrow", _status, _pointer, _pointer, _size, _pointer)
+value_sequence = _bind(_quick, "value_sequence", _status, _pointer, _size, _pointer)
+value_data = _bind(_quick, "value_data", _pointer, _pointer)
+value_free = _bind(_quick, "value_free", None, _pointer)
 source_from_file = _bind(_slow, "source_from_file", _status, _text, _pointer)
 source_from_memory = _bind(_slow, "source_from_memory", _status, _text, _size, _pointer)
 source_bytes = _bind(_quick, "source_bytes", _pointer, _pointer)
@@ -128,6 +137,11 @@ port_key = _bind(_quick, "port_key", _text, _pointer, _size)
 session_create = _bind(_slow, "session_create", _status, _pointer, _pointer, _pointer)
 session_free = _bind(_quick, "session_free", None, _pointer)
 session_set_input = _bind(_quick, "session_set_input", _status, _pointer, _size, _pointer, _pointer, _size)
+session_set_input_value = _bind(_quick, "session_set_input_value", _status, _pointer, _size, _pointer)
+session_set_output = _bind(_quick, "session_set_output", _status, _pointer, _size, c_uint32, _pointer)
+session_output_value = _bind(_quick, "session_output_value", _status, _pointer, _size, _pointer)
+session_set_tracing = _bind(_quick, "session_set_tracing", None, _pointer, c_int32)
+session_trace = _bind(_quick, "session_trace", _text, _pointer)
 session_run = _bind(_slow, "session_run", _status, _pointer, _pointer)
 session_output_info = _bind(_quick, "session_output_info", _status, _pointer, _size, _pointer)
 session_read_output = _bind(_quick, "session_read_output", _status, _pointer, _size, _pointer, _size)
@@ -138,6 +152,8 @@ session_resume = _bind(_quick, "session_resume", None, _pointer)
 session_set_poll = _bind(_quick, "session_set_poll", None, _pointer, _pointer, _pointer)
 optimize_to_file = _bind(_slow, "optimize_to_file", _status, _pointer, _pointer, _pointer, _text)
 optimize_to_memory = _bind(_slow, "optimize_to_memory", _status, _pointer, _pointer, _pointer, _pointer)
+optimize_with_inputs = _bind(_slow, "optimize_with_inputs", _status, *[_pointer] * 5, _size, _pointer)
+source_without_outputs = _bind(_slow, "source_without_outputs", _status, _pointer, _pointer, _size, _pointer)
 available_pass = _bind(_quick, "available_pass", _text, _size)
 
 
@@ -169,6 +185,8 @@ def texts(function: Any, *arguments: Any) -> list[str]:
 
 class Handle:
     """Owns what make(*arguments, &handle) gives, and stands for it as an argument."""
+
+    keeps: object = None  # What must live as long as the handle.
 
     def __init__(self, free: Any, make: Any, *arguments: Any) -> None:
         self._free = free

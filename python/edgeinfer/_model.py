@@ -38,19 +38,24 @@ class Port:
         _c.check(_c.port_info(port, byref(info)))
         self.type: int = info.type
         self.has_default = bool(info.flags & _c.TENSOR_HAS_DEFAULT)
+        self.is_optional = bool(info.flags & _c.TENSOR_OPTIONAL)
+        self.may_be_left_out = self.has_default or self.is_optional
+        self.is_sequence = bool(info.flags & _c.TENSOR_SEQUENCE)
+        key_type = _c.TYPE_INT64 if info.flags & _c.TENSOR_INTEGER_KEYS else _c.TYPE_STRING
+        self.key_type = key_type if info.flags & _c.TENSOR_MAP else 0
         self._dim_names = _c.texts(_c.port_dim_name, port)
         keys = _c.texts(_c.port_key, port)
         self.keys: list[Any] = [int(key) for key in keys] if info.flags & _c.TENSOR_INTEGER_KEYS else keys
 
     def describe(self) -> NodeArg:
-        tensor = f"tensor({onnx_name(self.type)})"
+        kind, shape = f"tensor({onnx_name(self.type)})", []
         if self.keys:
-            key = "string" if isinstance(self.keys[0], str) else "int64"
-            return NodeArg(self.name, f"seq(map({key},{tensor}))", [])
-        if self._info.flags & _c.TENSOR_SEQUENCE:
-            return NodeArg(self.name, f"seq({tensor})", [])
-        shape = [size if size >= 0 else name or None for size, name in zip(self._info.dims, self._dim_names)]
-        return NodeArg(self.name, tensor, shape)
+            kind = f"seq(map({'string' if isinstance(self.keys[0], str) else 'int64'},{kind}))"
+        elif self.is_sequence:
+            kind = f"map({onnx_name(self.key_type)},{kind})" if self.key_type else f"seq({kind})"
+        else:
+            shape = [size if size >= 0 else name or None for size, name in zip(self._info.dims, self._dim_names)]
+        return NodeArg(self.name, f"optional({kind})" if self.is_optional else kind, shape)
 
 
 class Model:
@@ -63,7 +68,7 @@ class Model:
         self.outputs = [Port(*entry) for entry in enumerate(_c.entries(_c.model_output, self.handle))]
         self.input_named = {port.name: port for port in self.inputs}
         self.output_named = {port.name: port for port in self.outputs}
-        self.required = {port.name for port in self.inputs if not port.has_default}
+        self.required = {port.name for port in self.inputs if not port.may_be_left_out}
 
     def metadata(self) -> ModelMetadata:
         def text(name: str) -> str:

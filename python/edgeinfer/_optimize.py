@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from ctypes import byref
+from ctypes import byref, c_char_p, c_void_p
 from typing import Any
 
 from . import _c
+from ._arrays import tensor_value
 from ._config import Config, own_passes
-from ._errors import InvalidArgument, Mismatch, Unverifiable
+from ._errors import InvalidArgument, Mismatch, Unverifiable, left_out
 from ._pass_names import find_pass, get_available_passes
 from ._source import ModelLike, Path, bytes_of, encode_path, is_path, open_source
 
@@ -38,9 +40,36 @@ def save_optimized(source: _c.Handle, config: Config, path: Path) -> None:
         save(_c.OPTIMIZE_NO_VERIFY)
 
 
-def _optimized(source: _c.Handle, config: Config, flags: int) -> bytes:
-    options = _c.OptimizeOptions(flags=flags)
-    return bytes_of(_c.Handle(_c.source_free, _c.optimize_to_memory, source, byref(config.struct), byref(options)))
+def _c_names(names: Sequence[str]) -> Any:
+    return (c_char_p * len(names))(*map(_c.encode, names))
+
+
+def _optimized(source: _c.Handle, config: Config, flags: int, inputs: Mapping[str, _c.Handle] | None = None) -> bytes:
+    arguments = source, byref(config.struct), byref(_c.OptimizeOptions(flags=flags))
+    if not inputs:
+        return bytes_of(_c.Handle(_c.source_free, _c.optimize_to_memory, *arguments))
+    values = (c_void_p * len(inputs))(*(value._as_parameter_ for value in inputs.values()))
+    return bytes_of(
+        _c.Handle(_c.source_free, _c.optimize_with_inputs, *arguments, _c_names(list(inputs)), values, len(inputs))
+    )
+
+
+def _input_values(input_data: Mapping[str, Any]) -> dict[str, _c.Handle]:
+    values = {}
+    for name, data in input_data.items():
+        try:
+            values[name] = tensor_value(data, 0)
+        except (ValueError, TypeError) as error:
+            raise InvalidArgument(f"input_data['{name}']: {error}") from None
+    return values
+
+
+def _byte_count(size: str) -> int:
+    """Of onnxsim's "1.5GB", whose units are powers of 1024."""
+    match = re.fullmatch(r"(\d+\.?\d*|\.\d+)\s*([KMGT]?)B", size.strip().upper())
+    if not match:
+        raise InvalidArgument(f"tensor_size_threshold must be like '512KB' or '1.5GB', but is {size!r}")
+    return int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
 
 
 def _in_the_form_of(model: Any, content: bytes) -> Any:
@@ -91,18 +120,28 @@ def simplify(
     skipped_optimizers: Iterable[str] | None = None,
     skip_constant_folding: bool = False,
     skip_shape_inference: bool = False,
-    *,
+    input_data: Mapping[str, Any] | None = None,
     dynamic_input_shape: bool = False,
-    input_shapes: _Shapes | None = None,
+    custom_lib: str | None = None,
+    include_subgraph: bool = True,
+    unused_output: Sequence[str] | None = None,
+    tensor_size_threshold: str | None = None,
     mutable_initializer: bool = False,
+    *,
+    input_shapes: _Shapes | None = None,
 ) -> tuple[Any, bool]:
     """Returns the simplified model, in the form that `optimize` gives, and whether it was found to answer alike.
 
-    The two are always compared, at several sizes of the free dimensions, so `check_n` and `test_input_shapes` change
-    nothing. If they differ or cannot be compared, a warning says so. `input_shapes` is the old name of
-    `overwrite_input_shapes`, unless `dynamic_input_shape` is set.
+    The two are always compared, on `input_data` or else at several sizes of the free dimensions, so `check_n` and
+    `test_input_shapes` change nothing. If they differ or cannot be compared, a warning says so. Subgraphs are always
+    simplified. `input_shapes` is the old name of `overwrite_input_shapes`, unless `dynamic_input_shape` is set.
     """
+    if custom_lib:
+        raise left_out("custom operators")
     config = Config(flags=0 if mutable_initializer else _c.FLAG_FREEZE_INITIALIZERS)
+    if tensor_size_threshold is not None:
+        config.struct.flags |= _c.FLAG_BUDGET_PER_NODE
+        config.struct.growth_budget = min(max(_byte_count(tensor_size_threshold), 1), 2**60)
     skipped = set()
     for name in _names(skipped_optimizers):
         if own := find_pass(name):
@@ -121,8 +160,10 @@ def simplify(
         config.set_input_shape(name or "", shape)
 
     source = open_source(model)
+    if unused := _names(unused_output):
+        source = _c.Handle(_c.source_free, _c.source_without_outputs, source, _c_names(unused), len(unused))
     try:
-        content, agrees = _optimized(source, config, 0), True
+        content, agrees = _optimized(source, config, 0, _input_values(input_data or {})), True
     except (Mismatch, Unverifiable) as error:
         warnings.warn(_why(error) if isinstance(error, Unverifiable) else str(error), stacklevel=2)
         content, agrees = _optimized(source, config, _c.OPTIMIZE_NO_VERIFY), False

@@ -11,6 +11,7 @@ from typing import Any
 
 from . import _c
 from ._errors import InvalidArgument
+from ._left_out import refusing
 from ._source import Path
 
 
@@ -47,6 +48,8 @@ class SessionOptions(_KnownFieldsOnly):
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
     optimized_model_filepath: Path = ""
     intra_op_num_threads: int = 0
+    enable_profiling: bool = False
+    profile_file_prefix: str = "onnxruntime_profile_"
 
     # edgeinfer's own.
     half_precision: bool = False
@@ -59,8 +62,6 @@ class SessionOptions(_KnownFieldsOnly):
     enable_cpu_mem_arena: bool = True
     enable_mem_pattern: bool = True
     enable_mem_reuse: bool = True
-    enable_profiling: bool = False
-    profile_file_prefix: str = "onnxruntime_profile_"
     use_deterministic_compute: bool = False
     use_per_session_threads: bool = True
     logid: str = ""
@@ -85,6 +86,16 @@ class SessionOptions(_KnownFieldsOnly):
             raise InvalidArgument(f"the session's configuration has no entry '{key}'")
         return self._entries[key]
 
+    def has_providers(self) -> bool:
+        return False
+
+    add_external_initializers = refusing("add_external_initializers")
+    add_external_initializers_from_files_in_memory = refusing("add_external_initializers_from_files_in_memory")
+    add_initializer = refusing("add_initializer")
+    add_provider = add_provider_for_devices = set_provider_selection_policy = refusing("other providers")
+    register_custom_ops_library = refusing("custom operators")
+    set_load_cancellation_flag = refusing("set_load_cancellation_flag")
+
 
 class RunOptions(_KnownFieldsOnly):
     # edgeinfer's own: in seconds, for each run.
@@ -98,6 +109,7 @@ class RunOptions(_KnownFieldsOnly):
 
     def __init__(self) -> None:
         self._terminate = False
+        self._entries: dict[str, str] = {}
         self._running: set[_c.Handle] = set()
         self._lock = threading.RLock()  # A signal handler may set `terminate` while this thread holds it.
 
@@ -114,7 +126,15 @@ class RunOptions(_KnownFieldsOnly):
                 _c.session_cancel(session)
 
     def add_run_config_entry(self, key: str, value: str) -> None:
-        """Accepted, and without effect."""
+        """Kept for `get_run_config_entry`, and otherwise without effect."""
+        self._entries[key] = value
+
+    def get_run_config_entry(self, key: str) -> str:
+        if key not in self._entries:
+            raise InvalidArgument(f"the run's configuration has no entry '{key}'")
+        return self._entries[key]
+
+    add_active_adapter = refusing("LoRA adapters")
 
     @contextmanager
     def _governing(self, session: _c.Handle) -> Iterator[_c.RunOptions]:

@@ -1,54 +1,27 @@
-"""One ei_session: NumPy arrays in, and NumPy arrays out."""
+"""One ei_session: arrays or OrtValues in, and arrays or OrtValues out."""
 
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Mapping, Sequence
-from ctypes import addressof, byref, c_char, create_string_buffer
+from ctypes import addressof, byref, create_string_buffer
 from typing import Any
 
 import numpy as np
 
 from . import _c
+from ._arrays import Memory, address, value_for
 from ._errors import Error, InvalidArgument
 from ._model import Model, Port
 from ._options import RunOptions
+from ._ort_value import OrtValue
+from ._profile import Profile
 from ._signals import SignalWatch
-from ._types import CODE_OF_DTYPE, DTYPE_OF_CODE, onnx_name
+from ._types import CODE_OF_DTYPE, DTYPE_OF_CODE, STORAGE_OF_CODE, onnx_name
 
-_NO_BYTES = c_char * 0
-
-
-def _address(array: Any) -> int:
-    # Several times as quick as array.ctypes, but only for what is writable.
-    return addressof(_NO_BYTES.from_buffer(array)) if array.flags.writeable else array.ctypes.data
-
-
-def _as_array(value: Any, declared_type: int) -> Any:
-    """An array keeps its type, which must be the input's. Lists and Python numbers take the input's."""
-    if hasattr(value, "__array__"):
-        return np.asarray(value)
-    if declared_type == _c.TYPE_STRING:
-        return np.asarray(value, object)
-    found, dtype = np.asarray(value), DTYPE_OF_CODE.get(declared_type)
-    if dtype is None or found.dtype.kind not in "biuf":
-        return found
-    with np.errstate(invalid="ignore"):
-        converted = found.astype(dtype)
-    if dtype.kind != "f" and not np.array_equal(converted, found):
-        raise ValueError(f"{dtype} cannot hold these values")
-    return converted
-
-
-def _joined_strings(array: Any) -> bytes:
-    parts = []
-    for item in array.flat:
-        if not isinstance(item, (str, bytes)):
-            raise ValueError(f"it must hold numbers or strings, but holds {type(item).__name__}")
-        parts.append(_c.encode(item) if isinstance(item, str) else item)
-        if b"\0" in parts[-1]:
-            raise ValueError(f"the string {item!r} holds a NUL")
-    return b"\0".join([*parts, b""])
+# Per output that is asked for as an OrtValue: the one to fill, or None for a new one.
+Destinations = Sequence["OrtValue | None"]
 
 
 class Runner:
@@ -59,59 +32,84 @@ class Runner:
         self._info = _c.TensorInfo()
         self._info_address = addressof(self._info)
         self._dims = self._info.dims
-        self._overridden: list[int] = []
+        self._to_unset: list[int] = []  # Inputs that the next run may leave out.
+        self._asked: Sequence[Port] | None = model.outputs  # What the session computes, if it is all read as arrays.
+        self._traces = False
         self._signals = SignalWatch()
         self._watches_signals = False
 
     def abandon(self) -> None:
         self._handle.abandon()
 
-    def run(self, outputs: Sequence[Port], feed: Mapping[str, Any], options: RunOptions | None) -> list[Any]:
-        while self._overridden:
-            _c.check(_c.session_set_input(self._handle, self._overridden[-1], None, None, 0))
-            self._overridden.pop()
+    def run(
+        self,
+        outputs: Sequence[Port],
+        feed: Mapping[str, Any],
+        options: RunOptions | None,
+        destinations: Destinations | None,
+        profile: Profile | None,
+    ) -> list[Any]:
+        start = time.monotonic_ns() if profile else 0
+        while self._to_unset:
+            _c.check(_c.session_set_input(self._handle, self._to_unset[-1], None, None, 0))
+            self._to_unset.pop()
         input_named = self._model.input_named
-        for name, value in feed.items():
-            self._set_input(input_named[name], value)
+        # The run may read these where they lie, so they must outlast it.
+        values = [self._set_input(input_named[name], value) for name, value in feed.items()]
+        if destinations is not None or outputs != self._asked:
+            self._ask_for(outputs, destinations)
+        if (profile is not None) != self._traces:
+            self._traces = not self._traces
+            _c.session_set_tracing(self._handle, self._traces)
         if options is None:
             self._execute(None)
         else:
             with options._governing(self._handle) as fields:
                 self._execute(byref(fields))
-        return [self._output(port) for port in outputs]
-
-    def _set_input(self, port: Port, value: Any) -> None:
-        code = CODE_OF_DTYPE.get(value.dtype) if type(value) is np.ndarray else None
-        data: Any
-        if code is None or not value.flags.c_contiguous or value.ndim > _c.MAX_RANK:
-            try:
-                value, code, data = self._converted(value, port)
-            except (ValueError, TypeError, OverflowError) as error:
-                raise InvalidArgument(f"{self._model.name}: input '{port.name}': {error}") from None
-        if code == _c.TYPE_STRING:
-            size = len(data)
+        if destinations is None:
+            results = [self._output(port) for port in outputs]
         else:
-            data, size = _address(value), value.nbytes
+            results = [bound or self._kept(port) for port, bound in zip(outputs, destinations)]
+        del values
+        if profile:
+            profile.add("model_run", start, _c.session_trace(self._handle) or b"[]")
+        return results
+
+    def _ask_for(self, outputs: Sequence[Port], destinations: Destinations | None) -> None:
+        self._asked = None
+        use = _c.OUTPUT_READ if destinations is None else _c.OUTPUT_KEPT
+        asked = dict(zip(outputs, destinations or [None] * len(outputs)))
+        for port in self._model.outputs:
+            bound = asked.get(port)
+            chosen = use if port in asked else _c.OUTPUT_SKIPPED
+            _c.check(_c.session_set_output(self._handle, port.index, chosen, bound and bound._handle))
+        if destinations is None:
+            self._asked = outputs
+
+    def _set_input(self, port: Port, value: Any) -> _c.Handle | None:
+        if port.may_be_left_out:
+            self._to_unset.append(port.index)
+        code = CODE_OF_DTYPE.get(value.dtype) if type(value) is np.ndarray else None
+        if code is None or not value.flags.c_contiguous or value.ndim > _c.MAX_RANK or port.is_sequence:
+            handle = self._value_of(port, value)
+            _c.check(_c.session_set_input_value(self._handle, port.index, handle))
+            return handle
         info = self._info
         info.type = code
         info.rank = rank = value.ndim
         self._dims[:rank] = value.shape
-        if port.has_default:
-            self._overridden.append(port.index)
-        _c.check(_c.session_set_input(self._handle, port.index, self._info_address, data, size))
+        _c.check(_c.session_set_input(self._handle, port.index, self._info_address, address(value), value.nbytes))
+        return None
 
-    @staticmethod
-    def _converted(value: Any, port: Port) -> tuple[Any, int, bytes]:
-        """A dense array in native byte order, its type, and its bytes if it holds strings."""
-        array = _as_array(value, port.type)
-        if array.ndim > _c.MAX_RANK:
-            raise ValueError(f"rank {array.ndim} is above the limit of {_c.MAX_RANK}")
-        if array.dtype.kind in "OSUT":
-            return array, _c.TYPE_STRING, _joined_strings(array)
-        native = array.dtype.newbyteorder("=")
-        if native not in CODE_OF_DTYPE:
-            raise ValueError(f"it must be {onnx_name(port.type)}, but is {array.dtype}, which cannot be passed")
-        return array.astype(native, order="C", copy=False), CODE_OF_DTYPE[native], b""
+    def _value_of(self, port: Port, value: Any) -> _c.Handle | None:
+        try:
+            if isinstance(value, OrtValue):
+                if value.has_value():
+                    return value._handle
+                value = None
+            return None if value is None and port.is_optional else value_for(port, value)
+        except (ValueError, TypeError, OverflowError) as error:
+            raise InvalidArgument(f"{self._model.name}: input '{port.name}': {error}") from None
 
     def _execute(self, options: Any) -> None:
         # Only the main thread runs handlers, so no other need stop for the GIL.
@@ -125,10 +123,23 @@ class Runner:
             raise self._signals.raised.pop()
         _c.check(status)
 
+    def _kept(self, port: Port) -> OrtValue:
+        handle = _c.Handle(_c.value_free, _c.session_output_value, self._handle, port.index)
+        _c.check(_c.session_output_info(self._handle, port.index, self._info_address))
+        code, pointer = self._info.type, _c.value_data(handle)
+        if pointer is not None and code in STORAGE_OF_CODE and not port.keys:
+            memory = Memory(pointer, self._dims[: self._info.rank], STORAGE_OF_CODE[code], handle)
+            return OrtValue(np.asarray(memory), code, handle)
+        return OrtValue(self._output(port), code, handle, port.describe().type)
+
     def _output(self, port: Port) -> Any:
         _c.check(_c.session_output_info(self._handle, port.index, self._info_address))
-        if self._info.flags & _c.TENSOR_SEQUENCE:
-            return [self._item(port, item) for item in range(self._dims[0])]
+        flags = self._info.flags
+        if flags & _c.TENSOR_ABSENT:
+            return None
+        if flags & _c.TENSOR_SEQUENCE:
+            items = [self._item(port, item) for item in range(self._dims[0])]
+            return dict(zip(items[0].tolist(), items[1].tolist())) if port.key_type else items
         array = self._read(port, _c.session_read_output, port.index)
         if port.keys:
             return [dict(zip(port.keys, row)) for row in array.reshape(-1, len(port.keys)).tolist()]
@@ -145,7 +156,7 @@ class Runner:
         dtype = DTYPE_OF_CODE.get(info.type)
         if dtype is not None:
             array = np.empty(shape, dtype)
-            _c.check(read(self._handle, *position, _address(array), info.byte_count))
+            _c.check(read(self._handle, *position, address(array), info.byte_count))
             return array
         if info.type != _c.TYPE_STRING:
             raise Error(

@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import copy
 import os
+import sys
+import time
 import warnings
 import weakref
 from collections import deque
 from collections.abc import Mapping, Sequence
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, Callable
 
 from . import _c
 from ._config import Config, checked_integer, own_passes
 from ._errors import Error, InvalidArgument
+from ._io_binding import IOBinding
+from ._left_out import refusing
 from ._model import Model, ModelMetadata, NodeArg, Port
 from ._optimize import save_optimized
 from ._options import GraphOptimizationLevel, RunOptions, SessionOptions
+from ._ort_value import OrtValue
+from ._profile import Profile
 from ._providers import CPU, get_available_providers, warn_of_other_providers
-from ._runner import Runner
+from ._runner import Destinations, Runner
 from ._source import ModelLike, bytes_of, open_source
 
 _MOST_THREADS = 256
@@ -52,10 +59,13 @@ class InferenceSession:
             raise TypeError(f"sess_options must be an edgeinfer.SessionOptions, not {type(sess_options).__name__}")
         warn_of_other_providers(providers)
         self._options = copy.deepcopy(sess_options or SessionOptions())
-        if self._options.enable_profiling:
-            warnings.warn("no profile is written; use the command `edgeinfer bench MODEL --profile`", stacklevel=2)
+        self._start_profile()
+        start = time.monotonic_ns()
         source = open_source(path_or_bytes)
         path = os.fspath(path_or_bytes) if isinstance(path_or_bytes, (str, os.PathLike)) else None
+        # Programs read these private attributes of ONNX Runtime's sessions, and `_model_bytes`.
+        self._model_path, self._sess_options = path, self._options
+        self._providers, self._provider_options = self.get_providers(), self.get_provider_options()
         self._name = "model" if path is None else path
         # What a pickle is made from. An open file would cost a descriptor for each session.
         self._origin = source if path is None else os.path.abspath(path)
@@ -66,10 +76,17 @@ class InferenceSession:
         self._start_runners()
         if saved:
             save_optimized(source, _config_of(self._options), saved)
+        if self._profile:
+            self._profile.add("session_initialization", start)
         _sessions.add(self)
 
+    def _start_profile(self) -> None:
+        self._profile = Profile(self._options.profile_file_prefix) if self._options.enable_profiling else None
+        self._profiling_start_time_ns = self._profile.start_time_ns if self._profile else 0
+
     def _start_runners(self) -> None:
-        threads = checked_integer(self._options.intra_op_num_threads, 0, _MOST_THREADS, "intra_op_num_threads")
+        threads = max(checked_integer(self._options.intra_op_num_threads, -1, _MOST_THREADS, "intra_op_num_threads"), 0)
+        self._background: ThreadPoolExecutor | None = None
         # The first runner has the worker threads, and is taken first, from the right. Those that are made for
         # concurrent calls have none, or the cores would be oversubscribed.
         self._first_runner = Runner(self._model, threads)
@@ -98,35 +115,97 @@ class InferenceSession:
         input_feed: Mapping[str, Any],
         run_options: RunOptions | None = None,
     ) -> list[Any]:
-        """Returns the named outputs, or all of them, as arrays that belong to the caller."""
+        """Computes the named outputs, or all of them, and returns them as arrays that belong to the caller."""
+        return self._run(self._outputs_named(output_names), input_feed, run_options, None)
+
+    def run_with_ort_values(
+        self,
+        output_names: Sequence[str] | None,
+        input_dict_ort_values: Mapping[str, OrtValue],
+        run_options: RunOptions | None = None,
+    ) -> list[OrtValue]:
+        """The results are computed where they then lie, and a later run can read them there."""
+        outputs = self._outputs_named(output_names)
+        return self._run(outputs, input_dict_ort_values, run_options, [None] * len(outputs))
+
+    def io_binding(self) -> IOBinding:
+        return IOBinding(self)
+
+    def run_with_iobinding(self, iobinding: IOBinding, run_options: RunOptions | None = None) -> None:
+        if iobinding._session is not self:
+            raise InvalidArgument(f"{self._name}: this IOBinding belongs to another session")
+        if not iobinding._destinations:
+            raise InvalidArgument(f"{self._name}: no output is bound; call bind_output()")
+        names, destinations = list(iobinding._destinations), list(iobinding._destinations.values())
+        iobinding._results = {}  # Their memory is used again, unless the caller holds them.
+        results = self._run(self._outputs_named(names), iobinding._inputs, run_options, destinations)
+        iobinding._results = dict(zip(names, results))
+
+    def run_async(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        callback: Callable[[list[Any], Any, str], None],
+        user_data: Any,
+        run_options: RunOptions | None = None,
+    ) -> None:
+        """Returns at once. Another thread runs the calls in order, and then callback(results, user_data, error)."""
+        outputs, feed = self._outputs_named(output_names), dict(input_feed)
+        self._check_input_names(feed)
+
+        def run_and_call_back() -> None:
+            try:
+                results, message = self._run(outputs, feed, run_options, None), ""
+            except Exception as error:
+                results, message = [], str(error)
+            try:
+                callback(results, user_data, message)
+            except Exception:  # Nobody waits for this call, so nobody else would show it.
+                sys.excepthook(*sys.exc_info())
+
+        if self._background is None:
+            self._background = ThreadPoolExecutor(max_workers=1, thread_name_prefix="edgeinfer")
+        self._background.submit(run_and_call_back)
+
+    def _run(
+        self,
+        outputs: Sequence[Port],
+        input_feed: Mapping[str, Any],
+        run_options: RunOptions | None,
+        destinations: Destinations | None,
+    ) -> list[Any]:
         if self._lost_runners:
             self._start_runners()
         model, idle = self._model, self._idle
         if input_feed.keys() != model.required:
             self._check_input_names(input_feed)
-        outputs = self._outputs_named(output_names) if output_names else model.outputs
         try:
             runner = idle.pop()
         except IndexError:
             runner = Runner(model, threads=1)
             self._runners.append(runner)
         try:
-            return runner.run(outputs, input_feed, run_options)
+            return runner.run(outputs, input_feed, run_options, destinations, self._profile)
         finally:
             if runner is self._first_runner:
                 idle.append(runner)
             else:
                 idle.appendleft(runner)
 
+    def _require_input(self, name: str) -> None:
+        if name not in self._model.input_named:
+            known = _quoted([port for port in self._model.inputs if not port.has_default])
+            raise InvalidArgument(f"{self._name}: there is no input {name!r}; the inputs are {known}")
+
     def _check_input_names(self, feed: Mapping[str, Any]) -> None:
-        required = [port for port in self._model.inputs if not port.has_default]
         for name in feed:
-            if name not in self._model.input_named:
-                raise InvalidArgument(f"{self._name}: there is no input {name!r}; the inputs are {_quoted(required)}")
-        if missing := [port for port in required if port.name not in feed]:
+            self._require_input(name)
+        if missing := [port for port in self._model.inputs if not port.may_be_left_out and port.name not in feed]:
             raise InvalidArgument(f"{self._name}: the input feed lacks {_quoted(missing)}")
 
-    def _outputs_named(self, names: Sequence[str]) -> list[Port]:
+    def _outputs_named(self, names: Sequence[str] | None) -> list[Port]:
+        if not names:
+            return self._model.outputs
         if isinstance(names, str):
             raise TypeError(f"output_names must be a list of names or None; write [{names!r}]")
         try:
@@ -150,6 +229,22 @@ class InferenceSession:
     def get_session_options(self) -> SessionOptions:
         return copy.deepcopy(self._options)
 
+    def end_profiling(self) -> str:
+        """Writes the profile, and returns the file's name, which is empty if none was being taken."""
+        path = self._profile.save() if self._profile else ""
+        self._profile = None
+        return path
+
+    def get_profiling_start_time_ns(self) -> int:
+        return self._profiling_start_time_ns
+
+    def create_ortvalue_from_shape_and_type(self, shape: Sequence[int], element_type: Any, *device: Any) -> OrtValue:
+        return OrtValue.ortvalue_from_shape_and_type(shape, element_type, *device)
+
+    @property
+    def _model_bytes(self) -> bytes | None:
+        return None if isinstance(self._origin, str) else bytes_of(self._origin)
+
     def get_providers(self) -> list[str]:
         return get_available_providers()
 
@@ -163,10 +258,13 @@ class InferenceSession:
         """Without effect: there is no other provider to fall back to."""
 
     enable_fallback = disable_fallback
+    get_tuning_results = set_tuning_results = refusing("tuning")
+    run_with_ortvaluevector = refusing("run_with_ortvaluevector")
+    set_ep_dynamic_options = get_provider_graph_assignment_info = refusing("other providers")
 
     def __getstate__(self) -> dict[str, Any]:
         """A model from a file is pickled as its path, so that its external weights are found again."""
-        loaded = {"_model", "_first_runner", "_runners", "_idle"}
+        loaded = {"_model", "_first_runner", "_runners", "_idle", "_background", "_profile"}
         state = {name: value for name, value in vars(self).items() if name not in loaded}
         self._model.files.digests()
         origin = self._origin if isinstance(self._origin, str) else bytes_of(self._origin)
@@ -174,6 +272,7 @@ class InferenceSession:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        self._start_profile()
         pickled_files = vars(self).pop("_files")
         source = open_source(state["_origin"])
         if not isinstance(self._origin, str):
@@ -185,6 +284,7 @@ class InferenceSession:
 
     def _after_fork(self) -> None:
         """A run that another thread had begun never ends in the child."""
+        self._background = None
         for runner in self._runners:
             if runner not in self._idle:
                 runner.abandon()

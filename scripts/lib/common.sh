@@ -104,5 +104,5 @@ stage_board_files() {
 write_checksums() {
   local tool=(sha256sum)
   command -v sha256sum >/dev/null || tool=(shasum -a 256) # macOS, where only the container build runs.
-  (cd "$1" && "${tool[@]}" -- *.tar.gz *.deb *.whl | tee SHA256SUMS)
+  (cd "$1" && shopt -s nullglob && "${tool[@]}" -- *.tar.gz *.deb *.whl | tee SHA256SUMS)
 }

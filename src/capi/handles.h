@@ -10,6 +10,11 @@ struct ei_source {
   edgeinfer::ModelSource source;
 };
 
+struct ei_value {
+  edgeinfer::Tensor tensor;
+  bool is_borrowed = false;  // Its memory is the caller's, so it may be misaligned, and has no padding.
+};
+
 struct ei_port {
   const edgeinfer::ValueInfo* declared;
   const std::vector<std::string>* keys;  // Null for an input.

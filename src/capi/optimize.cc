@@ -1,8 +1,13 @@
+#include <algorithm>
 #include <cmath>
 
 #include "capi/boundary.h"
 #include "capi/handles.h"
+#include "capi/tensors.h"
+#include "onnx/writer.h"
 #include "optimize/optimization.h"
+#include "runtime/input_binding.h"
+#include "runtime/load.h"
 #include "transforms/pass.h"
 
 using namespace edgeinfer;
@@ -20,6 +25,16 @@ OptimizationOptions ReadOptimizationOptions(const void* config, const void* opti
   chosen.verification.session.transform = ReadConfig(config);
   if (fields.tolerance > 0) chosen.verification.tolerance = fields.tolerance;
   return chosen;
+}
+
+void RemoveOutput(Graph& graph, std::string_view name) {
+  const auto found = std::ranges::find(graph.output_infos, name, &ValueInfo::name);
+  RequireArgument(found != graph.output_infos.end(), "there is no output '{}' to remove", name);
+  RequireArgument(graph.output_infos.size() > 1, "without '{}' the model would have no output", name);
+  std::vector<Value*> kept = graph.outputs();
+  kept.erase(kept.begin() + (found - graph.output_infos.begin()));
+  graph.output_infos.erase(found);
+  graph.results().SetInputs(kept);
 }
 
 }  // namespace
@@ -41,6 +56,46 @@ ei_status ei_optimize_to_memory(const ei_source* source, const ei_transform_conf
     RequirePointer(source, "source");
     const OptimizationOptions chosen = ReadOptimizationOptions(config, options);
     HandOver(std::make_unique<ei_source>(ei_source{Optimization(source->source).ToMemory(chosen)}), result);
+  });
+}
+
+ei_status ei_optimize_with_inputs(const ei_source* source, const ei_transform_config* config,
+                                  const ei_optimize_options* options, const char* const* names,
+                                  const ei_value* const* values, size_t count, ei_source** result) {
+  return Guarded([&] {
+    RequirePointer(result, "result");
+    RequirePointer(source, "source");
+    OptimizationOptions chosen = ReadOptimizationOptions(config, options);
+    chosen.verification.inputs = [&](const Session& session) {
+      std::vector<Tensor> inputs(session.inputs().size());
+      for (size_t k = 0; k < count; ++k) {
+        RequireArgument(names != nullptr && values != nullptr && names[k] != nullptr && values[k] != nullptr,
+                        "a name or a value is NULL");
+        const size_t i = FindInput(session.inputs(), names[k]);
+        RequireArgument(i < inputs.size(), "there is no input '{}'; {}", names[k], ListInputs(session.inputs()));
+        inputs[i] = values[k]->tensor;
+        if (values[k]->is_borrowed) CopyValue(*values[k], inputs[i] = Tensor(inputs[i].dtype(), inputs[i].shape()));
+      }
+      return inputs;
+    };
+    HandOver(std::make_unique<ei_source>(ei_source{Optimization(source->source).ToMemory(chosen)}), result);
+  });
+}
+
+ei_status ei_source_without_outputs(const ei_source* source, const char* const* names, size_t count,
+                                    ei_source** result) {
+  return Guarded([&] {
+    RequirePointer(result, "result");
+    RequirePointer(source, "source");
+    if (count > 0) RequirePointer(names, "names");
+    const auto where = [&] { return source->source.name(); };
+    Model model = InContext(where, [&] { return ReadWholeModel(source->source); });
+    for (const char* name : std::span(names, count)) {
+      RequirePointer(name, "names");
+      RemoveOutput(*model.graph, name);
+    }
+    std::string bytes = InContext(where, [&] { return SerializeModel(model); });
+    HandOver(std::make_unique<ei_source>(ei_source{ModelSource::FromBytes(std::move(bytes))}), result);
   });
 }
 

@@ -28,12 +28,20 @@ uint32_t MapFlags(const OutputInfo& output) {
   return output.keys.empty() ? 0 : EI_TENSOR_MAPS | (output.keys_are_integers ? EI_TENSOR_INTEGER_KEYS : 0);
 }
 
-ei_tensor_info SequenceInfo(DType item_dtype, int64_t length) {
+ei_tensor_info SequenceInfo(const ValueInfo& value, DType item_dtype, int64_t length) {
+  const uint32_t map = EI_TENSOR_MAP | (value.key_dtype != DType::kString ? EI_TENSOR_INTEGER_KEYS : 0);
   return {.type = static_cast<uint32_t>(item_dtype),
           .rank = 1,
-          .flags = EI_TENSOR_SEQUENCE,
+          .flags = EI_TENSOR_SEQUENCE | (value.is_map() ? map : 0),
           .byte_count = -1,
           .dims = {length}};
+}
+
+ei_tensor_info PortInfo(const ValueInfo& value, DType dtype) {
+  const bool is_sequence = dtype == DType::kSequence || (dtype == DType::kUndefined && !value.is_tensor);
+  ei_tensor_info info = is_sequence ? SequenceInfo(value, value.item_dtype, -1) : Declared(value, dtype);
+  if (value.is_optional) info.flags |= EI_TENSOR_OPTIONAL;
+  return info;
 }
 
 int64_t ByteCount(const Tensor& tensor) {
@@ -46,8 +54,8 @@ int64_t ByteCount(const Tensor& tensor) {
 }  // namespace
 
 ei_tensor_info DeclaredInfo(const InputInfo& input) {
-  ei_tensor_info info = Declared(input, input.dtype);
-  if (input.has_default) info.flags = EI_TENSOR_HAS_DEFAULT;
+  ei_tensor_info info = PortInfo(input, input.dtype);
+  if (input.has_default) info.flags |= EI_TENSOR_HAS_DEFAULT;
   return info;
 }
 
@@ -59,15 +67,15 @@ ei_tensor_info DeclaredInfo(const OutputInfo& output) {
             .byte_count = -1,
             .dims = {-1, std::ssize(output.keys)}};
   }
-  const DType dtype = output.inferred_dtype != DType::kUndefined ? output.inferred_dtype : output.dtype;
-  if (dtype == DType::kSequence || (dtype == DType::kUndefined && !output.is_tensor))
-    return SequenceInfo(output.item_dtype, -1);
-  return Declared(output, dtype);
+  return PortInfo(output, output.inferred_dtype != DType::kUndefined ? output.inferred_dtype : output.dtype);
 }
 
 ei_tensor_info ResultInfo(const OutputInfo& output, const Tensor& tensor) {
-  if (tensor.dtype() == DType::kSequence)
-    return SequenceInfo(tensor.items().empty() ? output.item_dtype : tensor.items()[0].dtype(), tensor.dim(0));
+  if (tensor.dtype() == DType::kOptional) return {.rank = -1, .flags = EI_TENSOR_OPTIONAL | EI_TENSOR_ABSENT};
+  if (tensor.dtype() == DType::kSequence) {
+    const std::vector<Tensor>& items = tensor.items();
+    return SequenceInfo(output, items.empty() ? output.item_dtype : items.back().dtype(), tensor.dim(0));
+  }
   ei_tensor_info info{.type = static_cast<uint32_t>(tensor.dtype()),
                       .rank = static_cast<int32_t>(tensor.rank()),
                       .flags = MapFlags(output),
@@ -109,6 +117,10 @@ void CopyElementsIn(ByteSpan bytes, Tensor& tensor) {
   } else {
     std::copy(bytes.begin(), bytes.end(), tensor.bytes());
   }
+}
+
+void CopyValue(const ei_value& value, Tensor& tensor) {
+  value.is_borrowed ? CopyElementsIn(value.tensor.byte_span(), tensor) : tensor.CopyFrom(value.tensor);
 }
 
 void CopyElementsOut(const Tensor& tensor, std::span<std::byte> room) {

@@ -3,8 +3,7 @@
 
 #include <cstddef>
 
-#include "edgeinfer/edgeinfer.h"
-#include "runtime/loaded_model.h"
+#include "capi/handles.h"
 
 namespace edgeinfer::capi {
 
@@ -19,6 +18,8 @@ Tensor LayoutFromInfo(const ei_tensor_info& info);
 // Fails unless `bytes` are exactly the elements of such a tensor.
 void CheckElements(const Tensor& layout, ByteSpan bytes);
 void CopyElementsIn(ByteSpan bytes, Tensor& tensor);
+// Into a tensor of the same type and shape.
+void CopyValue(const ei_value& value, Tensor& tensor);
 // Fails, having written nothing, if they do not fit.
 void CopyElementsOut(const Tensor& tensor, std::span<std::byte> room);
 

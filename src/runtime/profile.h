@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace edgeinfer {
 
@@ -13,6 +14,15 @@ struct ProfileEntry {
   std::string output;
   int64_t calls = 0;
   int64_t nanoseconds = 0;  // For If, Loop and Scan, without their bodies' steps, which have entries of their own.
+};
+
+// One call of a step. The names are its program's.
+struct TraceEvent {
+  std::string_view name;
+  std::string_view op_type;
+  std::string_view kernel;
+  int64_t start;  // On the steady clock, in nanoseconds.
+  int64_t nanoseconds;
 };
 
 }  // namespace edgeinfer

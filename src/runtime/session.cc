@@ -101,12 +101,26 @@ Executor& Session::Bind(std::span<const Tensor> inputs) {
   TakeInputs(inputs);
   Variant& variant = ChooseVariant();
   if (!variant.executor) variant.executor = MakeExecutor(variant);
+  variant.executor->SetOutputUses(output_uses_);
   last_used_ = &variant;
   arguments_.clear();
   for (const Tensor& input : taken_) {
     if (input.defined()) arguments_.push_back(&input);
   }
   return *variant.executor;
+}
+
+void Session::SetOutputUse(size_t output, OutputUse use) {
+  for (size_t k = 0; k < state_.size(); ++k) EI_ASSERT(use != OutputUse::kSkipped || state_.link(k).output != output);
+  output_uses_.resize(outputs().size());
+  output_uses_.at(output) = use;
+}
+
+void Session::PlaceDetached(Executor& executor) {
+  const Plan& plan = executor.Prepare(arguments_);
+  for (size_t k = 0; k < plan.detached.size(); ++k) {
+    if (const Slot slot = plan.detached[k]; slot != kNoSlot) executor.Place(slot, output_memory_(k, plan.values[slot]));
+  }
 }
 
 // A run that stops halfway may leave a kernel half prepared, or hold all the memory that there is. The weights are
@@ -116,6 +130,7 @@ void Session::DiscardWorkingState() {
   overriding_.executor.reset();
   std::ranges::fill(taken_, Tensor());
   state_.Recover();
+  if (resources_->trace) resources_->trace->clear();
   resources_->buffers = {};
   resources_->scratch = {};
 }
@@ -123,10 +138,12 @@ void Session::DiscardWorkingState() {
 std::span<const Tensor* const> Session::Run(std::span<const Tensor> inputs, Cancellation* cancellation) {
   const RestOnExit rest{resources_->threads};
   resources_->cancellation = cancellation;
+  if (resources_->trace) resources_->trace->clear();
   try {
     return InContext([&] { return source().name(); },
                      [&] {
                        Executor& executor = Bind(inputs);
+                       PlaceDetached(executor);
                        return state_.Advance(executor, arguments_);
                      });
   } catch (const Cancellation::Stop& stop) {
@@ -147,6 +164,16 @@ int64_t Session::PlannedBytes(std::span<const Tensor> inputs) {
 }
 
 void Session::StartProfiling() { resources_->profiling = true; }
+
+void Session::SetTracing(bool on) {
+  resources_->profiling = on;
+  resources_->trace.reset();
+  if (on) resources_->trace.emplace();
+}
+
+std::span<const TraceEvent> Session::Trace() const {
+  return resources_->trace ? *resources_->trace : std::span<const TraceEvent>();
+}
 
 std::vector<ProfileEntry> Session::Profile() const {
   std::vector<ProfileEntry> entries;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -7,6 +8,7 @@
 
 #include "runtime/cancellation.h"
 #include "runtime/loaded_model.h"
+#include "runtime/output_use.h"
 #include "runtime/profile.h"
 #include "runtime/state.h"
 
@@ -52,12 +54,21 @@ class Session {
   // Its values last until the next run.
   const SessionState& state() const { return state_; }
 
+  // For the runs from now on. An output that is carried as state cannot be skipped.
+  void SetOutputUse(size_t output, OutputUse use);
+  // Asked, before each run, for the memory of each detached output. It must be padded like all of ours.
+  using OutputMemory = std::function<std::shared_ptr<std::byte>(size_t output, const Tensor& layout)>;
+  void SetOutputMemory(OutputMemory provide) { output_memory_ = std::move(provide); }
+
   // The working memory that Run() plans for such inputs, which need no data.
   int64_t PlannedBytes(std::span<const Tensor> inputs);
 
   void StartProfiling();
   // Of the runs since then, or since the last that failed.
   std::vector<ProfileEntry> Profile() const;
+  void SetTracing(bool on);
+  // The steps of the last run, in the order in which they ended. They last until the next.
+  std::span<const TraceEvent> Trace() const;
 
  private:
   struct Variant {
@@ -70,6 +81,7 @@ class Session {
   Variant& ChooseVariant();
   std::unique_ptr<Executor> MakeExecutor(const Variant& variant) const;
   Executor& Bind(std::span<const Tensor> inputs);
+  void PlaceDetached(Executor& executor);
   void DiscardWorkingState();
 
   std::shared_ptr<const LoadedModel> model_;
@@ -79,6 +91,8 @@ class Session {
   Variant overriding_;
   const Variant* last_used_ = &usual_;
   SessionState state_;
+  std::vector<OutputUse> output_uses_;  // Empty until one is set.
+  OutputMemory output_memory_;
   std::vector<Tensor> taken_;  // Per input, for the run in progress.
   std::vector<const Tensor*> arguments_;
 };

@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "base/json.h"
 #include "edgeinfer/edgeinfer.hpp"
 #include "support/models.h"
 #include "support/scoped.h"
@@ -33,6 +34,45 @@ testing::AssertionResult Refused(const std::function<void()>& action, ei_status 
     return testing::AssertionResult(fits) << error.status() << ": " << error.what();
   }
   return testing::AssertionFailure() << "it succeeded";
+}
+
+TEST(CApi, KeepsValuesAndSkipsOutputs) {
+  ei::Session session = SessionOf("input x float32[N]; input i int64[]; return Neg(x), Gather(x, i)");
+  std::vector<float> x = {1, 2, 3};
+  session.SetInput(0, ei::Value::Borrow({3}, x.data(), x.size()));
+  session.SetInput(1, ei::Value::Copy<int64_t>({}, {7}));
+  session.SetOutput(0, EI_OUTPUT_KEPT);
+  session.SetOutput(1, EI_OUTPUT_SKIPPED);
+  x[0] = 5;
+  session.Run();
+  EXPECT_TRUE(Refused([&] { session.OutputInfo(1); }, EI_INVALID_ARGUMENT, "was skipped"));
+  const ei::Value first = session.OutputValue(0);
+
+  // Misaligned, as a caller's memory may be.
+  std::vector<float> room(4);
+  session.SetInput(0, first);
+  session.SetOutput(0, ei::Value::Borrow({3}, room.data() + 1, 3));
+  session.Run();
+  EXPECT_THAT(room, ElementsAre(0, 5, 2, 3));
+  EXPECT_EQ(static_cast<const float*>(first.data())[0], -5);
+
+  session.SetOutput(0, ei::Value::Borrow({4}, room.data(), 4));
+  EXPECT_TRUE(Refused([&] { session.Run(); }, EI_INVALID_ARGUMENT, "the value bound to it is float32 [4]"));
+  EXPECT_TRUE(Refused([&] { session.SetOutput(2, EI_OUTPUT_READ); }, EI_INVALID_ARGUMENT, "no output 2"));
+  EXPECT_TRUE(Refused([&] { session.SetInput(0, ei::Value::Sequence({&first})); }, EI_INVALID_ARGUMENT, "is sequence"));
+}
+
+TEST(CApi, TracesTheLastRun) {
+  ei::Session session = SessionOf("input x float32[1]; return Floor(x)");
+  session.SetInput<float>(0, {1}, {1.5F});
+  session.Run();
+  EXPECT_EQ(session.Trace(), "[]");
+  session.SetTracing(true);
+  session.Run();
+  session.Run();
+  const JsonValue events = ParseJson(session.Trace());
+  ASSERT_EQ(events.items.size(), 1U);
+  EXPECT_EQ(events.items[0].Find("args")->Find("op_name")->text, "Floor");
 }
 
 TEST(CApi, DescribesAModel) {
@@ -128,7 +168,7 @@ TEST(CApi, NamesABadInputAndKeepsTheOldOne) {
   EXPECT_TRUE(refused(0, EI_TYPE_FLOAT32, {(int64_t{1} << 29) + 1, 2}, "but 8 were given"));  // Wraps to 8 in 32 bits.
   EXPECT_TRUE(refused(0, EI_TYPE_FLOAT32, {INT64_MAX, 2}, "too large"));
   EXPECT_TRUE(refused(0, EI_TYPE_FLOAT32, ei::Shape(13, 1), "rank"));
-  EXPECT_TRUE(refused(0, 27, {1, 2}, "element type 27"));
+  EXPECT_TRUE(refused(0, 29, {1, 2}, "element type 29"));
   EXPECT_TRUE(refused(1, EI_TYPE_FLOAT32, {1, 2}, "there is no input 1"));
   session.Run();
   EXPECT_THAT(session.Output<float>(0), ElementsAre(-1, -2));

@@ -117,3 +117,32 @@ def test_reports_a_result_that_differs(model_of):
     assert (operators(model), agrees) == (["Gemm", "Sin"], False)
     with pytest.raises(ort.Mismatch, match="output 'y'"):
         ort.optimize(path)
+
+
+def test_compares_on_input_data_where_seeded_inputs_fail(model_of):
+    path = model_of("g (float[6] x, int64[2] shape) => (float[] y) { t = Identity(x) y = Reshape(t, shape) }")
+    with pytest.warns(UserWarning, match="cannot be verified"):
+        assert not ort.simplify(path)[1]
+    assert ort.simplify(path, input_data={"x": np.ones(6, np.float32), "shape": np.int64([2, 3])})[1]
+    with pytest.raises(ort.InvalidArgument, match="there is no input 'z'"):
+        ort.simplify(path, input_data={"z": np.ones(6, np.float32)})
+
+
+def test_drops_unused_outputs_with_their_nodes(model_of):
+    path = model_of("g (float[2] x) => (float[2] a, float[2] b) { a = Neg(x) b = Abs(x) }")
+    model, ok = ort.simplify(path, unused_output=["a"], include_subgraph=True)
+    assert ok and [(node.op_type, *node.output) for node in model.graph.node] == [("Abs", "b")]
+    assert [output.name for output in model.graph.output] == ["b"]
+    for names, message in [(["c"], "no output 'c'"), (["a", "b"], "would have no output")]:
+        with pytest.raises(ort.InvalidArgument, match=message):
+            ort.simplify(path, unused_output=names)
+
+
+@pytest.mark.parametrize(("threshold", "kept"), [("1KB", 3), ("5KB", 1), (None, 1), ("1.5GB", 0)])
+def test_folds_tensors_up_to_the_threshold(model_of, threshold, kept):
+    text = """g (float x) => (float[] a, float[] b, float[] c) {
+      p = Expand(one, small) q = Expand(two, small) r = Expand(one, large) a = Add(x, p) b = Add(x, q) c = Add(x, r)
+    }"""
+    weights = {"one": np.float32(1), "two": np.float32(2), "small": np.int64([1000]), "large": np.int64([100_000])}
+    model, ok = ort.simplify(model_of(text, weights=weights), tensor_size_threshold=threshold)
+    assert ok and sum(node.op_type == "Expand" for node in model.graph.node) == kept

@@ -32,6 +32,25 @@ std::shared_ptr<pcre2_code> CompileRegex(std::string_view pattern) {
   return {code, pcre2_code_free};
 }
 
+std::string WithOtherCase(std::string_view text, bool lowers) {
+  std::string result(text);
+  for (char& c : result) {
+    if (c >= (lowers ? 'A' : 'a') && c <= (lowers ? 'Z' : 'z')) c ^= 'a' - 'A';
+  }
+  if (std::ranges::none_of(text, [](char c) { return (c & 0x80) != 0; })) return result;
+
+  static const std::shared_ptr<pcre2_code> beyond_ascii = CompileRegex(R"([^\x00-\x7f]+)");
+  const std::string_view replacement = lowers ? R"(\L$0)" : R"(\U$0)";
+  std::string changed(2 * result.size() + 1, '\0');  // A letter of two bytes may become one of three.
+  size_t size = changed.size();
+  const int status = pcre2_substitute(
+      beyond_ascii.get(), Units(result), result.size(), 0, PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_EXTENDED, nullptr,
+      nullptr, Units(replacement), replacement.size(), reinterpret_cast<PCRE2_UCHAR*>(changed.data()), &size);
+  if (status < 0) Fail("cannot change the case of a string: {}", DescribeRegexError(status));
+  changed.resize(size);
+  return changed;
+}
+
 }  // namespace
 
 Regex::Regex(const std::string& pattern) : code_(CompileRegex(pattern)) {}
@@ -54,24 +73,18 @@ std::optional<std::string_view> Regex::Find(std::string_view text, size_t offset
 }
 
 std::string InCase(std::string_view text, LetterCase wanted) {
-  std::string result(text);
-  if (wanted == LetterCase::kAsItIs) return result;
-  const bool lowers = wanted == LetterCase::kLower;
-  for (char& c : result) {
-    if (c >= (lowers ? 'A' : 'a') && c <= (lowers ? 'Z' : 'z')) c ^= 'a' - 'A';
+  if (wanted == LetterCase::kAsItIs) return std::string(text);
+  if (wanted == LetterCase::kLower) return WithOtherCase(text, /*lowers=*/true);
+  // To PCRE2, the other case of a second small form, such as the final sigma, is the usual small one.
+  std::string upper = WithOtherCase(WithOtherCase(text, /*lowers=*/false), /*lowers=*/false);
+  // For mu, iota and the Cyrillic uk, it leads from one small form to another and never to the capital.
+  constexpr std::pair<std::string_view, std::string_view> kCapitals[] = {
+      {"\u00b5", "\u039c"}, {"\u03bc", "\u039c"}, {"\u0345", "\u0399"}, {"\u1c88", "\ua64a"}, {"\ua64b", "\ua64a"}};
+  for (const auto& [small, capital] : kCapitals) {
+    for (size_t at = upper.find(small); at != std::string::npos; at = upper.find(small, at))
+      upper.replace(at, small.size(), capital);
   }
-  if (std::ranges::none_of(text, [](char c) { return (c & 0x80) != 0; })) return result;
-
-  static const std::shared_ptr<pcre2_code> beyond_ascii = CompileRegex(R"([^\x00-\x7f]+)");
-  const std::string_view replacement = lowers ? R"(\L$0)" : R"(\U$0)";
-  std::string changed(2 * result.size() + 1, '\0');  // A letter of two bytes may become one of three.
-  size_t size = changed.size();
-  const int status = pcre2_substitute(
-      beyond_ascii.get(), Units(result), result.size(), 0, PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_EXTENDED, nullptr,
-      nullptr, Units(replacement), replacement.size(), reinterpret_cast<PCRE2_UCHAR*>(changed.data()), &size);
-  if (status < 0) Fail("cannot change the case of a string: {}", DescribeRegexError(status));
-  changed.resize(size);
-  return changed;
+  return upper;
 }
 
 }  // namespace edgeinfer

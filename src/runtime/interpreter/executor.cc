@@ -14,6 +14,7 @@ namespace edgeinfer {
 namespace {
 
 constexpr size_t kMostPlans = 8;
+constexpr size_t kMostTraceEvents = 100'000;  // In one run, which a long Loop could exceed.
 constexpr int64_t kOverread = kOverreadBytes;
 
 Tensor LayoutOf(const Tensor& tensor) { return {tensor.dtype(), tensor.shape(), nullptr}; }
@@ -39,6 +40,11 @@ struct Executor::StepState {
 
   int64_t calls = 0;
   int64_t nanoseconds = 0;
+
+  std::string_view kernel_name() const {
+    if (mode == StepMode::kView) return "view";
+    return control_flow ? "control-flow" : uses_kernel ? kernel->name() : "reference";
+  }
 };
 
 Executor::Executor(const Program& program, RunResources& resources, std::vector<Carried> carried)
@@ -71,7 +77,7 @@ bool Executor::Fits(const Plan& plan, std::span<const Tensor* const> inputs) con
     if (planned.defined() ? !planned.SameTypeAndShape(*inputs[i]) : inputs[i]->dtype() != DType::kSequence)
       return false;
   }
-  return true;
+  return plan.uses == uses_;
 }
 
 const Plan& Executor::Prepare(std::span<const Tensor* const> inputs) {
@@ -80,7 +86,7 @@ const Plan& Executor::Prepare(std::span<const Tensor* const> inputs) {
   if (found != plans_.end()) {
     plans_.splice(plans_.begin(), plans_, found);
   } else {
-    plans_.push_front(MakePlan(program_, inputs, carried_, active_));
+    plans_.push_front(MakePlan(program_, inputs, carried_, active_, uses_));
     if (plans_.size() > kMostPlans) plans_.pop_back();
   }
   Activate(plans_.front());
@@ -136,15 +142,21 @@ std::span<const Tensor* const> Executor::Run(std::span<const Tensor* const> inpu
                 SetTensorsPoisoned(*state, false);
                 RunStep(*state);
                 SetTensorsPoisoned(*state, true);
-                if (!resources_.profiling) continue;
-                state->nanoseconds += Now() - start;
-                ++state->calls;
+                if (resources_.profiling) NoteTime(*state, start);
               }
             });
   for (const Tensor* output : outputs_) {
     if (kPoisonsArena && Owns(*output)) SetPoisoned(output->bytes(), output->byte_count() + kOverread, false);
   }
   return outputs_;
+}
+
+void Executor::NoteTime(StepState& state, int64_t start) {
+  const int64_t elapsed = Now() - start;
+  state.nanoseconds += elapsed;
+  ++state.calls;
+  if (resources_.trace && resources_.trace->size() < kMostTraceEvents)
+    resources_.trace->push_back({state.step->name, state.step->op_type, state.kernel_name(), start, elapsed});
 }
 
 void Executor::SetTensorsPoisoned(const StepState& state, bool poisoned) const {
@@ -224,14 +236,10 @@ void Executor::AppendProfile(std::vector<ProfileEntry>& entries) const {
   for (const StepState& state : states_) {
     if (state.calls == 0) continue;
     const Step& step = *state.step;
-    const std::string_view kernel = state.mode == StepMode::kView ? "view"
-                                    : state.control_flow          ? "control-flow"
-                                    : state.uses_kernel           ? state.kernel->name()
-                                                                  : "reference";
     const bool has_output = !state.outputs.empty() && state.outputs[0] != nullptr;
     const size_t own = entries.size();
-    entries.push_back({step.name, step.op_type, std::string(kernel), has_output ? ToString(*state.outputs[0]) : "",
-                       state.calls, state.nanoseconds});
+    entries.push_back({step.name, step.op_type, std::string(state.kernel_name()),
+                       has_output ? ToString(*state.outputs[0]) : "", state.calls, state.nanoseconds});
     if (state.control_flow) state.control_flow->AppendProfile(entries);
     for (size_t inner = own + 1; inner < entries.size(); ++inner)
       entries[own].nanoseconds -= entries[inner].nanoseconds;

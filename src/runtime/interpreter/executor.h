@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -30,6 +31,7 @@ struct RunResources {
   std::map<const Step*, std::any> generators;
   Cancellation* cancellation = nullptr;  // Of the run in progress.
   bool profiling = false;
+  std::optional<std::vector<TraceEvent>> trace;  // Of the last run, if it is wanted. It needs `profiling`.
 };
 
 class ControlFlowRunner;
@@ -45,7 +47,11 @@ class Executor {
 
   const Program& program() const { return program_; }
 
-  // Run() does this itself. With carried outputs, call it first, and Place() each one that the plan has a slot for.
+  // One per output, or none if all are read.
+  void SetOutputUses(const std::vector<OutputUse>& uses) { uses_ = uses; }
+
+  // Run() does this itself. With carried or detached outputs, call it first, and Place() each one that the plan has a
+  // slot for.
   const Plan& Prepare(std::span<const Tensor* const> inputs);
   void Place(Slot slot, std::shared_ptr<std::byte> memory) { values_[slot].set_memory(std::move(memory)); }
 
@@ -65,6 +71,7 @@ class Executor {
   void Activate(const Plan& plan);
   void PrepareKernel(StepState& state, Inputs in, Outputs out);
   void SetTensorsPoisoned(const StepState& state, bool poisoned) const;
+  void NoteTime(StepState& state, int64_t start);
   void RunStep(StepState& state);
   void RunKernel(StepState& state);
   void RunLate(StepState& state);
@@ -73,6 +80,7 @@ class Executor {
   const Program& program_;
   RunResources& resources_;
   std::vector<Carried> carried_;
+  std::vector<OutputUse> uses_;
   std::list<Plan> plans_;  // The most recently used first.
   const Plan* active_ = nullptr;
   GrowingBuffer arena_;

@@ -1,6 +1,6 @@
 // Plans one run:
 //   1. Give each step its output shapes and its mode, computing at once what depends only on shapes and constants.
-//   2. Take the outputs that a session carries to its next run out of the arena.
+//   2. Take the outputs that a session carries to its next run, or hands to its caller, out of the arena.
 //   3. Replay the run's allocations, to give every other tensor its offset in the arena.
 #include "runtime/interpreter/plan.h"
 
@@ -19,7 +19,9 @@ constexpr int64_t kAlwaysPrecomputed = 256;  // Even past that total, as later s
 
 class Planner {
  public:
-  Planner(const Program& program, const Plan* previous) : program_(program), previous_(previous) {
+  Planner(const Program& program, const Plan* previous, const std::vector<OutputUse>& uses)
+      : program_(program), previous_(previous != nullptr && previous->uses == uses ? previous : nullptr) {
+    plan_.uses = uses;
     plan_.values = program.constants;
   }
 
@@ -29,16 +31,35 @@ class Planner {
       if (inputs[i]->dtype() != DType::kSequence)
         plan_.values[program_.inputs[i]] = {inputs[i]->dtype(), inputs[i]->shape(), nullptr};
     }
+    const std::vector<bool> needed = NeededSteps();
     for (const Step& step : program_.steps) {
-      plan_.modes.push_back(InContext([&] { return step.description; }, [&] { return PlanStep(step); }));
+      const auto plan_step = [&] { return needed[plan_.modes.size()] ? PlanStep(step) : StepMode::kDone; };
+      plan_.modes.push_back(InContext([&] { return step.description; }, plan_step));
     }
     const std::vector<size_t> last_uses = LastUsesThroughViews();
-    PlaceCarried(carried, last_uses);
+    PlaceOutsideArena(carried, last_uses);
     LayOutArena(last_uses);
     return std::move(plan_);
   }
 
  private:
+  std::vector<bool> NeededSteps() const {
+    std::vector<bool> needed(program_.steps.size(), true);
+    if (plan_.uses.empty()) return needed;
+    std::vector<bool> is_read(plan_.values.size());
+    for (size_t k = 0; k < plan_.uses.size(); ++k) {
+      if (plan_.uses[k] != OutputUse::kSkipped) is_read[program_.outputs[k]] = true;
+    }
+    for (size_t i = needed.size(); i-- > 0;) {
+      const Step& step = program_.steps[i];
+      needed[i] = std::ranges::any_of(step.outputs, [&](Slot slot) { return slot != kNoSlot && is_read[slot]; });
+      for (const Slot slot : step.inputs) {
+        if (needed[i] && slot != kNoSlot) is_read[slot] = true;
+      }
+    }
+    return needed;
+  }
+
   StepMode PlanStep(const Step& step) {
     if (previous_ != nullptr && HasSameInputs(step, plan_, *previous_)) return AsBefore(step);
     const std::vector<const Tensor*> inputs = PointersTo<const Tensor>(plan_.values, step.inputs);
@@ -113,10 +134,11 @@ class Planner {
     return last_uses;
   }
 
-  void PlaceCarried(std::span<const Carried> carried, const std::vector<size_t>& last_uses) {
-    is_carried_.assign(plan_.values.size(), false);
-    std::vector<size_t> makers(carried.empty() ? 0 : plan_.values.size(), kNoStep);
-    for (size_t i = 0; i < program_.steps.size() && !carried.empty(); ++i) {
+  void PlaceOutsideArena(std::span<const Carried> carried, const std::vector<size_t>& last_uses) {
+    is_outside_.assign(plan_.values.size(), false);
+    if (carried.empty() && plan_.uses.empty()) return;
+    std::vector<size_t> makers(plan_.values.size(), kNoStep);
+    for (size_t i = 0; i < program_.steps.size(); ++i) {
       for (const Slot output : program_.steps[i].outputs) {
         if (output != kNoSlot) makers[output] = i;
       }
@@ -124,18 +146,25 @@ class Planner {
     const auto is_made = [&](Slot slot, StepMode mode) {
       return makers[slot] != kNoStep && plan_.modes[makers[slot]] == mode;
     };
-    for (const auto& [output, input] : carried) {
-      CarriedPlace& place = plan_.carried.emplace_back();
+    const auto take_out = [&](size_t output) {
       Slot slot = program_.outputs[output];
       while (is_made(slot, StepMode::kView)) slot = program_.steps[makers[slot]].inputs[0];
-      if (!is_made(slot, StepMode::kPlanned) || is_carried_[slot]) continue;
-      is_carried_[slot] = true;
+      if (!is_made(slot, StepMode::kPlanned) || is_outside_[slot]) return kNoSlot;
+      is_outside_[slot] = true;
+      return slot;
+    };
+    for (const auto& [output, input] : carried) {
+      CarriedPlace& place = plan_.carried.emplace_back();
+      const Slot slot = take_out(output);
+      if (slot == kNoSlot) continue;
       const Slot old = program_.inputs[input];
       const size_t now = makers[slot];
       const Step& step = program_.steps[now];
       place = {slot,
                last_uses[old] < now || (last_uses[old] == now && step.outputs[0] == slot && CanOverwrite(step, old))};
     }
+    for (size_t k = 0; k < plan_.uses.size(); ++k)
+      plan_.detached.push_back(plan_.uses[k] == OutputUse::kDetached ? take_out(k) : kNoSlot);
   }
 
   void LayOutArena(const std::vector<size_t>& last_uses) {
@@ -160,13 +189,13 @@ class Planner {
   }
 
   void PlaceOutputs(const Step& step, size_t now, const std::vector<size_t>& last_uses, ArenaLayout& arena) {
-    if (const Slot input = ReusableInput(step, now); input != kNoSlot && !is_carried_[step.outputs[0]]) {
+    if (const Slot input = ReusableInput(step, now); input != kNoSlot && !is_outside_[step.outputs[0]]) {
       Share(step.outputs[0], input, last_uses);
       plan_.offsets[step.outputs[0]] = plan_.offsets[owners_[input]];
       return;
     }
     for (const Slot output : step.outputs) {
-      if (output == kNoSlot || is_carried_[output]) continue;
+      if (output == kNoSlot || is_outside_[output]) continue;
       owners_[output] = output;
       plan_.offsets[output] = arena.Allocate(plan_.values[output].byte_count());
     }
@@ -178,7 +207,7 @@ class Planner {
   const Plan* previous_;
   Plan plan_;
   int64_t spare_bytes_ = kPrecomputedPerPlan;
-  std::vector<bool> is_carried_;
+  std::vector<bool> is_outside_;
   std::vector<Slot> owners_;  // Per slot, the slot that its arena memory was allocated for.
   std::vector<size_t> ends_;  // Per owner, the last step that needs that memory.
 };
@@ -186,8 +215,8 @@ class Planner {
 }  // namespace
 
 Plan MakePlan(const Program& program, std::span<const Tensor* const> inputs, std::span<const Carried> carried,
-              const Plan* previous) {
-  return Planner(program, previous).Make(inputs, carried);
+              const Plan* previous, const std::vector<OutputUse>& uses) {
+  return Planner(program, previous, uses).Make(inputs, carried);
 }
 
 bool HasSameInputs(const Step& step, const Plan& a, const Plan& b) {

@@ -5,11 +5,12 @@
 #include <vector>
 
 #include "lowering/program.h"
+#include "runtime/output_use.h"
 
 namespace edgeinfer {
 
 enum class StepMode : uint8_t {
-  kDone,     // Computed while planning, or has only empty outputs.
+  kDone,     // Computed while planning, has only empty outputs, or serves only outputs that are skipped.
   kView,     // Its output shares its input's memory.
   kPlanned,  // Its outputs are in the arena.
   kLate,     // A shape depends on data, or it makes strings. The executor infers and allocates when it gets there.
@@ -35,13 +36,15 @@ struct Plan {
   std::vector<int64_t> offsets;
   std::vector<StepMode> modes;
   std::vector<CarriedPlace> carried;
+  std::vector<OutputUse> uses;  // Per output, or empty if all are read.
+  std::vector<Slot> detached;   // For each of those, where it is computed outside the arena, if it is.
   int64_t arena_bytes = 0;
 };
 
 // Fails, naming the node, if the shapes do not fit the program. Only the inputs' types and shapes are read.
 // A step whose inputs are as in the `previous` plan is taken from there.
 Plan MakePlan(const Program& program, std::span<const Tensor* const> inputs, std::span<const Carried> carried = {},
-              const Plan* previous = nullptr);
+              const Plan* previous = nullptr, const std::vector<OutputUse>& uses = {});
 
 // Whether two plans give a step inputs of the same types and shapes, and the same memory where they know the values.
 bool HasSameInputs(const Step& step, const Plan& a, const Plan& b);

@@ -12,3 +12,10 @@ target_link_libraries(classify PRIVATE edgeinfer::static)
 add_executable(classify_in_threads classify_in_threads.cc)
 target_compile_features(classify_in_threads PRIVATE cxx_std_17)
 target_link_libraries(classify_in_threads PRIVATE edgeinfer::edgeinfer Threads::Threads)
+
+add_executable(find_in_c find.c)
+target_link_libraries(find_in_c PRIVATE edgeinfer::static)
+
+add_executable(find_in_cxx find.cc)
+target_compile_features(find_in_cxx PRIVATE cxx_std_17)
+target_link_libraries(find_in_cxx PRIVATE edgeinfer::edgeinfer)

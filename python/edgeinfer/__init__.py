@@ -15,6 +15,7 @@ from ._ort_value import OrtValue
 from ._pass_names import get_available_passes
 from ._providers import get_available_providers, get_device
 from ._session import InferenceSession
+from .pipeline import Pipeline
 
 __version__: str = _c.decode(_c.version())
 
@@ -47,6 +48,7 @@ __all__ = [
     "ModelMetadata",
     "NodeArg",
     "OutOfMemory",
+    "Pipeline",
     "RunOptions",
     "SessionOptions",
     "TimedOut",

@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 from . import _errors
 
+OUT_OF_MEMORY = 3
 LEVEL_ALL, LEVEL_BASIC, LEVEL_NONE = 0, 1, 2
 FLAG_FREEZE_INITIALIZERS, FLAG_BUDGET_PER_NODE = 1, 2
 DIM_BY_NAME, DIM_BY_DENOTATION = 0, 1
@@ -65,6 +66,14 @@ class RunOptions(_Sized):
 
 class OptimizeOptions(_Sized):
     _fields_ = [("flags", c_uint32), ("tolerance", c_double)]
+
+
+class Finding(_Sized):
+    _fields_ = [
+        ("item", c_uint32),
+        ("index", c_int64),
+        *((name, c_double) for name in ("score", "left", "top", "right", "bottom")),
+    ]
 
 
 class DimOverride(ctypes.Structure):

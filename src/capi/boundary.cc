@@ -7,7 +7,9 @@
 #include <new>
 
 #include "base/memory.h"
+#include "base/stream_stopped.h"
 #include "base/text.h"
+#include "base/usage_error.h"
 #include "optimize/optimization.h"
 #include "runtime/cancellation.h"
 
@@ -56,6 +58,10 @@ ei_status ReportCurrentException() noexcept {
     return Report(EI_OUT_OF_MEMORY, error.what());
   } catch (const Interrupted& error) {
     return Report(error.timed_out() ? EI_TIMED_OUT : EI_CANCELLED, error.what());
+  } catch (const UsageError& error) {
+    return Report(EI_INVALID_ARGUMENT, error.what());
+  } catch (const StreamStopped&) {
+    return Report(EI_CANCELLED, "the wait for input was cancelled");
   } catch (const Mismatch& error) {
     return Report(EI_MISMATCH, error.what());
   } catch (const Unverifiable& error) {

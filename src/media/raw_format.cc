@@ -15,6 +15,8 @@ constexpr std::pair<std::string_view, FrameFormat> kFrameFormats[] = {
     {"yuyv", {.pixels = PixelFormat::kYuyv, .video_range = true}},
     {"rgb24", {PixelFormat::kRgb}},
     {"bgr24", {PixelFormat::kBgr}},
+    {"rgba", {PixelFormat::kRgba}},
+    {"bgra", {PixelFormat::kBgra}},
     {"gray", {PixelFormat::kGrey}},
     {"mjpeg", {PixelFormat::kMjpeg}}};
 constexpr std::pair<std::string_view, int> kSampleBytes[] = {
@@ -52,7 +54,8 @@ RawFormat ParseRawFormat(std::string_view text) {
     return format;
   }
   Fail(
-      "it should be yuv420, yuv420p, nv12, yuyv, rgb24, bgr24, gray or mjpeg with a size and perhaps a stride "
+      "it should be yuv420, yuv420p, nv12, yuyv, rgb24, bgr24, rgba, bgra, gray or mjpeg with a size and perhaps a "
+      "stride "
       "(yuv420:800x600:832), or u8, s16le, s24le, s32le or f32le with a rate and perhaps channels (s16le:48000:2)");
 }
 

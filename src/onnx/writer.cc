@@ -71,7 +71,10 @@ class ModelEncoder {
   WireMessage Encode(const Model& model) {
     onnx::ModelProto proto;
     proto.ParseFromString(model.unparsed);
-    proto.set_ir_version(std::max<int64_t>(model.ir_version, 4));  // IR 3 needs every initializer among the inputs.
+    // IR 3 needs every initializer among the inputs, and the 4-bit weights that rewrites make in opset 21 need IR 10.
+    const auto standard = model.opsets.find("");
+    const bool may_have_four_bits = standard != model.opsets.end() && standard->second >= 21;
+    proto.set_ir_version(std::max<int64_t>(model.ir_version, may_have_four_bits ? 10 : 4));
     for (const auto& [domain, version] : model.opsets) {
       onnx::OperatorSetIdProto* entry = proto.add_opset_import();
       entry->set_domain(domain);

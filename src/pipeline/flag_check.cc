@@ -23,7 +23,7 @@ void RefuseUnless(bool applies, std::initializer_list<GivenFlag> flags, std::str
 void RequireStreamFlagsApply(const PipelineOptions& options, const Feed& feed) {
   RefuseUnless(feed.contents().live_frames, {{"--latest", options.latest.value_or(false)}},
                "is for frames from a camera or a pipe, but no INPUT is that");
-  RefuseUnless(feed.has_many_items(), {{"--changes", options.only_changes}},
+  RefuseUnless(feed.has_many_items() || options.inputs_follow, {{"--changes", options.only_changes}},
                "compares one answer with the next, but there is only one");
   RefuseUnless(options.only_changes, {{"--hold", options.hold.has_value()}}, "goes only with --changes");
   RefuseUnless(feed.is_live() || !feed.contents().tables, {{"--hold", options.hold.value_or(0) > 0}},

@@ -19,8 +19,9 @@ struct PipelineOptions : RunBounds {
   Recipe recipe;
   std::string labels_file;
   bool use_stored_recipe = true;
-  bool stores_flags = false;  // They go into a saved model too, so they need not apply to these inputs.
-  bool saves_sound = false;   // So --rate applies without a sound among the inputs.
+  bool stores_flags = false;   // They go into a saved model too, so they need not apply to these inputs.
+  bool saves_sound = false;    // So --rate applies without a sound among the inputs.
+  bool inputs_follow = false;  // A program puts one input after another.
   std::optional<RawFormat> raw;
   int64_t batch = 0;
   std::optional<bool> latest;  // Answer only the newest frame. A camera does by default.

@@ -69,6 +69,7 @@ std::optional<Answers> Pipeline::Next() {
     if (!options_.only_changes || changes_.IsNew(*answers)) return answers;
     if (changes_.HasUnreported()) unreported_.emplace(std::move(*answers));
   }
+  if (feed_.awaits_input()) return std::nullopt;
   std::optional<Answers> last = std::move(unreported_);
   unreported_.reset();
   return last;

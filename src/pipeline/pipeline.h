@@ -17,8 +17,12 @@ class Pipeline {
  public:
   // It borrows both, and opens `options.inputs`. A flag that does not apply to them is a UsageError.
   Pipeline(Session& session, const PipelineOptions& options);
-  // The same, with a file's content or with pixels for the first input that `options.inputs` leaves open.
+  // The same, with a program's input for the first input that `options.inputs` leaves open.
   Pipeline(Session& session, const PipelineOptions& options, InputInMemory input);
+
+  // After the second constructor: the next input, or the next piece of a recording. The state and --changes go on.
+  void Put(InputInMemory input) { feed_.Put(std::move(input)); }
+  void EndSound() { feed_.EndSound(); }
 
   // The next answer. Empty at the end. In a series, a file that fails is noted, counted and passed over.
   std::optional<Answers> Next();

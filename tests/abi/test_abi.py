@@ -64,7 +64,8 @@ def test_layouts_are_pinned(installed, flags, tmp_path):
             place = f"offsetof({name}, {field}), sizeof((({name}*)0)->{field})"
             lines.append(f'printf("  {kind} {field} %zu %zu\\n", {place});')
     source = tmp_path / "layouts.c"
-    source.write_text(f"#include <edgeinfer/edgeinfer.h>\n#include <stdio.h>\nint main(void) {{{''.join(lines)}}}\n")
+    includes = "".join(f"#include <edgeinfer/{path.name}>\n" for path in ROOT.glob("include/edgeinfer/*.h"))
+    source.write_text(f"{includes}#include <stdio.h>\nint main(void) {{{''.join(lines)}}}\n")
     program = installed.compile(source, tmp_path / "layouts", flags)
     assert installed.start(program).splitlines() == pinned(("struct", " "))
 

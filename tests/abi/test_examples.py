@@ -30,6 +30,10 @@ def test_with_cmake(prefix, examples, tmp_path):
     assert run([build / "classify", *arguments], cwd=examples).stdout == ANSWER
     assert run([build / "classify_in_threads", *arguments, "boot.pgm"], cwd=examples).stdout == "class 9\n" * 2
     assert "absent.onnx: " in run([build / "classify", "absent.onnx", "boot.pgm"], cwd=examples, status=1).stderr
+    for program in (build / "find_in_c", build / "find_in_cxx"):
+        command = [program, "../fashion/model.onnx", "../fashion/boot.png"]
+        assert run([*command, "--top=1"], cwd=examples).stdout == "ankle boot 0.98\n"
+        assert "there is no flag --tip" in run([*command, "--tip=1"], cwd=examples, status=1).stderr
 
 
 @pytest.mark.parametrize("static", [False, True])

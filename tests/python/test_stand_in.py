@@ -15,6 +15,7 @@ from onnxruntime.capi import onnxruntime_pybind11_state as their_errors
 import edgeinfer
 import onnx
 from edgeinfer.capi import onnxruntime_pybind11_state as our_errors
+from support.clients import build_wheel
 from support.onnx_models import random_floats
 from support.program import ROOT, run
 
@@ -152,7 +153,7 @@ def test_what_is_left_out_says_so(use):
 
 
 def test_the_wheel_only_re_exports_edgeinfer(tmp_path, negation):
-    name = run([sys.executable, ROOT / "packaging/wheel_backend.py", "stand-in", tmp_path]).stdout.strip()
+    name = build_wheel("stand-in", tmp_path).name
     assert name == f"onnxruntime-{onnxruntime.__version__}+edgeinfer-py3-none-any.whl"
     with zipfile.ZipFile(tmp_path / name) as wheel:
         wheel.extractall(tmp_path / "site")

@@ -1,19 +1,14 @@
 """Installing the package into new virtual environments, outside the checkout."""
 
 import sys
-from pathlib import Path
 
 import pytest
 
-from support.clients import EMBEDDING, TRIPLET_OF, emulated
+from support.clients import EMBEDDING, TRIPLET_OF, arm_python, build_wheel
 from support.onnx_models import operators_in
 from support.program import EXAMPLE, ROOT, TARGET_OF, run
 
 pytestmark = pytest.mark.full
-
-
-def build_wheel(target, folder):
-    return folder / run([sys.executable, ROOT / "packaging/wheel_backend.py", target, folder]).stdout.strip()
 
 
 def assert_runs_and_saves(python, command, folder):
@@ -41,12 +36,6 @@ def test_on_this_machine(origin, tmp_path):
 def test_with_debians_arm_python(board, tmp_path):
     wheel = build_wheel(TARGET_OF[board], tmp_path)
     assert "-py3-none-manylinux_2_" in wheel.name
-    root = Path(run([ROOT / "scripts/fetch-arm-python.sh", TARGET_OF[board]]).stdout.strip())
-    libraries = root / "usr/lib" / TRIPLET_OF[board]
-    start = emulated(
-        board, root, [root / "lib" / TRIPLET_OF[board], libraries, libraries / "blas", libraries / "lapack"]
-    )
-    run([*start, root / "usr/bin/python3", "-m", "venv", "--system-site-packages", "--without-pip", tmp_path / "env"])
-    python = [*start, tmp_path / "env/bin/python"]
+    python = arm_python(board, tmp_path / "env")
     run([*python, "-m", "pip", "install", "--no-index", "--no-compile", wheel], cwd=tmp_path)
     assert_runs_and_saves(python, [ROOT / "scripts/emulate.sh", board, tmp_path / "env/bin/edgeinfer"], tmp_path)

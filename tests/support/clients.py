@@ -1,5 +1,6 @@
 """Builds and starts programs that use an installed copy of the library."""
 
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,22 @@ def emulated(board, root, folders):
     """The start of a command for a dynamic ARM program. It names the loader, as emulate.sh has its own use for -L."""
     loader = next(path for path in sorted(root.rglob("ld-linux-*")) if not path.is_symlink())
     return [ROOT / "scripts/emulate.sh", board, loader, "--library-path", ":".join(map(str, [loader.parent, *folders]))]
+
+
+def build_wheel(target, folder):
+    name = run([sys.executable, ROOT / "packaging/wheel_backend.py", target, folder]).stdout.split()[-1]
+    return folder / name
+
+
+def arm_python(board, environment):
+    """Makes a virtual environment of Debian's Python and NumPy for that board, and gives the command that starts it."""
+    root = Path(run([ROOT / "scripts/fetch-arm-python.sh", TARGET_OF[board]]).stdout.strip())
+    libraries = root / "usr/lib" / TRIPLET_OF[board]
+    start = emulated(
+        board, root, [root / "lib" / TRIPLET_OF[board], libraries, libraries / "blas", libraries / "lapack"]
+    )
+    run([*start, root / "usr/bin/python3", "-m", "venv", "--system-site-packages", "--without-pip", environment])
+    return [*start, environment / "bin/python"]
 
 
 @dataclass

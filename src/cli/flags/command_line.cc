@@ -8,14 +8,13 @@
 #include "base/parse.h"
 #include "base/text.h"
 #include "cli/edition.h"
-#include "cli/flags/transform_flags.h"
+#include "cli/flags/parsing.h"
 #include "cli/output/console.h"
 #include "cli/system/interruption.h"
+#include "runtime/session_flags.h"
 
 namespace edgeinfer {
 namespace {
-
-constexpr std::array<std::string_view, 2> kPrecisionNames = {"fp32", "fp16"};
 
 // Neither file need exist yet.
 bool SamePlace(const std::string& a, const std::string& b) {
@@ -41,7 +40,7 @@ class Parser {
     AddMemoryLimit(test);
     AddJson(AddModel(Command("check", "List a model's problems, and say whether this build runs it", CheckCommand)));
     CLI::App& inspect = Command("inspect", "Show a model's inputs, outputs, operators and needs", InspectCommand);
-    AddDimensionFlags(AddJson(AddModel(inspect)), transform_);
+    AddFlags(AddJson(AddModel(inspect)), DimensionFlags(), session_);
     inspect.add_flag("--kernels", options_.list_kernels, "List each step's kernel, and why faster ones declined it");
     AddKernelChoices(inspect);
     AddJson(Command("doctor", "Describe this machine and test the kernels chosen for it", DoctorCommand));
@@ -56,7 +55,8 @@ class Parser {
       }
       if (argc == 1) return PrintToStderr(app_.help()), std::nullopt;
       app_.parse(argc, argv);
-      options_.session.transform = ToConfig(transform_);
+      options_.session = session_.ToOptions();
+      options_.bounds.timeout = session_.timeout;
       options_.bounds.cancellation = &CtrlC();
       CompleteOptions(options_);
       if (options_.command == OptimizeCommand && !options_.list_passes) {
@@ -92,16 +92,7 @@ class Parser {
     return app;
   }
 
-  void AddExecution(CLI::App& app) {
-    app.add_option("--threads", options_.session.threads, "Threads to use (default: every usable core)")
-        ->check(CLI::Range(0, kMostThreads));
-    AddPassFlags(app, transform_);
-    AddParsed(app, "--timeout", "SECONDS", "Stop an inference that takes longer, or a stream that stalls for longer",
-              [this](const std::string& text) {
-                options_.bounds.timeout = ParseValue<double>(text);
-                Require(options_.bounds.timeout >= 0, "it must be a number of seconds, or 0 for none");
-              });
-  }
+  void AddExecution(CLI::App& app) { AddFlags(app, ExecutionFlags(), session_); }
 
   void AddMemoryLimit(CLI::App& app) {
     AddParsed(app, "--max-memory", "SIZE",
@@ -109,30 +100,27 @@ class Parser {
               [this](const std::string& text) { options_.max_memory = ParseBytes(text); });
   }
 
-  void AddKernelChoices(CLI::App& app) {
-    KernelOptions& kernels = options_.session.kernels;
-    AddParsed(
-        app, "--precision", "fp32|fp16", "fp16 is faster and less exact, on cores with such arithmetic (default: fp32)",
-        [&kernels](const std::string& text) { kernels.half_precision = ParseChoice(text, kPrecisionNames) == 1; });
-    app.add_flag("--low-memory", kernels.low_memory, "Give up the kernels that enlarge the weights");
-  }
+  void AddKernelChoices(CLI::App& app) { AddFlags(app, KernelFlags(), session_); }
 
   void AddInputs(CLI::App& app) {
     app.add_option("INPUT", options_.inputs, kInputHelp);
     AddExecution(app);
-    AddDimensionFlags(app, transform_);
+    AddFlags(app, DimensionFlags(), session_);
     AddInputFlags(app, options_);
   }
 
   void AddSaving(CLI::App& app) {
-    app.add_flag("--freeze-initializers", transform_.freeze, "Save initializers that are also inputs as constants");
+    app.add_flag_callback(
+        "--freeze-initializers", [this] { session_.transform.flags |= EI_FLAG_FREEZE_INITIALIZERS; },
+        "Save initializers that are also inputs as constants");
     app.add_flag("!--no-verify", options_.verify, "Save without comparing the result with the original");
     app.add_option_function<double>(
            "--tolerance", [this](double value) { options_.tolerance = value; },
            "Allowed difference, as a share of an output's largest value")
         ->check(CLI::Range(0.0, 1e30))
         ->type_name("SHARE");
-    app.add_option("--growth-budget", transform_.growth_budget, "Bytes that folding may add (default: 48 KB plus 4%)")
+    app.add_option("--growth-budget", session_.transform.growth_budget,
+                   "Bytes that folding may add (default: 48 KB plus 4%)")
         ->check(CLI::PositiveNumber)
         ->type_name("BYTES");
   }
@@ -179,7 +167,7 @@ class Parser {
 
   CLI::App app_{"Runs and optimizes ONNX models.", "edgeinfer"};
   Options options_;
-  TransformArguments transform_;
+  SessionArguments session_;
 };
 
 }  // namespace

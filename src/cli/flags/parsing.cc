@@ -5,12 +5,6 @@
 
 namespace edgeinfer {
 
-size_t ParseChoice(std::string_view text, std::span<const std::string_view> choices) {
-  const auto found = std::find(choices.begin(), choices.end(), text);
-  if (found == choices.end()) Fail("it must be one of {}", Join(choices, ", "));
-  return static_cast<size_t>(found - choices.begin());
-}
-
 int64_t ParseBytes(std::string_view text) {
   constexpr std::string_view kPrefixes = "kmgt";
   const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
@@ -36,6 +30,26 @@ CLI::Option* AddParsed(CLI::App& app, const char* name, const std::string& form,
     InContext([&] { return fmt::format("{} {}", name, text); }, [&] { store(text); });
   };
   return app.add_option_function<std::string>(name, in_context, description)->type_name(form);
+}
+
+void AddFlag(CLI::App& app, const FlagSyntax& syntax, const std::function<void(const std::string&)>& store) {
+  if (syntax.is_switch()) {
+    const std::string names =
+        syntax.opposite != nullptr ? fmt::format("{},!{}", syntax.name, syntax.opposite) : syntax.name;
+    app.add_flag_function(
+        names, [store](int64_t count) { store(count > 0 ? "true" : "false"); }, syntax.description);
+    return;
+  }
+  const std::string form = syntax.choices.empty() ? syntax.form : Join(syntax.choices, "|");
+  if (!syntax.repeats) return void(AddParsed(app, syntax.name, form, syntax.description, store));
+  const auto store_each = [store, name = syntax.name](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts)
+      InContext([&] { return fmt::format("{} {}", name, text); }, [&] { store(text); });
+  };
+  // It takes one value each time, so that it cannot swallow the inputs after it.
+  app.add_option_function<std::vector<std::string>>(syntax.name, store_each, syntax.description)
+      ->type_name(form)
+      ->allow_extra_args(false);
 }
 
 CLI::App& InGroup(CLI::App& app, const char* heading) {

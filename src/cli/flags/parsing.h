@@ -6,19 +6,10 @@
 #include <functional>
 #include <span>
 
-#include "base/parse.h"
+#include "base/flags.h"
 #include "base/text.h"
 
 namespace edgeinfer {
-
-template <typename Number>
-Number ParseValue(std::string_view text) {
-  const std::optional<Number> number = ParseNumber<Number>(text);
-  Require(number.has_value(), "'{}' is not a {}number", text, std::is_integral_v<Number> ? "whole " : "");
-  return *number;
-}
-
-size_t ParseChoice(std::string_view text, std::span<const std::string_view> choices);
 
 // "200M" and "1.5GB" count in thousands, as our messages do, and "2GiB" in 1024s.
 int64_t ParseBytes(std::string_view text);
@@ -50,6 +41,14 @@ void AddNumbers(CLI::App& app, const char* name, std::vector<Number>& target, co
   AddParsed(app, name, form, description, [&target](const std::string& text) {
     for (const std::string_view part : Split(text, ',')) target.push_back(ParseValue<Number>(Trimmed(part)));
   });
+}
+
+void AddFlag(CLI::App& app, const FlagSyntax& syntax, const std::function<void(const std::string&)>& store);
+
+template <typename Target>
+void AddFlags(CLI::App& app, Flags<Target> flags, Target& target) {
+  for (const Flag<Target>& flag : flags)
+    AddFlag(app, flag.syntax, [&flag, &target](const std::string& text) { flag.set(target, text); });
 }
 
 // The heading in --help for the options that follow.

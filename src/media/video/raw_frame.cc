@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "base/checked.h"
-#include "media/byte_order.h"
 #include "media/picture/pixels.h"
 
 namespace edgeinfer {
@@ -20,9 +19,10 @@ struct FramePlanes {
     constexpr int64_t kMostPadding = 65536;
     CheckPictureSize(format.width, format.height);
     const PixelFormat pixels = format.pixels;
-    const int64_t row_bytes = pixels == PixelFormat::kYuyv ? 4 * CeilDiv<int64_t>(format.width, 2)
-                              : pixels == PixelFormat::kRgb || pixels == PixelFormat::kBgr ? 3 * format.width
-                                                                                           : format.width;
+    row_bytes = pixels == PixelFormat::kYuyv                                   ? 4 * CeilDiv<int64_t>(format.width, 2)
+                : pixels == PixelFormat::kRgba || pixels == PixelFormat::kBgra ? 4 * format.width
+                : pixels == PixelFormat::kRgb || pixels == PixelFormat::kBgr   ? 3 * format.width
+                                                                               : format.width;
     stride = format.stride == 0 ? row_bytes : format.stride;
     Require(stride >= row_bytes && stride <= row_bytes + kMostPadding,
             "a stride of {} bytes does not suit rows of {} bytes", stride, row_bytes);
@@ -35,6 +35,7 @@ struct FramePlanes {
     frame_bytes = stride * format.height + (pixels == PixelFormat::kNv12 ? 1 : 2) * chroma_bytes;
   }
 
+  int64_t row_bytes;
   int64_t stride;
   int64_t chroma_stride = 0;
   int64_t rows_per_chroma_row;
@@ -75,19 +76,43 @@ void YuvToRgb(const uint8_t* frame, const FrameFormat& format, const FramePlanes
   }
 }
 
+// Cameras fill the fourth byte with 255 or with 0 throughout.
+bool HoldsAlpha(const uint8_t* frame, int stride, int width, int height) {
+  std::vector<uint8_t> row(static_cast<size_t>(width));
+  const std::vector<uint8_t> filler(row.size(), frame[3] == 0 ? 0 : 255);
+  for (int y = 0; y < height; ++y, frame += stride) {
+    libyuv::ARGBExtractAlpha(frame, 0, row.data(), 0, width, 1);
+    if (row != filler) return true;
+  }
+  return false;
+}
+
+// libyuv's names are backwards: its ARGB lies in memory as blue, green, red, alpha.
+Tensor FromFourBytes(const uint8_t* frame, int stride, int width, int height, bool blue_first) {
+  const int channels = HoldsAlpha(frame, stride, width, height) ? 4 : 3;
+  Tensor pixels = NewPixels(width, height, channels);
+  const auto convert = channels == 4 ? (blue_first ? libyuv::ARGBToABGR : libyuv::ARGBCopy)
+                                     : (blue_first ? libyuv::ARGBToRAW : libyuv::ARGBToRGB24);
+  convert(frame, stride, pixels.data<uint8_t>(), channels * width, width, height);
+  return pixels;
+}
+
 }  // namespace
 
 int64_t FrameBytes(const FrameFormat& format) { return FramePlanes(format).frame_bytes; }
 
 Tensor DecodeFrame(ByteSpan bytes, const FrameFormat& format) {
   const FramePlanes planes(format);
-  const auto* frame =
-      reinterpret_cast<const uint8_t*>(Slice(bytes, 0, static_cast<uint64_t>(planes.frame_bytes)).data());
-  Tensor pixels = NewPixels(format.width, format.height);
-  auto* rgb = pixels.data<uint8_t>();
+  const int64_t needed = planes.frame_bytes - (planes.chroma_bytes == 0 ? planes.stride - planes.row_bytes : 0);
+  Require(std::ssize(bytes) >= needed, "one frame has {} bytes, but there are only {}", needed, bytes.size());
+  const auto* frame = reinterpret_cast<const uint8_t*>(bytes.data());
   const auto stride = static_cast<int>(planes.stride);
   const auto width = static_cast<int>(format.width);
   const auto height = static_cast<int>(format.height);
+  if (format.pixels == PixelFormat::kRgba || format.pixels == PixelFormat::kBgra)
+    return FromFourBytes(frame, stride, width, height, format.pixels == PixelFormat::kBgra);
+  Tensor pixels = NewPixels(format.width, format.height);
+  auto* rgb = pixels.data<uint8_t>();
   if (format.pixels == PixelFormat::kRgb) {
     libyuv::CopyPlane(frame, stride, rgb, 3 * width, 3 * width, height);
   } else if (format.pixels == PixelFormat::kBgr) {

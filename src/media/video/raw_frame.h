@@ -7,7 +7,7 @@
 namespace edgeinfer {
 
 // The first four are planar. kMjpeg is only for asking a camera.
-enum class PixelFormat { kYuv420, kYuv422, kYuv444, kGrey, kNv12, kYuyv, kRgb, kBgr, kMjpeg };
+enum class PixelFormat { kYuv420, kYuv422, kYuv444, kGrey, kNv12, kYuyv, kRgb, kBgr, kRgba, kBgra, kMjpeg };
 
 // kBySize is BT.709 from 1280 columns or 720 rows on and BT.601 below, as video players assume.
 enum class ColourMatrix { kBt601, kBt709, kBySize };
@@ -24,7 +24,7 @@ struct FrameFormat {
 // Fails on a size or a stride that no frame can have.
 int64_t FrameBytes(const FrameFormat& format);
 
-// RGB pixels.
+// RGB pixels, with alpha if the frame has any that means something. The last row need not be padded.
 Tensor DecodeFrame(ByteSpan bytes, const FrameFormat& format);
 
 }  // namespace edgeinfer

@@ -110,7 +110,7 @@ void ShareOutUnnamedFiles(std::vector<Argument>& arguments, std::span<const Inpu
 
 Arguments BindArguments(const Session& session, const PipelineOptions& options,
                         std::span<const std::string> stored_numbers, const std::vector<bool>& optional,
-                        bool has_input_in_memory) {
+                        const std::string& name_in_memory) {
   const std::span<const InputInfo> inputs = session.inputs();
   const auto model = [&] { return session.source().name(); };
   for (const std::string& text : options.inputs) {
@@ -118,7 +118,7 @@ Arguments BindArguments(const Session& session, const PipelineOptions& options,
     RefuseUrl(std::string_view(text).substr(text.find('=') + 1), model());
   }
   std::vector<Argument> arguments;
-  if (has_input_in_memory) arguments.push_back({.file = {.paths = {"the input in memory"}, .in_memory = true}});
+  if (!name_in_memory.empty()) arguments.push_back({.file = {.paths = {name_in_memory}, .in_memory = true}});
   for (const std::string& text : options.inputs) {
     for (Argument& argument : ReadArgument(text, inputs, options)) arguments.push_back(std::move(argument));
   }

@@ -23,9 +23,9 @@ struct Arguments {
 };
 
 // `stored_numbers` are NAME=NUMBER, for the inputs that `texts` do not name. Inputs that are `optional` are filled only
-// by name. Fails if another is left without a value.
+// by name. Fails if another is left without a value. `name_in_memory` is empty unless a program passes an input.
 Arguments BindArguments(const Session& session, const PipelineOptions& options,
                         std::span<const std::string> stored_numbers, const std::vector<bool>& optional,
-                        bool has_input_in_memory);
+                        const std::string& name_in_memory);
 
 }  // namespace edgeinfer

@@ -73,7 +73,7 @@ Feed::Feed(const Session& session, const PipelineOptions& options, Recipe recipe
       return text.ends_with(".npy") || text.ends_with(".npz") || text.ends_with(".pb");
     });
     for (size_t i = 1; i < inputs.size() && !has_arrays; ++i) optional[i] = optional[i] || IsPixelMask(inputs[i]);
-    Arguments arguments = BindArguments(session, options, recipe_.inputs, optional, has_memory);
+    Arguments arguments = BindArguments(session, options, recipe_.inputs, optional, NameOf(in_memory_));
     fixed_ = std::move(arguments.tensors);
     if (!recipe_.rate) recipe_.rate = RateAmong(session.inputs(), fixed_);
     OpenFiles(std::move(arguments.files));
@@ -90,7 +90,7 @@ void Feed::OpenFiles(std::vector<FileArgument> files) {
   for (const std::string& path : leading_.paths) AddLikelyContent(path, series_.contents);
   for (auto file = files.begin(); file != series; ++file) {
     std::unique_ptr<Reader> reader = Open(*file, file->paths[0]);
-    if (!is_series() && (!reader_ || reader->kind() > reader_->kind())) {
+    if (!is_series() && (!reader_ || file->in_memory || (!leading_.in_memory && reader->kind() > reader_->kind()))) {
       std::swap(reader, reader_);
       std::swap(*file, leading_);
     }
@@ -105,9 +105,27 @@ void Feed::OpenFiles(std::vector<FileArgument> files) {
 std::unique_ptr<Reader> Feed::Open(const FileArgument& argument, const std::string& path) {
   ReadRequest request{path, {}, recipe_, options_, session_, series_, argument.is_series};
   for (const size_t i : argument.inputs) request.inputs.push_back(&session_.inputs()[i]);
-  request.quiet = argument.is_series && next_file_ > failed_ + 1 && !HasTableEnding(path);
+  request.quiet = has_told_ || (argument.is_series && next_file_ > failed_ + 1 && !HasTableEnding(path));
   return InContext([&] { return NameOfFile(path); },
                    [&] { return argument.in_memory ? OpenReader(request, in_memory_) : OpenReader(request); });
+}
+
+void Feed::Put(InputInMemory input) {
+  EI_ASSERT(leading_.in_memory);
+  const auto* piece = std::get_if<SoundPiece>(&input);
+  if (piece != nullptr && reader_ && reader_->awaits_sound()) return reader_->Append(*piece);
+  reader_.reset();
+  held_.reset();
+  has_told_ = true;
+  in_memory_ = std::move(input);
+  leading_.paths = {NameOf(in_memory_)};
+  reader_ = Open(leading_, leading_.paths[0]);
+  kind_ = reader_->kind();
+  live_ = reader_->is_live();
+}
+
+void Feed::EndSound() {
+  if (reader_) reader_->EndSound();
 }
 
 void Feed::TakeAsFixed(const FileArgument& argument, Reader& reader) {
@@ -148,7 +166,7 @@ std::optional<Batch> Feed::NextPiece(int64_t most_items) {
         if (piece->stackable) shape[0] = std::max(shape[0], FixedBatchSize(input));
         InContext(file, [&] { CheckInput(input, Tensor(piece->tensors[k].dtype(), shape, nullptr)); });
       }
-      if (piece) return piece;
+      if (piece || reader_->awaits_sound()) return piece;
     } catch (const Error& error) {
       if (!is_series()) throw;
       options_.Note("{}", error.what());

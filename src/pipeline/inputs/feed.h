@@ -26,6 +26,12 @@ class Feed {
   // Empty at the end. In a series, a file that cannot be read is reported, counted and passed over.
   std::optional<Inference> Next();
 
+  // For a feed that began with an input in memory: that input's successor, or the next piece of its sound.
+  void Put(InputInMemory input);
+  void EndSound();
+  // Whether an empty Next() means only that the program has put nothing more yet.
+  bool awaits_input() const { return reader_ ? reader_->awaits_sound() : options_.inputs_follow && !has_many_items(); }
+
   // The inputs of an inference on pieces of the leading argument.
   Inference Assemble(std::vector<Batch> pieces);
 
@@ -69,6 +75,7 @@ class Feed {
   std::unique_ptr<Reader> reader_;
   size_t next_file_ = 0;
   size_t failed_ = 0;
+  bool has_told_ = false;      // How an input in memory is prepared.
   std::optional<Batch> held_;  // It did not fit the last batch.
 };
 

@@ -105,7 +105,16 @@ void ReadRequest::Tell(const std::string& what) const {
 
 std::string ReadRequest::ForInput() const { return fmt::format("for input '{}' ({})", input().name, input()); }
 
+std::string NameOf(const InputInMemory& input) {
+  if (const auto* file = std::get_if<InputPath>(&input)) return file->path;
+  return std::holds_alternative<std::monostate>(input) ? "" : "the input in memory";
+}
+
 std::unique_ptr<Reader> OpenReader(const ReadRequest& request, const InputInMemory& content) {
+  // Frames and pieces come already read as --raw says.
+  const bool is_bare = std::holds_alternative<Tensor>(content) || std::holds_alternative<SoundPiece>(content);
+  if (is_bare) request.series.contents.raw = true;
+  if (const auto* piece = std::get_if<SoundPiece>(&content)) return OpenSoundPieces(request, *piece);
   if (const auto* pixels = std::get_if<Tensor>(&content)) return OpenPixels(request, *pixels);
   const PipelineOptions& options = request.options;
   if (IsCameraPath(request.path)) return OpenCameraInput(request);

@@ -42,8 +42,21 @@ struct UnknownNormalization : UsageError {
   std::vector<std::pair<std::string_view, Batch>> by_preset;
 };
 
-// Nothing, a file's content, or pixels as media/picture/pixels.h describes them.
-using InputInMemory = std::variant<std::monostate, std::string, Tensor>;
+struct InputPath {
+  std::string path;
+};
+
+// The next samples of a recording.
+struct SoundPiece {
+  SoundFormat format;  // A rate of 0 is the model's.
+  std::string bytes;
+};
+
+// What a program passes: nothing, a file's content, pixels as media/picture/pixels.h describes them, or one of those.
+using InputInMemory = std::variant<std::monostate, std::string, Tensor, InputPath, SoundPiece>;
+
+// For messages. Empty for nothing.
+std::string NameOf(const InputInMemory& input);
 
 // What the inputs of a command turned out to be.
 struct InputContents {
@@ -72,6 +85,11 @@ class Reader {
   virtual bool is_live() const { return false; }
   // Up to `most_items`, or for 0 as many as belong together. Empty at the end.
   virtual std::optional<Batch> Next(int64_t most_items) = 0;
+
+  // For a recording that comes in pieces. While it awaits more, an empty Next() is not its end.
+  virtual bool awaits_sound() const { return false; }
+  virtual void Append(const SoundPiece& /*piece*/) {}
+  virtual void EndSound() {}
 };
 
 struct ReadRequest {
@@ -112,6 +130,7 @@ std::unique_ptr<Reader> OpenFrames(const ReadRequest& request, std::unique_ptr<V
 // Without a `format`, the stream starts with a WAV, FLAC or MP3 header.
 std::unique_ptr<Reader> OpenSound(const ReadRequest& request, std::unique_ptr<ByteStream> stream,
                                   std::optional<SoundFormat> format);
+std::unique_ptr<Reader> OpenSoundPieces(const ReadRequest& request, const SoundPiece& first);
 std::unique_ptr<Reader> OpenTable(const ReadRequest& request, std::unique_ptr<ByteStream> stream);
 std::unique_ptr<Reader> ReaderOfOne(Reader::Kind kind, Batch batch);
 

@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <cmath>
+#include <deque>
+#include <utility>
 
 #include "base/checked.h"
 #include "base/memory.h"
@@ -10,27 +12,63 @@
 namespace edgeinfer {
 namespace {
 
-// Mono samples at the model's rate.
+struct SoundSource {
+  // Without a `format`, the stream starts with a header.
+  SoundSource(std::unique_ptr<ByteStream> bytes, const std::optional<SoundFormat>& format)
+      : stream(std::move(bytes)), decoder(format ? OpenRawSound(*stream, *format) : OpenSoundFile(*stream)) {}
+
+  std::unique_ptr<ByteStream> stream;
+  std::unique_ptr<SoundDecoder> decoder;
+};
+
+SoundSource SourceOf(const SoundPiece& piece, int64_t model_rate) {
+  SoundFormat format = piece.format;
+  if (format.rate == 0) format.rate = model_rate;
+  return {std::make_unique<ByteStream>(AsBytes(piece.bytes)), format};
+}
+
+// Mono samples at the model's rate, from a file or from one piece after another.
 class SampleReader {
  public:
-  SampleReader(std::unique_ptr<ByteStream> stream, std::unique_ptr<SoundDecoder> decoder, int64_t rate)
-      : stream_(std::move(stream)), decoder_(std::move(decoder)), resampler_(decoder_->rate(), rate) {}
+  SampleReader(SoundSource first, int64_t rate, bool more_follow)
+      : own_rate_(first.decoder->rate()),
+        rate_(rate),
+        resampler_(own_rate_, rate),
+        is_live_(first.stream->is_live()),
+        more_follow_(more_follow) {
+    sources_.push_back(std::move(first));
+  }
 
-  bool is_live() const { return stream_->is_live(); }
+  bool is_live() const { return is_live_; }
+  bool more_follow() const { return more_follow_; }
 
-  // Appends what has arrived, or returns false after the end.
+  void Append(const SoundPiece& piece) {
+    SoundSource source = SourceOf(piece, rate_);
+    Require(source.decoder->rate() == own_rate_,
+            "this piece has {} Hz, but its recording began with {}; end that first", source.decoder->rate(), own_rate_);
+    sources_.push_back(std::move(source));
+  }
+  void End() { more_follow_ = false; }
+
+  // Appends what has arrived. Returns false after the end, or until the next piece comes.
   bool Read(std::vector<float>& samples) {
-    if (ended_) return false;
-    const std::span<const float> decoded = decoder_->Read();
-    ended_ = decoded.empty();
-    ended_ ? resampler_.Finish(samples) : resampler_.Push(decoded, samples);
+    if (sources_.empty()) {
+      if (more_follow_ || std::exchange(ended_, true)) return false;
+      resampler_.Finish(samples);
+      return true;
+    }
+    const std::span<const float> decoded = sources_.front().decoder->Read();
+    decoded.empty() ? sources_.pop_front() : resampler_.Push(decoded, samples);
     return true;
   }
 
  private:
-  std::unique_ptr<ByteStream> stream_;
-  std::unique_ptr<SoundDecoder> decoder_;
+  std::deque<SoundSource> sources_;
+  int64_t own_rate_;
+  int64_t rate_;
   Resampler resampler_;
+  bool is_live_;
+  bool more_follow_;
   bool ended_ = false;
 };
 
@@ -81,6 +119,9 @@ class WindowReader : public Reader {
 
   Kind kind() const override { return kSteps; }
   bool is_live() const override { return reader_.is_live(); }
+  bool awaits_sound() const override { return reader_.more_follow(); }
+  void Append(const SoundPiece& piece) override { reader_.Append(piece); }
+  void EndSound() override { reader_.End(); }
 
   std::optional<Batch> Next(int64_t /*most_items*/) override {
     do {
@@ -89,6 +130,7 @@ class WindowReader : public Reader {
       passed_ -= dropped;
     } while (std::ssize(samples_) < window_ && reader_.Read(samples_));
     const int64_t filled = std::min<int64_t>(std::ssize(samples_), window_);
+    if (filled < window_ && awaits_sound()) return std::nullopt;
     Require(filled > overlap_ || steps_ > 0, "it holds no samples");
     if (filled <= overlap_) return std::nullopt;
     const auto seconds = [&](int64_t offset) {
@@ -127,11 +169,9 @@ int64_t RateForModel(const ReadRequest& request, int64_t own_rate) {
   return own_rate;
 }
 
-}  // namespace
-
-std::unique_ptr<Reader> OpenSound(const ReadRequest& request, std::unique_ptr<ByteStream> stream,
-                                  std::optional<SoundFormat> format) {
-  std::unique_ptr<SoundDecoder> decoder = format ? OpenRawSound(*stream, *format) : OpenSoundFile(*stream);
+// Without windows, a piece is a whole recording.
+std::unique_ptr<Reader> OpenSamples(const ReadRequest& request, SoundSource source, bool is_piece) {
+  const SoundDecoder* decoder = source.decoder.get();
   const Recipe& recipe = request.recipe;
   const SoundInput input = InContext([&] { return request.ForInput(); }, [&] { return SoundInput(request); });
   const int64_t rate = RateForModel(request, decoder->rate());
@@ -143,7 +183,7 @@ std::unique_ptr<Reader> OpenSound(const ReadRequest& request, std::unique_ptr<By
   const std::string description =
       fmt::format("{}, {} Hz {}", decoder->Description(), decoder->rate(),
                   rate == decoder->rate() ? "as it is" : fmt::format("resampled to {}", rate));
-  SampleReader reader(std::move(stream), std::move(decoder), rate);
+  SampleReader reader(std::move(source), rate, is_piece && window > 0);
   const int64_t hop = recipe.hop.value_or(window);
   request.Tell(fmt::format("{}, {} (change with --rate, --window, --hop)", description,
                            window > 0         ? fmt::format("windows of {} samples every {}", window, hop)
@@ -158,6 +198,21 @@ std::unique_ptr<Reader> OpenSound(const ReadRequest& request, std::unique_ptr<By
                                       {{request.path}},
                                       /*stackable=*/input.axis > 0,
                                       /*restarts=*/true});
+}
+
+}  // namespace
+
+std::unique_ptr<Reader> OpenSound(const ReadRequest& request, std::unique_ptr<ByteStream> stream,
+                                  std::optional<SoundFormat> format) {
+  return OpenSamples(request, {std::move(stream), format}, /*is_piece=*/false);
+}
+
+std::unique_ptr<Reader> OpenSoundPieces(const ReadRequest& request, const SoundPiece& first) {
+  request.series.contents.sound = true;
+  Require(first.format.rate > 0 || request.recipe.rate,
+          "it is taken for sound, but nothing says its rate; give that, or the model's with --rate. An array for the "
+          "model itself needs all its axes");
+  return OpenSamples(request, SourceOf(first, request.recipe.rate.value_or(0)), /*is_piece=*/true);
 }
 
 }  // namespace edgeinfer

@@ -15,7 +15,7 @@ install(DIRECTORY examples/embedding DESTINATION share/edgeinfer/examples PATTER
 
 install(TARGETS edgeinfer DESTINATION bin)
 install(FILES "${PROJECT_BINARY_DIR}/edgeinfer.1" DESTINATION share/man/man1)
-install(DIRECTORY examples/fashion DESTINATION share/edgeinfer/examples PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY examples/digits examples/fashion DESTINATION share/edgeinfer/examples PATTERN __pycache__ EXCLUDE)
 install(FILES LICENSE DESTINATION ${doc} RENAME copyright)
 install(FILES README.md packaging/NOTICE DESTINATION ${doc})
 install(DIRECTORY docs DESTINATION ${doc})

@@ -47,7 +47,7 @@ add_custom_target(edgeinfer_static ALL DEPENDS "${static_library}")
 # build/<target>/python holds the package as a wheel does, in links, so that it can be imported from there.
 set(package "${PROJECT_BINARY_DIR}/python/edgeinfer")
 file(MAKE_DIRECTORY "${package}")
-file(GLOB modules CONFIGURE_DEPENDS python/edgeinfer/*.py python/edgeinfer/py.typed)
+file(GLOB modules CONFIGURE_DEPENDS python/edgeinfer/*.py python/edgeinfer/py.typed python/edgeinfer/training)
 foreach(file IN LISTS modules ITEMS "${PROJECT_SOURCE_DIR}/python/edgeinfer/capi" "${PROJECT_BINARY_DIR}/libedgeinfer.so")
   cmake_path(GET file FILENAME name)
   # Tests configure while others import, so a link that is there must stay.

@@ -30,6 +30,7 @@ foreach(folder IN LISTS folders)
   target_link_libraries(${folder}_tests PRIVATE test_support $<TARGET_NAME_IF_EXISTS:${folder}>)
   add_dependencies(edgeinfer_tests ${folder}_tests)
 endforeach()
+target_link_libraries(train_tests PRIVATE media)
 target_link_libraries(fuzz_tests PRIVATE optimize pipeline)
 
 if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")

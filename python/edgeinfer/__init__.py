@@ -16,6 +16,7 @@ from ._pass_names import get_available_passes
 from ._providers import get_available_providers, get_device
 from ._session import InferenceSession
 from .pipeline import Pipeline
+from .trainer import SGD, AdamW, Schedule, Trainer
 
 __version__: str = _c.decode(_c.version())
 
@@ -37,6 +38,8 @@ __all__ = [
     "print_debug_info",
     "set_global_thread_pool_sizes",
     "set_seed",
+    "SGD",
+    "AdamW",
     "Cancelled",
     "Error",
     "ExecutionMode",
@@ -50,8 +53,10 @@ __all__ = [
     "OutOfMemory",
     "Pipeline",
     "RunOptions",
+    "Schedule",
     "SessionOptions",
     "TimedOut",
+    "Trainer",
     "disable_telemetry_events",
     "get_all_providers",
     "get_available_passes",

@@ -105,6 +105,17 @@ class TransformConfig(_Sized):
     ]
 
 
+class TrainConfig(_Sized):
+    _fields_ = [
+        *((name, c_uint32) for name in ("version", "loss", "optimizer", "batch_norm", "decay")),
+        ("seed", ctypes.c_uint64),
+        *((name, c_double) for name in ("learning_rate", "weight_decay", "beta1", "beta2", "epsilon", "momentum")),
+        ("max_gradient_norm", c_double),
+        ("warmup_steps", c_int64),
+        ("total_steps", c_int64),
+    ]
+
+
 PollFunction = ctypes.CFUNCTYPE(c_int32, c_void_p)
 
 _PATH = str(Path(__file__).with_name("libedgeinfer.so"))

@@ -18,6 +18,7 @@ extern const char* const kRunOutputHelp;
 void AddInputFlags(CLI::App& app, Options& command);
 void AddAnswerFlags(CLI::App& app, Options& command);
 void AddStreamFlags(CLI::App& app, Options& command);
+void AddTrainFlags(CLI::App& app, Options& command);
 // Checks those flags, once all are parsed.
 void CompleteOptions(Options& options);
 

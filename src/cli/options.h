@@ -10,6 +10,7 @@
 namespace edgeinfer {
 
 struct PipelineOptions;
+struct TrainOptions;
 
 inline constexpr int kExitSuccess = 0;
 inline constexpr int kExitFailure = 1;  // A bad model, input or result.
@@ -24,6 +25,7 @@ struct Options {
   RunBounds bounds;
   std::vector<std::string> inputs;            // FILE, NAME=FILE or NAME=NUMBER.
   std::shared_ptr<PipelineOptions> pipeline;  // Null in the minimal build.
+  std::shared_ptr<TrainOptions> train;        // Likewise.
   int64_t max_memory = 0;                     // In bytes; 0 for what the machine has.
 
   std::string output;
@@ -48,6 +50,7 @@ std::optional<Options> ParseCommandLine(int argc, char** argv, int& exit_status)
 int RunCommand(const Options& options);
 int BenchCommand(const Options& options);
 int OptimizeCommand(const Options& options);
+int TrainCommand(const Options& options);
 int TestCommand(const Options& options);
 int CheckCommand(const Options& options);
 int InspectCommand(const Options& options);

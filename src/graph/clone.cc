@@ -7,10 +7,11 @@ namespace {
 
 class GraphCloner {
  public:
-  void Copy(const Graph& from, Graph& to) {
+  void Copy(const Graph& from, Graph& to, bool keeps_unused_inputs = true) {
     to.name = from.name;
     to.unparsed = from.unparsed;
     for (const Value& leaf : from.leaves()) {
+      if (!keeps_unused_inputs && leaf.is_input() && leaf.uses().empty()) continue;
       const Tensor tensor = leaf.initializer() != nullptr ? *leaf.initializer() : Tensor();
       Adopt(leaf, leaf.is_input() ? to.AddInput(*leaf.declared, tensor) : to.AddConstant(leaf.name, tensor));
     }
@@ -65,6 +66,13 @@ Model CloneModel(const Model& model) {
     GraphCloner().Copy(*function.body, *functions.back().body);
   }
   copy.SetFunctions(std::move(functions));
+  return copy;
+}
+
+Model CloneWithoutUnusedInputs(const Model& model) {
+  Model copy = CloneModel(model);
+  copy.graph = std::make_unique<Graph>();
+  GraphCloner().Copy(*model.graph, *copy.graph, /*keeps_unused_inputs=*/false);
   return copy;
 }
 

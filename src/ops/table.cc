@@ -58,6 +58,9 @@ const std::vector<const OpSpec*>& AllOperators() {
     for (const auto group : kGroups) {
       for (const OpSpec& spec : group()) rows.push_back(&spec);
     }
+#ifndef EDGEINFER_WITHOUT_TRAINING
+    for (const OpSpec& spec : BackwardOps()) rows.push_back(&spec);
+#endif
     std::sort(rows.begin(), rows.end(), [](const OpSpec* a, const OpSpec* b) { return a->name < b->name; });
     return rows;
   }();

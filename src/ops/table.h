@@ -28,6 +28,7 @@ const OpSpec* FindOperator(const Node& node);
 std::unique_ptr<Operator> ParseOperator(const Node& node);
 
 OpGroup AttentionOps();
+OpGroup BackwardOps();
 OpGroup BinaryOps();
 OpGroup CastOps();
 OpGroup ControlFlowOps();

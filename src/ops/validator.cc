@@ -21,7 +21,8 @@ class Validator {
         if (checked_.insert(function).second) pending_.push_back(function);
       } else if (node.opset <= 0) {
         Report(node, fmt::format("the model imports no opset for the domain '{}'", node.domain));
-      } else if (FindOperator(node) == nullptr || node.domain == kInternalDomain) {
+      } else if (FindOperator(node) == nullptr ||
+                 (node.domain == kInternalDomain && !diagnosis_.allows_internal_operators)) {
         ++missing_[DescribeMissing(node)];
       } else if (!in_function && &node.graph() != &graph) {
         // Inference reports on the main graph. A function's attributes are known only once it is inlined.

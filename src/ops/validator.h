@@ -12,6 +12,8 @@ struct Diagnosis {
   std::vector<std::string> problems;
   // What it needs that this build lacks: "FrobnicateV2 (3 nodes)". Such a model can still be optimized and saved.
   std::vector<std::string> unsupported;
+  // For a graph that we have built ourselves. Those operators trust their inputs, so a file must not reach them.
+  bool allows_internal_operators = false;
 
   void RequireValid() const;
   void RequireRunnable() const;

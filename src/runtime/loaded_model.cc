@@ -90,11 +90,11 @@ LoadedModel::LoadedModel(ModelSource source, const TransformConfig& config, cons
   InContext([&] { return source_.name(); }, [&] { Adopt(Read(), /*can_read_again=*/true); });
 }
 
-LoadedModel::LoadedModel(Model model, const TransformConfig& config, const KernelOptions& kernels)
-    : source_(ModelSource::FromBytes("")), config_(config), kernels_(kernels) {
+LoadedModel::LoadedModel(Model model, const TransformConfig& config, const KernelOptions& kernels, ModelSource origin)
+    : source_(std::move(origin)), config_(config), kernels_(kernels) {
   InContext([&] { return source_.name(); },
             [&] {
-              Diagnosis diagnosis;
+              Diagnosis diagnosis{.allows_internal_operators = true};
               ExpandAndValidate(model, diagnosis);
               Adopt(Runnable(std::move(model), diagnosis), /*can_read_again=*/false);
             });

@@ -41,8 +41,9 @@ class LoadedModel {
  public:
   // Errors name the model's file.
   LoadedModel(ModelSource source, const TransformConfig& config, const KernelOptions& kernels);
-  // From a graph in memory, whose nodes are in running order. Its source() has a name, and no bytes.
-  LoadedModel(Model model, const TransformConfig& config, const KernelOptions& kernels);
+  // From a graph in memory, whose nodes are in running order. Errors name `origin`, which is never read.
+  LoadedModel(Model model, const TransformConfig& config, const KernelOptions& kernels,
+              ModelSource origin = ModelSource::FromBytes(""));
 
   const ModelSource& source() const { return source_; }
   // The model's file, and its external data.

@@ -101,3 +101,13 @@ def test_client_with_other_flags(installed, source, flags, static, tmp_path):
     program = installed.compile(HERE / source, tmp_path / "client", flags, static)
     assert installed.start(program, model, tmp_path / "saved.onnx") == "2 4 6\n"
     assert operators_in(tmp_path / "saved.onnx") == {"Add"}
+
+
+def test_training_client(installed, tmp_path):
+    text = "g (float[batch,1] x) => (float[batch,1] y) <float[1,1] w = {1}> { y = MatMul(x, w) }"
+    model = save_model(tmp_path / "model.onnx", text)
+    program = installed.compile(HERE / "train_client.cc", tmp_path / "client", LARGE_TIME, static=True)
+    # Each step halves the distance to 3.
+    assert (
+        installed.start(program, model, tmp_path / "checkpoint", tmp_path / "out.onnx") == "w 2.5 after 2\nstatus 2\n"
+    )

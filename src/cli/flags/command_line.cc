@@ -33,6 +33,7 @@ class Parser {
     DefineRun();
     DefineBench();
     DefineOptimize();
+    DefineTrain();
     CLI::App& test = Command("test", "Check models against test cases in ONNX's layout", TestCommand);
     test.add_option("DIR", options_.folders, "A test case, or a folder of them")->required();
     AddExecution(test);
@@ -165,7 +166,14 @@ class Parser {
     optimize.add_flag("--list-passes", options_.list_passes, "List the passes and stop");
   }
 
-  CLI::App app_{"Runs and optimizes ONNX models.", "edgeinfer"};
+  void DefineTrain() {
+    CLI::App& train = AddJson(AddModel(Command("train", "Teach a model, and save it as standard ONNX", TrainCommand)));
+    AddFlags(train, ExecutionFlags().first(1), session_);  // --threads
+    AddFlags(train, DimensionFlags(), session_);
+    AddTrainFlags(train, options_);
+  }
+
+  CLI::App app_{"Runs, optimizes and trains ONNX models.", "edgeinfer"};
   Options options_;
   SessionArguments session_;
 };

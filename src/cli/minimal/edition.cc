@@ -1,5 +1,7 @@
 #include "cli/edition.h"
 
+#include <CLI/CLI.hpp>
+
 #include "cli/output/console.h"
 #include "onnx/reader.h"
 #include "runtime/input_binding.h"
@@ -33,6 +35,10 @@ const char* const kRunOutputHelp = "Save the output as an ONNX tensor (.pb)";
 void AddInputFlags(CLI::App& /*app*/, Options& /*command*/) {}
 void AddAnswerFlags(CLI::App& /*app*/, Options& /*command*/) {}
 void AddStreamFlags(CLI::App& /*app*/, Options& /*command*/) {}
+
+void AddTrainFlags(CLI::App& app, Options& /*command*/) { app.group("")->allow_extras(); }
+
+int TrainCommand(const Options& /*options*/) { Fail("this minimal build cannot train; use the whole program"); }
 
 void CompleteOptions(Options& options) {
   Require(options.command != RunCommand || options.output.empty() || options.output.ends_with(".pb"),

@@ -3,6 +3,7 @@
 #include "lowering/fuse/attention.h"
 #include "lowering/fuse/chain_members.h"
 #include "lowering/rewrites/notes.h"
+#include "lowering/select/backward/choosers.h"
 #include "lowering/select/choosers.h"
 #include "lowering/select/layers.h"
 
@@ -68,6 +69,20 @@ constexpr KernelRow kKernels[] = {
     {"vector/pool-int8", "edgeinfer.Int8Pool", ChooseInt8AveragePool},
     {"vector/flip-sign", "edgeinfer.FlipSign", ChooseFlipSign},
     {"table/lookup-int8", "edgeinfer.Int8Lookup", ChooseLookup},
+
+#ifndef EDGEINFER_WITHOUT_TRAINING
+    {"tiles/product", "edgeinfer.Product", ChooseProduct},
+    {"vector/depthwise-product", kConvProducts, ChooseDepthwiseProduct},
+    {"tiles/conv-product", kConvProducts, ChooseConvProduct},
+    {"tiles/recurrence", "edgeinfer.Recurrence|edgeinfer.RecurrenceGradient", ChooseRecurrence},
+    {"vector/batch-norm", kChannelNorms, ChooseChannelNorm},
+    {"vector/pool-gradient", "edgeinfer.PoolGradient", ChoosePoolGradient},
+    {"vector/activation-gradient", "edgeinfer.ActivationGradient", ChooseActivationGradient},
+    {"vector/dropout", "edgeinfer.KeyedDropout", ChooseKeyedDropout},
+    {"vector/resize", "edgeinfer.ResizeGradient", ChooseResizeGradient},
+    {"copy/positions", "edgeinfer.Positions", ChoosePositions},
+    {"copy/scatter-add", "edgeinfer.ScatterAdd", ChooseScatterAdd},
+#endif
 
     {"rewritten",
      "Attention|Einsum|GeGLU|LpNormalization|Mean|QLinearConv|QLinearMatMul|ReduceL1|ReduceL2|ReduceSumSquare|Sum|"

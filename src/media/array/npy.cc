@@ -129,7 +129,7 @@ std::string EncodeStrings(const Tensor& tensor) {
 
 bool IsNpy(ByteSpan bytes) { return AsText(bytes).starts_with(kMagic); }
 
-Tensor DecodeNpy(ByteSpan bytes) {
+NpyLayout::NpyLayout(ByteSpan bytes) {
   Require(IsNpy(bytes) && bytes.size() >= 12, "{}", IsNpy(bytes) ? kTruncatedNpy : "it is not a .npy file");
   const size_t length_bytes = bytes[kMagic.size()] == std::byte{1} ? 2 : 4;
   uint32_t length = 0;
@@ -137,12 +137,32 @@ Tensor DecodeNpy(ByteSpan bytes) {
   bytes = bytes.subspan(8 + length_bytes);
   Require(length <= bytes.size(), "{}", kTruncatedNpy);
   const std::string_view header = AsText(bytes.first(length));
-  bytes = bytes.subspan(length);
+  header_bytes = 8 + length_bytes + length;
+  const std::string_view quoted = Field(header, "descr").substr(1);
+  type = quoted.substr(0, quoted.find_first_of("'\""));
+  shape = ParseShape(Field(header, "shape"));
+  fortran_order = Field(header, "fortran_order").starts_with("True");
+}
 
-  std::string_view type = Field(header, "descr").substr(1);
-  type = type.substr(0, type.find_first_of("'\""));
-  const Tensor tensor = DecodeElements(bytes, type, ParseShape(Field(header, "shape")));
-  return Field(header, "fortran_order").starts_with("True") ? FromFortranOrder(tensor) : tensor;
+int64_t NpyLayout::RowBytes() const {
+  if (fortran_order || shape.empty()) return 0;
+  for (const auto& [code, dtype] : kCodes) {
+    if (type.size() == code.size() + 1 && type.ends_with(code))
+      return CheckedMul(ElementCount(std::span(shape).subspan(1)), static_cast<int64_t>(ElementSize(dtype)));
+  }
+  return 0;
+}
+
+Tensor NpyLayout::DecodeRows(ByteSpan payload) const {
+  Shape rows = shape;
+  rows[0] = std::ssize(payload) / RowBytes();
+  return DecodeElements(payload, type, rows);
+}
+
+Tensor DecodeNpy(ByteSpan bytes) {
+  const NpyLayout layout(bytes);
+  const Tensor tensor = DecodeElements(bytes.subspan(layout.header_bytes), layout.type, layout.shape);
+  return layout.fortran_order ? FromFortranOrder(tensor) : tensor;
 }
 
 std::optional<std::string> NpyHeader(DType dtype, const Shape& shape) {

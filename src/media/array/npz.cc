@@ -4,9 +4,11 @@
 #include <minizip/zip.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
 #include <memory>
 
+#include "base/memory.h"
 #include "media/array/npy.h"
 
 namespace edgeinfer {
@@ -79,6 +81,17 @@ Tensor DecodeEntry(unzFile archive, const unz_file_info64& entry, size_t archive
   return DecodeNpy(content.byte_span());
 }
 
+// Moves there, and gives the array's name.
+std::pair<std::string, unz_file_info64> NextEntry(unzFile archive, bool is_first) {
+  std::string name(kLongestZipName, '\0');
+  unz_file_info64 entry{};
+  Require((is_first ? unzGoToFirstFile(archive) : unzGoToNextFile(archive)) == UNZ_OK &&
+              unzGetCurrentFileInfo64(archive, &entry, name.data(), kLongestZipName, nullptr, 0, nullptr, 0) == UNZ_OK,
+          "{}", kDamagedNpz);
+  name.resize(entry.size_filename);
+  return {name.substr(0, name.size() - (name.ends_with(kSuffix) ? kSuffix.size() : 0)), entry};
+}
+
 void WriteEntry(zipFile archive, const std::string& name, std::string_view content) {
   constexpr uLong kNameIsUtf8 = 1 << 11;
   const zip_fileinfo epoch{.tmz_date = {.tm_mday = 1, .tm_year = 1980}};  // So that equal outputs give equal files.
@@ -105,19 +118,50 @@ std::vector<NamedTensor> DecodeNpz(ByteSpan bytes) {
   unz_global_info64 directory{};
   Require(unzGetGlobalInfo64(archive.get(), &directory) == UNZ_OK, "{}", kDamagedNpz);
   std::vector<NamedTensor> tensors;
-  std::vector<char> file_name(kLongestZipName);
   for (uint64_t i = 0; i < directory.number_entry; ++i) {
-    unz_file_info64 entry{};
-    Require((i == 0 || unzGoToNextFile(archive.get()) == UNZ_OK) &&
-                unzGetCurrentFileInfo64(archive.get(), &entry, file_name.data(), kLongestZipName, nullptr, 0, nullptr,
-                                        0) == UNZ_OK,
-            "{}", kDamagedNpz);
-    std::string_view name(file_name.data(), entry.size_filename);
-    if (name.ends_with(kSuffix)) name.remove_suffix(kSuffix.size());
-    tensors.push_back({std::string(name), InContext([&] { return fmt::format("entry '{}'", name); },
-                                                    [&] { return DecodeEntry(archive.get(), entry, bytes.size()); })});
+    const auto entry = NextEntry(archive.get(), i == 0);
+    tensors.push_back({entry.first, InContext([&] { return fmt::format("entry '{}'", entry.first); },
+                                              [&] { return DecodeEntry(archive.get(), entry.second, bytes.size()); })});
   }
   return tensors;
+}
+
+NpzFile::NpzFile(const std::string& path)
+    : archive_(unzOpen64(path.c_str()), unzClose),
+      file_bytes_(static_cast<size_t>(std::min<uint64_t>(InputFile(path).stamp().size, SIZE_MAX))) {
+  unz_global_info64 directory{};
+  Require(unzGetGlobalInfo64(archive_.get(), &directory) == UNZ_OK, "{}", kDamagedNpz);
+  while (names_.size() < directory.number_entry) names_.push_back(NextEntry(archive_.get(), names_.empty()).first);
+}
+
+void NpzFile::ReadInBlocks(const std::string& name, const std::function<void(const Tensor&)>& take) {
+  unzFile archive = archive_.get();
+  auto entry = NextEntry(archive, /*is_first=*/true);
+  while (entry.first != name) entry = NextEntry(archive, /*is_first=*/false);
+  std::vector<std::byte> block;
+  const auto read = [&](uint64_t bytes) {
+    Require(bytes <= entry.second.uncompressed_size && bytes <= INT_MAX, "{}", kDamagedNpz);
+    RequireMachineCanHold(static_cast<int64_t>(bytes));
+    block.resize(static_cast<size_t>(bytes));
+    Require(unzReadCurrentFile(archive, block.data(), static_cast<unsigned>(bytes)) == static_cast<int>(bytes), "{}",
+            kDamagedNpz);
+    return ByteSpan(block);
+  };
+  const auto reopen = [&] { Require(unzOpenCurrentFile(archive) == UNZ_OK, "{}", kDamagedNpz); };
+  InContext([&] { return fmt::format("entry '{}'", name); },
+            [&] {
+              constexpr uint64_t kLongestHeader = 64 << 10;
+              reopen();
+              const NpyLayout layout(read(std::min<uint64_t>(entry.second.uncompressed_size, kLongestHeader)));
+              const int64_t row_bytes = layout.RowBytes();
+              if (row_bytes == 0) return take(DecodeEntry(archive, entry.second, file_bytes_));
+              reopen();
+              read(layout.header_bytes);
+              const int64_t most = std::max<int64_t>(int64_t{kZipBlockBytes} / row_bytes, 1);
+              for (int64_t left = layout.shape[0]; left > 0; left -= most)
+                take(layout.DecodeRows(read(static_cast<uint64_t>(std::min(left, most) * row_bytes))));
+              Require(unzCloseCurrentFile(archive) == UNZ_OK, "{}", kDamagedNpz);  // It compares the checksum.
+            });
 }
 
 std::string EncodeNpz(std::span<const NamedTensor> tensors) {

@@ -52,7 +52,7 @@ target_compile_options(warnings INTERFACE -Wall -Wextra -Wno-missing-field-initi
 function(add_component name folder)
   cmake_parse_arguments(PARSE_ARGV 2 arg "SMALL" "" "PUBLIC;PRIVATE;WITHOUT")
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.cc")
-  list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/kernels/(micro/loops|arm|arm/v82|x86)/[a-z0-9_]+\\.cc$")
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$|/kernels/(micro/loops|arm|arm/v82|x86|x86/vnni)/[a-z0-9_]+\\.cc$")
   foreach(start IN LISTS arg_WITHOUT)
     list(FILTER sources EXCLUDE REGEX "/${folder}/${start}")
   endforeach()

@@ -99,6 +99,11 @@ void DropUnusedOpsets(Model& model) {
 
 void ExpandForRun(Model& model) {
   PassContext context(model, Purpose::kRun);
+  // The validator tells a file's internal operators from ours by this import, which inlining would lose.
+  const std::string internal(kInternalDomain);
+  for (const Function& function : model.functions) {
+    if (function.opsets.contains(internal)) model.opsets.emplace(internal, 1);
+  }
   kInlineFunctions.run(context);
   StandardizeOperators(context);
 }

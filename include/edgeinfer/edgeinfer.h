@@ -112,7 +112,7 @@ EI_API void ei_value_free(ei_value* value);
 /* ---- Sources ---- */
 
 /* Opens the file. External weights lie beside it. If any of them is overwritten afterwards, a call that has to read
- * it fails; models that are loaded go on as before. */
+ * it fails. Loaded models go on as before, unless they read a large table from it: then their runs fail. */
 EI_API ei_status ei_source_from_file(const char* path, ei_source** source);
 /* Copies the bytes. */
 EI_API ei_status ei_source_from_memory(const void* bytes, size_t size, ei_source** source);

@@ -20,6 +20,9 @@ Loops MakeLoops();
 namespace avx512 {
 Loops MakeLoops();
 }
+namespace avx512_vnni {
+const IntegerProducts* DotProducts();
+}
 #else
 namespace neon {
 Loops MakeLoops();
@@ -27,6 +30,7 @@ Loops MakeLoops();
 namespace neon_v82 {
 void UseDotProduct(Tiles& tiles);
 const Tiles* HalfTiles();
+const IntegerProducts* DotProducts();
 }  // namespace neon_v82
 #endif
 
@@ -37,10 +41,11 @@ std::atomic<const Loops*> override_for_tests = nullptr;
 std::vector<Loops> FindUsableLoops() {
 #ifdef __x86_64__
   std::vector<Loops> sets = {sse2::MakeLoops()};
-  if (!CpuIsKnown() || !cpuinfo_has_x86_avx2() || !cpuinfo_has_x86_fma3()) return sets;
+  if (!CpuIsKnown() || !cpuinfo_has_x86_avx2() || !cpuinfo_has_x86_fma3() || !cpuinfo_has_x86_f16c()) return sets;
   sets.push_back(avx2::MakeLoops());
-  if (cpuinfo_has_x86_avx512bw() && cpuinfo_has_x86_avx512dq() && cpuinfo_has_x86_avx512vl())
-    sets.push_back(avx512::MakeLoops());
+  if (!cpuinfo_has_x86_avx512bw() || !cpuinfo_has_x86_avx512dq() || !cpuinfo_has_x86_avx512vl()) return sets;
+  sets.push_back(avx512::MakeLoops());
+  if (cpuinfo_has_x86_avx512vnni()) sets.back().integer_products = avx512_vnni::DotProducts();
   return sets;
 #else
   std::vector<Loops> sets = {neon::MakeLoops()};
@@ -51,6 +56,7 @@ std::vector<Loops> FindUsableLoops() {
   newer.instruction_set = "neon-v8.2";
   newer.int8_tiles = &dot_tiles;
   newer.half_tiles = neon_v82::HalfTiles();
+  newer.integer_products = neon_v82::DotProducts();
   sets.push_back(newer);
   return sets;
 #endif

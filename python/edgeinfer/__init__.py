@@ -15,6 +15,7 @@ from ._ort_value import OrtValue
 from ._pass_names import get_available_passes
 from ._providers import get_available_providers, get_device
 from ._session import InferenceSession
+from .generator import Generator
 from .pipeline import Pipeline
 from .trainer import SGD, AdamW, Schedule, Trainer
 
@@ -44,6 +45,7 @@ __all__ = [
     "Error",
     "ExecutionMode",
     "ExecutionOrder",
+    "Generator",
     "GraphOptimizationLevel",
     "InferenceSession",
     "InvalidArgument",

@@ -17,6 +17,7 @@ FLAG_FREEZE_INITIALIZERS, FLAG_BUDGET_PER_NODE = 1, 2
 DIM_BY_NAME, DIM_BY_DENOTATION = 0, 1
 MAX_RANK = 12
 TYPE_INT64, TYPE_STRING = 7, 8
+MAX_STOP_TOKENS, GENERATE_OWN_STOP_TOKENS = 32, 1
 TENSOR_HAS_DEFAULT, TENSOR_SEQUENCE, TENSOR_MAPS, TENSOR_INTEGER_KEYS = 1, 2, 4, 8
 TENSOR_OPTIONAL, TENSOR_ABSENT, TENSOR_MAP = 16, 32, 64
 OUTPUT_READ, OUTPUT_SKIPPED, OUTPUT_KEPT = 0, 1, 2
@@ -73,6 +74,24 @@ class Finding(_Sized):
         ("item", c_uint32),
         ("index", c_int64),
         *((name, c_double) for name in ("score", "left", "top", "right", "bottom")),
+    ]
+
+
+class GeneratorOptions(_Sized):
+    _fields_ = [("threads", c_uint32), ("context", c_uint32)]
+
+
+class GenerationConfig(_Sized):
+    _fields_ = [
+        ("flags", c_uint32),
+        ("seed", ctypes.c_uint64),
+        ("max_new_tokens", c_uint32),
+        ("top_k", c_uint32),
+        ("temperature", ctypes.c_float),
+        ("top_p", ctypes.c_float),
+        ("repetition_penalty", ctypes.c_float),
+        ("stop_token_count", c_uint32),
+        ("stop_tokens", c_int32 * MAX_STOP_TOKENS),
     ]
 
 

@@ -40,7 +40,7 @@ Json::Json(std::string_view value)
 
 Json Json::Object(const Members& members) {
   Json object;
-  object.text_ = "{";
+  object.text_.assign(1, '{');
   for (const auto& [key, value] : members) {
     object.text_.append(object.text_.size() == 1 ? "" : ", ").append(Json(key).text_).append(": ").append(value.text_);
   }

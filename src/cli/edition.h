@@ -22,6 +22,9 @@ void AddTrainFlags(CLI::App& app, Options& command);
 // Checks those flags, once all are parsed.
 void CompleteOptions(Options& options);
 
+// Times a prompt and the tokens after it. Returns false, having done nothing, unless `source` is a language model.
+bool BenchGeneration(const ModelSource& source, const Options& options);
+
 // The ONNX file that the argument MODEL stands for.
 std::string ModelFileOf(const std::string& argument);
 

@@ -36,6 +36,7 @@ struct Options {
 
   int runs = 50;
   int warmup = 5;
+  std::optional<int> prompt_tokens;
 
   std::string save_optimized;
   bool verify = true;

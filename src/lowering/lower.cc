@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "base/memory.h"
 #include "graph/walk.h"
 #include "lowering/fuse/chain_kernel.h"
 #include "lowering/fuse/fused_operator.h"
@@ -63,7 +64,13 @@ class ProgramBuilder {
     Value& weights = *node.input(i);
     const Slot layout = AddSlot({weights.constant()->dtype(), weights.constant()->shape(), nullptr});
     node.SetInput(i, nullptr);
-    if (weights.uses().empty()) weights.graph().EraseConstant(weights);
+    if (!weights.uses().empty()) return layout;
+    freed_bytes_ += weights.constant()->byte_count();
+    weights.graph().EraseConstant(weights);
+    if (freed_bytes_ >= kMostFreedBytesHeld) {
+      ReleaseFreedMemory();
+      freed_bytes_ = 0;
+    }
     return layout;
   }
 
@@ -123,6 +130,7 @@ class ProgramBuilder {
   const KernelOptions& options_;
   Fusions fusions_;
   Program program_;
+  int64_t freed_bytes_ = 0;
   std::unordered_map<const Value*, Slot> slots_;
 };
 

@@ -6,6 +6,10 @@
 
 namespace edgeinfer {
 
+// The holes that weights leave in the heap seldom fit their packed copies, so the process would hold both. Lowering
+// hands them back to the system each time it has freed this much.
+inline constexpr int64_t kMostFreedBytesHeld = 8 << 20;
+
 enum class KernelSet { kReference, kFast };
 
 // Consumes the model, whose types are inferred: each weight is released as soon as its last kernel has packed it.

@@ -63,6 +63,7 @@ class SourceReader {
   explicit SourceReader(ModelSource source);
 
   const ModelSource& source() const { return source_; }
+  const std::shared_ptr<const InputFile>& file() const { return file_; }
   ByteRange whole() const { return {0, source_.size()}; }
 
   // Valid until the next call.

@@ -9,6 +9,7 @@
 
 #include <unordered_map>
 
+#include "base/opaque.h"
 #include "graph/walk.h"
 #include "onnx/file_kind.h"
 #include "onnx/tensor_codec.h"
@@ -147,9 +148,11 @@ class ModelReader {
       if (part.number == GraphProto::kNodeFieldNumber) continue;
       StoredTensor& stored = initializers.emplace_back();
       const bool dense = part.number == GraphProto::kInitializerFieldNumber;
-      Attempt(
-          [&] { return fmt::format("initializer '{}'", stored.name); },
-          [&] { dense ? tensors_.Decode(part.bytes, stored, most_bytes) : tensors_.DecodeSparse(part.bytes, stored); });
+      Attempt([&] { return fmt::format("initializer '{}'", stored.name); },
+              [&] {
+                dense ? tensors_.Decode(part.bytes, stored, most_bytes, weights_ == ReadWeights::kDeferLarge)
+                      : tensors_.DecodeSparse(part.bytes, stored);
+              });
       index_by_name.emplace(stored.name, initializers.size() - 1);
     }
     const auto define = [&](Value& value, StoredTensor& stored) {
@@ -159,6 +162,8 @@ class ModelReader {
     std::vector<bool> is_default(initializers.size());
     for (const auto& input : proto.input()) {
       const auto found = index_by_name.find(input.name());
+      if (found != index_by_name.end() && defaults_are_inputs && initializers[found->second].deferred)
+        initializers[found->second].tensor = DeferredReader(*initializers[found->second].deferred).ReadAll();
       if (found == index_by_name.end()) {
         Define(scope, scope.graph.AddInput(ReadValueInfo(input)));
       } else if (defaults_are_inputs && initializers[found->second].tensor.has_data()) {
@@ -172,6 +177,13 @@ class ModelReader {
       if (is_default[i]) continue;
       if (stored.tensor.has_data()) {
         define(scope.graph.AddConstant(stored.name, stored.tensor), stored);
+      } else if (stored.deferred) {
+        Node& node = scope.graph.AddNode();
+        node.domain = "edgeinfer";
+        node.op_type = "Deferred";
+        node.opset = 1;
+        node.SetAttribute("tensor", ToOpaque(stored.deferred));
+        Define(scope, node.AddOutput(stored.name));
       } else {
         DefinePlaceholder(scope, stored.name, stored.tensor);
       }

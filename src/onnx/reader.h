@@ -10,6 +10,7 @@ namespace edgeinfer {
 
 enum class ReadWeights {
   kAll,
+  kDeferLarge,  // Large initializers become nodes of edgeinfer.Deferred, which say where they lie.
   kShapesOnly,  // Large initializers become inputs of their type and shape, which is enough to infer shapes.
 };
 

@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "base/checked.h"
+#include "base/stored_matrix.h"
 
 namespace edgeinfer {
 namespace {
@@ -18,26 +19,27 @@ int64_t StoredBytes(const Tensor& layout) {
   return CeilDiv<int64_t>(CheckedMul(layout.count(), StoredBits(layout.dtype())), 8);
 }
 
+void RequireStoredSize(const Tensor& layout, int64_t size) {
+  Require(size == StoredBytes(layout), "{} needs {} bytes of data, but has {}", layout, StoredBytes(layout), size);
+}
+
+// A table that could stay in its file, or codes that would take a whole byte each once they are read.
+bool IsWorthDeferring(const Tensor& layout) {
+  constexpr int64_t kLeastBytes = 1 << 20;
+  constexpr int64_t kLeastCodes = 16 << 10;
+  if (kSubByteIntegers.contains(layout.dtype())) return layout.count() >= kLeastCodes;
+  return kNumbers.contains(layout.dtype()) && layout.byte_count() >= kLeastBytes;
+}
+
 // Payloads sit at any byte offset in a file, and ARMv7 faults on misaligned VFP loads, so they are always copied.
 // `read` fills the bytes that it is given, of which there are `size`.
 Tensor FromRaw(const Tensor& layout, int64_t size, const std::function<void(std::span<std::byte>)>& read) {
-  Require(size == StoredBytes(layout), "{} needs {} bytes of data, but has {}", layout, StoredBytes(layout), size);
+  RequireStoredSize(layout, size);
   Require(layout.dtype() != DType::kString, "strings cannot be stored as raw data");
   Tensor tensor(layout.dtype(), layout.shape());
   const std::span raw(tensor.bytes(), ToSize(size));
   read(raw);
-  const int bits = StoredBits(tensor.dtype());
-  if (bits >= 8) return tensor;
-  const bool is_signed = tensor.dtype() == DType::kInt4 || tensor.dtype() == DType::kInt2;
-  const int sign = is_signed ? 1 << (bits - 1) : 0;
-  // Backwards, so that no packed byte is overwritten before it has been read.
-  for (int64_t i = tensor.count(); i-- > 0;) {
-    // An element of 6 bits may end in the next byte.
-    const auto first = static_cast<int>(raw[static_cast<size_t>(i * bits / 8)]);
-    const auto last = static_cast<int>(raw[static_cast<size_t>((i * bits + bits - 1) / 8)]);
-    const int value = (last << 8 | first) >> (i * bits % 8) & ((1 << bits) - 1);
-    tensor.data<int8_t>()[i] = static_cast<int8_t>((value ^ sign) - sign);
-  }
+  WidenPackedElements(tensor);
   return tensor;
 }
 
@@ -110,17 +112,22 @@ std::string OtherFields(onnx::TensorProto& proto) {
 
 }  // namespace
 
-void TensorDecoder::Decode(ByteRange bytes, StoredTensor& result, int64_t most_bytes) {
+void TensorDecoder::Decode(ByteRange bytes, StoredTensor& result, int64_t most_bytes, bool may_defer) {
   onnx::TensorProto proto;
   const std::vector<WireField> raw = ParseExcept(reader_, bytes, {onnx::TensorProto::kRawDataFieldNumber}, proto);
   result.name = proto.name();
   Require(!proto.has_segment(), "segmented tensors are not supported");
   const Tensor layout(DTypeFromOnnx(proto.data_type()), ShapeOf(proto), nullptr);
+  const bool is_external = proto.data_location() == onnx::TensorProto::EXTERNAL;
+  const bool is_raw = !raw.empty() && raw.back().bytes.size > 0;
   if (layout.byte_count() > most_bytes) {
     result.tensor = layout;
-  } else if (proto.data_location() == onnx::TensorProto::EXTERNAL) {
+  } else if (may_defer && (is_external || is_raw) && IsWorthDeferring(layout)) {
+    result.deferred = Defer(layout, is_external ? FindExternal(proto, layout) : raw.back().bytes, is_external);
+    result.tensor = layout;
+  } else if (is_external) {
     result.tensor = ReadExternal(proto, layout);
-  } else if (!raw.empty() && raw.back().bytes.size > 0) {
+  } else if (is_raw) {
     result.tensor = FromRaw(layout, raw.back().bytes.size,
                             [&](std::span<std::byte> into) { reader_.Copy(raw.back().bytes.offset, into); });
   } else {
@@ -129,7 +136,7 @@ void TensorDecoder::Decode(ByteRange bytes, StoredTensor& result, int64_t most_b
   result.unparsed = OtherFields(proto);
 }
 
-Tensor TensorDecoder::ReadExternal(const onnx::TensorProto& proto, const Tensor& layout) {
+ByteRange TensorDecoder::FindExternal(const onnx::TensorProto& proto, const Tensor& layout) {
   std::string location;
   int64_t offset = 0;
   int64_t length = 0;
@@ -149,12 +156,34 @@ Tensor TensorDecoder::ReadExternal(const onnx::TensorProto& proto, const Tensor&
   Require(offset <= size && length <= size - offset,
           "{} bytes at offset {} lie past the end of '{}', which has {}; copy that file again", length, offset,
           location, size);
-  return FromRaw(layout, length, [&](std::span<std::byte> into) {
-    InContext(where, [&] {
-      open_file_->Read(offset, into);
-      open_file_->RequireVersion(open_file_->stamp());
-    });
+  return {offset, length};
+}
+
+Tensor TensorDecoder::ReadExternal(const onnx::TensorProto& proto, const Tensor& layout) {
+  const ByteRange range = FindExternal(proto, layout);
+  return FromRaw(layout, range.size, [&](std::span<std::byte> into) {
+    InContext([&] { return open_path_; },
+              [&] {
+                open_file_->Read(range.offset, into);
+                open_file_->RequireVersion(open_file_->stamp());
+              });
   });
+}
+
+std::shared_ptr<const DeferredTensor> TensorDecoder::Defer(const Tensor& layout, ByteRange range,
+                                                           bool is_external) const {
+  RequireStoredSize(layout, range.size);
+  DeferredTensor tensor = {layout, range.offset};
+  const ModelSource& source = reader_.source();
+  if (is_external) {
+    tensor.path = open_path_;
+    tensor.open = [source = source.Closed(), path = open_path_] { return source.OpenExternal(path); };
+  } else if (reader_.file()) {
+    tensor.open = [file = reader_.file()] { return file; };
+  } else {
+    tensor.memory = [source] { return source.bytes(); };
+  }
+  return std::make_shared<const DeferredTensor>(std::move(tensor));
 }
 
 void TensorDecoder::DecodeSparse(ByteRange bytes, StoredTensor& result) {

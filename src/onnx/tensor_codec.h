@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/deferred_tensor.h"
 #include "base/tensor.h"
 #include "onnx/model_source.h"
 #include "onnx/wire.h"
@@ -20,6 +21,7 @@ struct StoredTensor {
   std::string name;
   Tensor tensor;
   std::string unparsed;
+  std::shared_ptr<const DeferredTensor> deferred = nullptr;  // If so, `tensor` has no data.
 };
 
 class TensorDecoder {
@@ -27,14 +29,17 @@ class TensorDecoder {
   explicit TensorDecoder(SourceReader& reader) : reader_(reader) {}
 
   // `result.name` is set even when this fails. A tensor of more than `most_bytes` gets only its type and shape.
-  void Decode(ByteRange bytes, StoredTensor& result, int64_t most_bytes = INT64_MAX);
+  void Decode(ByteRange bytes, StoredTensor& result, int64_t most_bytes = INT64_MAX, bool may_defer = false);
   // Makes a SparseTensorProto dense.
   void DecodeSparse(ByteRange bytes, StoredTensor& result);
 
   std::vector<std::string> ExternalFiles() const;
 
  private:
+  // Opens its file, and checks that it lies within that.
+  ByteRange FindExternal(const onnx::TensorProto& proto, const Tensor& layout);
   Tensor ReadExternal(const onnx::TensorProto& proto, const Tensor& layout);
+  std::shared_ptr<const DeferredTensor> Defer(const Tensor& layout, ByteRange range, bool is_external) const;
 
   SourceReader& reader_;
   std::set<std::string> external_files_;

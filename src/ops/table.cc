@@ -9,9 +9,11 @@ namespace {
 
 // clang-format off
 constexpr OpGroup (*kGroups[])() = {
+    AttendOps,
     AttentionOps,
     BinaryOps,
     CastOps,
+    CompactWeightOps,
     ControlFlowOps,
     ConvolutionOps,
     FeatureOps,

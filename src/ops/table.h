@@ -27,10 +27,12 @@ const OpSpec* FindOperator(const Node& node);
 // Fails if the operator is unsupported or the node is malformed.
 std::unique_ptr<Operator> ParseOperator(const Node& node);
 
+OpGroup AttendOps();
 OpGroup AttentionOps();
 OpGroup BackwardOps();
 OpGroup BinaryOps();
 OpGroup CastOps();
+OpGroup CompactWeightOps();
 OpGroup ControlFlowOps();
 OpGroup ConvolutionOps();
 OpGroup FeatureOps();

@@ -21,8 +21,8 @@ class Validator {
         if (checked_.insert(function).second) pending_.push_back(function);
       } else if (node.opset <= 0) {
         Report(node, fmt::format("the model imports no opset for the domain '{}'", node.domain));
-      } else if (FindOperator(node) == nullptr ||
-                 (node.domain == kInternalDomain && !diagnosis_.allows_internal_operators)) {
+      } else if (FindOperator(node) == nullptr || (node.domain == kInternalDomain && imports_internal_domain_ &&
+                                                   !diagnosis_.allows_internal_operators)) {
         ++missing_[DescribeMissing(node)];
       } else if (!in_function && &node.graph() != &graph) {
         // Inference reports on the main graph. A function's attributes are known only once it is inlined.
@@ -81,6 +81,8 @@ class Validator {
     if (node.domain.empty() && node.opset > kNewestOpset) {
       return fmt::format("opset {}, where the newest supported is {}", node.opset, kNewestOpset);
     }
+    if (const auto* form = std::get_if<std::string>(node.FindAttribute(kRefusedForm)))
+      return fmt::format("{} in this form: {}", type, *form);
     const OpSpec* later = FindOperator(type);
     if (later == nullptr || node.opset >= later->since) return type;
     return fmt::format("{} in opset {}, which is supported from opset {}", type, node.opset, later->since);
@@ -88,6 +90,8 @@ class Validator {
 
   const Model& model_;
   Diagnosis& diagnosis_;
+  // A file must, to use it. The nodes that we add ourselves do without.
+  bool imports_internal_domain_ = model_.opsets.contains(std::string(kInternalDomain));
   std::map<std::string, int> missing_;
   std::set<const Function*> checked_;
   std::vector<const Function*> pending_;

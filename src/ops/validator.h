@@ -7,6 +7,9 @@
 
 namespace edgeinfer {
 
+// An attribute that says why a node of an operator that we know could not be written in operators that we run.
+inline constexpr std::string_view kRefusedForm = "__refused";
+
 struct Diagnosis {
   // Why the model is broken.
   std::vector<std::string> problems;

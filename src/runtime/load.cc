@@ -1,6 +1,5 @@
 #include "runtime/load.h"
 
-#include "onnx/reader.h"
 #include "transforms/transformer.h"
 
 namespace edgeinfer {
@@ -21,8 +20,8 @@ void ExpandAndValidate(Model& model, Diagnosis& diagnosis) {
   Validate(model, diagnosis);
 }
 
-Model LoadForRun(const ModelSource& source, Diagnosis& diagnosis) {
-  Model model = ReadModel(source, diagnosis.problems);
+Model LoadForRun(const ModelSource& source, Diagnosis& diagnosis, ReadWeights weights) {
+  Model model = ReadModel(source, diagnosis.problems, weights);
   ExpandAndValidate(model, diagnosis);
   return model;
 }

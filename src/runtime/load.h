@@ -2,6 +2,7 @@
 
 #include "graph/model.h"
 #include "onnx/model_source.h"
+#include "onnx/reader.h"
 #include "ops/validator.h"
 
 namespace edgeinfer {
@@ -14,6 +15,6 @@ Model ReadWholeModel(const ModelSource& source);
 void ExpandAndValidate(Model& model, Diagnosis& diagnosis);
 
 // Reads a model, and expands and validates it. Fails only if the file is not ONNX.
-Model LoadForRun(const ModelSource& source, Diagnosis& diagnosis);
+Model LoadForRun(const ModelSource& source, Diagnosis& diagnosis, ReadWeights weights = ReadWeights::kAll);
 
 }  // namespace edgeinfer

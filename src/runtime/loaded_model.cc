@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "graph/clone.h"
 #include "lowering/lower.h"
+#include "lowering/rewrites/compact_weights.h"
 #include "onnx/model_properties.h"
 #include "runtime/load.h"
 #include "transforms/free_dimensions.h"
@@ -108,15 +109,18 @@ Model LoadedModel::Runnable(Model model, const Diagnosis& diagnosis) const {
 
 Model LoadedModel::Read() const {
   Diagnosis diagnosis;
-  Model model = LoadForRun(source_, diagnosis);
+  Model model = LoadForRun(source_, diagnosis, ReadWeights::kDeferLarge);
   return Runnable(std::move(model), diagnosis);
 }
 
 void LoadedModel::Adopt(Model model, bool can_read_again) {
   Describe(model);
   const bool has_defaults = std::ranges::any_of(inputs_, &InputInfo::has_default);
-  if (has_defaults && (!can_read_again || StoredSize(*model.graph) <= kLargestKeptGraph))
+  if (has_defaults &&
+      (!can_read_again || StoredSize(*model.graph) + DeferredBytes(*model.graph) <= kLargestKeptGraph)) {
+    ReadDeferredTensors(*model.graph);
     original_ = std::make_shared<const Model>(CloneModel(model));
+  }
   if (!has_defaults || original_) source_ = source_.Closed();
   usual_ = Build(std::move(model), required_);
 }
@@ -140,8 +144,9 @@ std::shared_ptr<const Program> LoadedModel::Build(Model model, const std::vector
     if (!given[i]) defaulted.insert(graph.inputs()[i]);
   }
   graph.FreezeInputs([&](const Value& input) { return defaulted.contains(&input); });
-  TransformForRun(model, config_);
   const KernelSet kernels = config_.fields().level == EI_LEVEL_NONE ? KernelSet::kReference : KernelSet::kFast;
+  kernels == KernelSet::kFast ? KeepWeightsCompact(model, kernels_) : ReadDeferredTensors(graph);
+  TransformForRun(model, config_);
   auto program = std::make_shared<const Program>(Lower(std::move(model), kernels, kernels_));
   ReleaseFreedMemory();
   return program;

@@ -48,6 +48,11 @@ void Session::CarryState(std::span<const StateLink> links) {
   DiscardWorkingState();
 }
 
+Tensor Session::ReplaceState(size_t k, DType dtype, const Shape& shape) {
+  DiscardWorkingState();  // It refers to the old memory.
+  return state_.Replace(k, dtype, shape);
+}
+
 void Session::TakeInputs(std::span<const Tensor> inputs) {
   const std::vector<InputInfo>& infos = model_->inputs();
   Require(inputs.size() == infos.size(), "it has {} inputs, but {} were given", infos.size(), inputs.size());

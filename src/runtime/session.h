@@ -51,6 +51,8 @@ class Session {
   // From now on each link's output is its input's value in the next run; earlier links and values are forgotten. In
   // Run(), a tensor for such an input replaces the state, as the first run must, and an undefined one continues.
   void CarryState(std::span<const StateLink> links);
+  // Gives link `k` new memory of just this size, which the caller fills before the next run. A cache grows so.
+  Tensor ReplaceState(size_t k, DType dtype, const Shape& shape);
   // Its values last until the next run.
   const SessionState& state() const { return state_; }
 

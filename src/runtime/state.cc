@@ -39,6 +39,15 @@ void SessionState::Set(size_t k, const Tensor& value) {
   std::swap(entry.current, entry.spare);
 }
 
+Tensor SessionState::Replace(size_t k, DType dtype, const Shape& shape) {
+  GrowingBuffer buffer;
+  buffer.Reserve(Tensor(dtype, shape, nullptr).byte_count());
+  Entry& entry = entries_[k];
+  entry.current = buffer;
+  entry.value = {dtype, shape, buffer.memory()};
+  return entry.value;
+}
+
 std::span<const Tensor* const> SessionState::Advance(Executor& executor, std::span<const Tensor* const> arguments) {
   const Plan& plan = executor.Prepare(arguments);
   for (size_t k = 0; k < entries_.size(); ++k) {

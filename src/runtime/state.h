@@ -40,6 +40,8 @@ class SessionState {
   // Copies `value`.
   void Set(size_t k, const Tensor& value);
 
+  // Its new value is uninitialized.
+  Tensor Replace(size_t k, DType dtype, const Shape& shape);
   // Runs, and makes the results the new values. The executor's carried outputs are these links, in order.
   std::span<const Tensor* const> Advance(Executor& executor, std::span<const Tensor* const> arguments);
   // After a run that failed.

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "lowering/lower.h"
+#include "lowering/rewrites/compact_weights.h"
 #include "ops/evaluate.h"
 #include "runtime/load.h"
 #include "support/scoped.h"
@@ -79,6 +80,7 @@ testing::AssertionResult GuardedMatchesReference(const std::string& text, const 
     const ScopedLoops scope(loops);
     Diagnosis diagnosis;
     Model model = LoadForRun(source, diagnosis);
+    KeepWeightsCompact(model, run.options);
     TransformForRun(model, TransformConfig());
     const Program program = Lower(std::move(model), KernelSet::kFast, run.options);
     std::string kernels;

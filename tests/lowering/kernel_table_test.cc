@@ -56,8 +56,9 @@ TEST(KernelTable, SaysWhyANodeFallsBack) {
     const std::string reasons = ReasonsOf(format("input x float32[1,4,N,4]; input c bool[]; {}", rest));
     EXPECT_NE(reasons.find(reason), std::string::npos) << reasons;
   }
-  EXPECT_NE(ReasonsOf("opset 23; input q float32[1,2,3,4]; return Attention<softcap=2.0>(q, q, q)").find("soft cap"),
-            std::string::npos);
+  EXPECT_NE(
+      ReasonsOf("opset 23; input q float32[1,2,3,4]; return Attention<scale=0.0>(q, q, q)").find("its scale is 0"),
+      std::string::npos);
 }
 
 }  // namespace

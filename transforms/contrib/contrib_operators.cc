@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/validator.h"
 #include "transforms/contrib/expansions.h"
 
 namespace edgeinfer {
@@ -11,6 +12,7 @@ struct Expansion {
   std::string_view name;
   unsigned required_inputs;  // A bit per input.
   Outcome (*expand)(Rewrite&);
+  size_t most_outputs = 1;
 };
 
 constexpr Expansion kExpansions[] = {
@@ -18,21 +20,29 @@ constexpr Expansion kExpansions[] = {
     {"Crop", 0b1, ExpandCrop},
     {"DynamicSlice", 0b111, ExpandDynamicSlice},
     {"ImageScaler", 0b1, ExpandAffine},
-    {"LayerNormalization", 0b11, ExpandLayerNormalization},
+    {"LayerNormalization", 0b11, ExpandLayerNormalization, 3},
     {"ParametricSoftplus", 0b1, ExpandScaledActivation},
     {"Scale", 0b1, ExpandAffine},
     {"ScaledTanh", 0b1, ExpandScaledActivation},
-    {"SimplifiedLayerNormalization", 0b11, ExpandLayerNormalization},
+    {"SimplifiedLayerNormalization", 0b11, ExpandLayerNormalization, 3},
+    {"com.microsoft.Attention", 0b11, ExpandProjectingAttention, 2},
     {"com.microsoft.BiasGelu", 0b11, ExpandGelu},
     {"com.microsoft.DequantizeLinear", 0b11, ExpandQuantization},
+    {"com.microsoft.DynamicQuantizeLSTM", 0b1111'0000'0111, ExpandDynamicQuantizeLstm, 3},
     {"com.microsoft.DynamicQuantizeMatMul", 0b111, ExpandIntegerMatMul},
+    {"com.microsoft.EmbedLayerNormalization", 0b110'1101, ExpandEmbedLayerNormalization, 3},
     {"com.microsoft.FastGelu", 0b1, ExpandGelu},
     {"com.microsoft.FusedConv", 0b11, ExpandFusedActivation},
     {"com.microsoft.FusedGemm", 0b11, ExpandFusedActivation},
     {"com.microsoft.FusedMatMul", 0b11, ExpandFusedMatMul},
+    {"com.microsoft.GatherBlockQuantized", 0b111, ExpandGatherBlockQuantized},
     {"com.microsoft.Gelu", 0b1, ExpandGelu},
+    {"com.microsoft.GroupQueryAttention", 0b110'0001, ExpandGroupQueryAttention, 4},
     {"com.microsoft.MatMulIntegerToFloat", 0b1111, ExpandIntegerMatMul},
     {"com.microsoft.MatMulNBits", 0b111, ExpandMatMulNBits},
+    {"com.microsoft.MultiHeadAttention", 0b1, ExpandMultiHeadAttention, 4},
+    {"com.microsoft.QAttention", 0b1'1111, ExpandProjectingAttention, 2},
+    {"com.microsoft.QEmbedLayerNormalization", 0b11'0111'1011'0110'1101, ExpandEmbedLayerNormalization, 2},
     {"com.microsoft.QGemm", 0b11011, ExpandQGemm},
     {"com.microsoft.QLinearAdd", 0b1, ExpandQLinear},
     {"com.microsoft.QLinearAveragePool", 0b1, ExpandQLinear},
@@ -45,8 +55,9 @@ constexpr Expansion kExpansions[] = {
     {"com.microsoft.QLinearWhere", 0b1, ExpandQLinear},
     {"com.microsoft.QuantizeLinear", 0b11, ExpandQuantization},
     {"com.microsoft.QuickGelu", 0b1, ExpandQuickGelu},
-    {"com.microsoft.SkipLayerNormalization", 0b111, ExpandSkipLayerNormalization},
-    {"com.microsoft.SkipSimplifiedLayerNormalization", 0b111, ExpandSkipLayerNormalization},
+    {"com.microsoft.RotaryEmbedding", 0b1111, ExpandRotaryEmbedding},
+    {"com.microsoft.SkipLayerNormalization", 0b111, ExpandSkipLayerNormalization, 4},
+    {"com.microsoft.SkipSimplifiedLayerNormalization", 0b111, ExpandSkipLayerNormalization, 4},
     {"com.microsoft.TransposeMatMul", 0b11, ExpandFusedMatMul},
 };
 
@@ -64,12 +75,13 @@ Outcome Standardize(Rewrite& r) {
                        Require((entry->required_inputs >> i & 1) == 0 || node.input(i) != nullptr,
                                "required input {} is missing", i);
                      }
-                     const size_t most_outputs = name.find("Skip") != std::string::npos ? 4
-                                                 : name.ends_with("Normalization")      ? 3
-                                                                                        : 1;
-                     Require(node.output() != nullptr && node.output_count() <= most_outputs,
+                     Require(node.output_count() <= entry->most_outputs &&
+                                 (node.output() != nullptr || entry->expand == ExpandDynamicQuantizeLstm),
                              "it has the wrong number of outputs");
-                     return entry->expand(r);
+                     Outcome outcome = entry->expand(r);
+                     if (!outcome.refusal.empty() && r.purpose() == Purpose::kRun)
+                       r.root().SetAttribute(kRefusedForm, std::string(outcome.refusal));
+                     return outcome;
                    });
 }
 

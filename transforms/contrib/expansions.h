@@ -39,4 +39,14 @@ Outcome ExpandIntegerMatMul(Rewrite& r);
 Outcome ExpandQuantization(Rewrite& r);
 Outcome ExpandMatMulNBits(Rewrite& r);
 
+Outcome ExpandMatMulNBitsForRun(Rewrite& r);
+Outcome ExpandGatherBlockQuantized(Rewrite& r);
+Outcome ExpandEmbedLayerNormalization(Rewrite& r);
+Outcome ExpandDynamicQuantizeLstm(Rewrite& r);
+
+Outcome ExpandProjectingAttention(Rewrite& r);
+Outcome ExpandMultiHeadAttention(Rewrite& r);
+Outcome ExpandGroupQueryAttention(Rewrite& r);
+Outcome ExpandRotaryEmbedding(Rewrite& r);
+
 }  // namespace edgeinfer

@@ -145,6 +145,7 @@ Outcome ExpandQuantization(Rewrite& r) {
 
 // Inputs: A, packed weights, a scale per block, packed zero points, group indices, bias.
 Outcome ExpandMatMulNBits(Rewrite& r) {
+  if (r.purpose() != Purpose::kSave) return ExpandMatMulNBitsForRun(r);
   const Node& node = r.root();
   NodeView view(node);
   const int64_t depth = view.Positive("K");

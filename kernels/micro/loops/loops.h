@@ -68,6 +68,8 @@ struct InterleaveJob {
   size_t element_size;  // 1, 2 or 4.
 };
 
+struct CompactLoops;
+struct IntegerProducts;
 struct Tiles;
 
 struct Loops {
@@ -77,6 +79,9 @@ struct Loops {
   const Tiles* float_tiles;
   const Tiles* half_tiles;
   const Tiles* int8_tiles;
+  // Those for weights that stay in their stored format.
+  const CompactLoops* compact;
+  const IntegerProducts* integer_products;
   // Not in place.
   void (*interleave)(const InterleaveJob& job);
 
@@ -131,9 +136,22 @@ struct Loops {
   void (*lstm_step)(const float* from_input, float* from_state, float* cell, float* hidden, size_t size);
   // `resets_candidate` is linear_before_reset; otherwise the reset gate has already been applied.
   void (*gru_step)(const float* from_input, float* from_state, float* hidden, size_t size, bool resets_candidate);
+
+  // Attention for one query, over `count` keys or values that are rows of `size` elements.
+  void (*score_keys)(const float* query, const float* keys, size_t stride, size_t count, size_t size, float scale,
+                     float* scores);
+  // Caps the scores if `softcap` is positive, adds the mask if there is one, and replaces them by the numerators of
+  // their softmax. Returns its denominator, which includes `sink`. It overwrites kScorePadding more scores.
+  float (*exponentiate)(float* scores, const float* mask, size_t count, float softcap, float sink);
+  // Adds the weighted values to y.
+  void (*add_values)(const float* shares, const float* values, size_t stride, size_t count, size_t size, float* y);
+  // Rotary positions. The angles of the second half start at `second_angle`. Not in place.
+  void (*rotate_pairs)(const float* x, const float* cosines, const float* sines, size_t pairs, bool interleaved,
+                       size_t second_angle, float* y);
 };
 
 inline constexpr size_t kGemmDepthStep = 4;
+inline constexpr size_t kScorePadding = 32;
 
 // The best that this processor runs.
 const Loops& BestLoops();

@@ -17,6 +17,9 @@ Loops MakeLoops() {
   AddInterleaveLoop(loops);
   AddInt16Gemm(loops);
   AddTiles(loops);
+  AddAttentionLoops(loops);
+  AddCompactLoops(loops);
+  AddIntegerProducts(loops);
   return loops;
 }
 

@@ -19,8 +19,11 @@ void AddInterleaveLoop(Loops& loops);
 void AddReductionLoops(Loops& loops);
 void AddQuantizedLoops(Loops& loops);
 void AddRecurrentLoops(Loops& loops);
+void AddAttentionLoops(Loops& loops);
+void AddCompactLoops(Loops& loops);
 // In kernels/arm or kernels/x86.
 void AddInt16Gemm(Loops& loops);
+void AddIntegerProducts(Loops& loops);
 void AddTiles(Loops& loops);
 void AddInt8Tiles(Loops& loops);  // ARM only.
 

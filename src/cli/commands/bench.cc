@@ -1,3 +1,5 @@
+#include "cli/commands/bench.h"
+
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -48,9 +50,41 @@ double PrecisionError(std::span<const Tensor* const> results, const ModelSource&
 
 }  // namespace
 
+Timing SummarizeTimes(std::vector<double> times) {
+  std::sort(times.begin(), times.end());
+  return {times[0], (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2,
+          times[times.size() - 1 - times.size() / 100], PeakResidentBytes()};
+}
+
+void PrintTiming(const Timing& timing, const char* runs, double load_ms, const Session& session, const Options& options,
+                 const Json::Members& more) {
+  if (options.json) {
+    Json::Members members = {{"load_ms", load_ms},
+                             {"min_ms", timing.least},
+                             {"median_ms", timing.median},
+                             {"p99_ms", timing.p99},
+                             {"peak_rss_bytes", timing.peak_bytes},
+                             {"runs", options.runs},
+                             {"warmup", options.warmup},
+                             {"threads", session.threads()}};
+    members.insert(members.end(), more.begin(), more.end());
+    if (options.profile) members.emplace_back("profile", ProfileAsJson(session.Profile(), options.runs));
+    return Print("{}", Json::Object(members).text());
+  }
+  if (options.profile) PrintToStdout(DescribeProfile(session.Profile(), options.runs) + "\n");
+  Print("{} {} on {} thread{}: min {:.3f} ms, median {:.3f} ms, p99 {:.3f} ms", options.runs, runs, session.threads(),
+        session.threads() == 1 ? "" : "s", timing.least, timing.median, timing.p99);
+  Print("load {:.1f} ms, peak memory {}", load_ms, FormatBytes(timing.peak_bytes));
+}
+
 int BenchCommand(const Options& options) {
+  const ModelSource source = ModelSource::FromFile(options.model);
+  if (options.inputs.empty() && BenchGeneration(source, options)) return kExitSuccess;
+  Require(!options.prompt_tokens,
+          "{}: --prompt-tokens is for a language model with a cache, without INPUT, and not in the minimal build",
+          options.model);
   const Stopwatch loading;
-  Session session(ModelSource::FromFile(options.model), options.session);
+  Session session(source, options.session);
   const double load_ms = loading.Milliseconds();
   const CtrlCScope ctrl_c;
   const std::vector<Tensor> inputs = ReadInputs(session, options);
@@ -64,27 +98,15 @@ int BenchCommand(const Options& options) {
     results = options.bounds.Run(session, inputs);
     time = running.Milliseconds();
   }
-  std::sort(times.begin(), times.end());
-  const double median = (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
-  const double p99 = times[times.size() - 1 - times.size() / 100];
-  const int64_t peak = PeakResidentBytes();
+  const Timing timing = SummarizeTimes(std::move(times));
   std::optional<double> precision_error;
   if (options.session.kernels.half_precision)
     precision_error = PrecisionError(results, session.source(), inputs, options);
 
-  if (options.json) {
-    Json::Members members = {
-        {"load_ms", load_ms},     {"min_ms", times[0]},   {"median_ms", median},      {"p99_ms", p99},
-        {"peak_rss_bytes", peak}, {"runs", options.runs}, {"warmup", options.warmup}, {"threads", session.threads()}};
-    if (precision_error) members.emplace_back("precision_error", precision_error);
-    if (options.profile) members.emplace_back("profile", ProfileAsJson(session.Profile(), options.runs));
-    Print("{}", Json::Object(members).text());
-    return kExitSuccess;
-  }
-  if (options.profile) PrintToStdout(DescribeProfile(session.Profile(), options.runs) + "\n");
-  Print("{} runs on {} thread{}: min {:.3f} ms, median {:.3f} ms, p99 {:.3f} ms", options.runs, session.threads(),
-        session.threads() == 1 ? "" : "s", times[0], median, p99);
-  Print("load {:.1f} ms, peak memory {}", load_ms, FormatBytes(peak));
+  Json::Members more;
+  if (precision_error) more.emplace_back("precision_error", precision_error);
+  PrintTiming(timing, "runs", load_ms, session, options, more);
+  if (options.json) return kExitSuccess;
   if (precision_error) Print("error against float32: {:.3g}% of an output's largest value", 100 * *precision_error);
   return kExitSuccess;
 }

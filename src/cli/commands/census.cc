@@ -2,8 +2,10 @@
 
 #include <filesystem>
 
+#include "base/attention_geometry.h"
 #include "base/checked.h"
 #include "graph/walk.h"
+#include "ops/node_view.h"
 
 namespace edgeinfer {
 namespace {
@@ -25,6 +27,12 @@ std::optional<Dim> MultiplyAddsOf(const Node& node) {
   if (node.Is("Gemm")) return count(x) * last_size(node.output());
   if (node.Is("MatMul") || node.Is("MatMulInteger") || node.Is("QLinearMatMul"))
     return count(node.output()) * last_size(x);
+  if (node.op_type == "CompactMatMul") return count(node.output()) * last_size(x);
+  if (node.op_type == "Attend") {
+    const bool by_token = (NodeView(node).Int("token_major") & AttentionForm::kOfKeys) != 0;
+    const Dims keys = shape(node.input(AttentionForm::kKeys));
+    return keys.size() == 4 ? (count(x) + count(node.output())) * keys[by_token ? 1 : 2] : Dim();
+  }
   if (node.Is("LSTM") || node.Is("GRU") || node.Is("RNN"))
     return ExactQuotient(count(x), last_size(x)) * (count(node.input(1)) + count(node.input(2)));
   return std::nullopt;

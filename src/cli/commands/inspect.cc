@@ -1,10 +1,14 @@
 #include <set>
 
 #include "base/json.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "cli/commands/census.h"
 #include "cli/options.h"
 #include "cli/output/console.h"
+#include "graph/walk.h"
+#include "lowering/lower.h"
+#include "lowering/rewrites/compact_weights.h"
 #include "runtime/input_shapes.h"
 #include "runtime/kernel_report.h"
 #include "runtime/load.h"
@@ -26,7 +30,14 @@ struct Interface {
 struct Needs {
   std::optional<MultiplyAdds> multiply_adds;
   std::optional<int64_t> working_bytes;
+  int64_t weight_bytes = 0;  // As a loaded model holds them.
+  int64_t program_bytes = 0;
+  int64_t packing_bytes = 0;  // Needed only while it is loaded.
   std::string unknown_because;
+
+  int64_t total_bytes() const {
+    return std::max(working_bytes.value_or(0), packing_bytes) + weight_bytes + program_bytes;
+  }
 };
 
 struct KernelListing {
@@ -51,22 +62,43 @@ Interface InterfaceOf(const Graph& graph) {
   return result;
 }
 
-Needs EstimateNeeds(const ModelSource& source, const Options& options) {
-  Needs needs;
+// A matrix that is not packed in place exists twice for a moment, and the heap keeps some that were freed before it.
+int64_t PackingBytes(const Graph& graph) {
+  int64_t largest = 0;
+  int64_t total = 0;
+  ForEachNode(graph, [&](const Node& node) {
+    const Tensor* weights = node.constant_input(1);
+    if (weights == nullptr || (node.op_type != "CompactMatMul" && !node.Is("MatMulInteger"))) return;
+    largest = std::max(largest, weights->byte_count());
+    total += weights->byte_count();
+  });
+  return std::min(total, largest + kMostFreedBytesHeld);
+}
+
+Needs EstimateNeeds(const ModelSource& source, const Options& options, int64_t nodes) {
+  // What `bench` peaks at for a model of one node, and what each further node adds while it is loaded. Both were
+  // measured on x86-64.
+  constexpr int64_t kProgramBytes = 8 << 20;
+  constexpr int64_t kBytesPerNode = 2 << 10;
+  Needs needs = {.program_bytes = kProgramBytes + nodes * kBytesPerNode};
   try {
     Diagnosis diagnosis;
-    Model model = LoadForRun(source, diagnosis);
+    Model model = LoadForRun(source, diagnosis, ReadWeights::kDeferLarge);
     OverrideFreeDimensions(*model.graph, options.session.transform);
     model.graph->FreezeInputs([](const Value& /*input*/) { return true; });
     for (const Value* input : model.graph->inputs()) {
       if (!input->declared->shape) continue;
       for (DeclaredDim& dim : *input->declared->shape) dim.size = dim.size.value_or(1);
     }
+    KeepWeightsCompact(model, options.session.kernels);
     TransformForRun(model, TransformConfig());
+    needs.packing_bytes = PackingBytes(*model.graph);
     needs.multiply_adds.emplace(*model.graph);
     model = {};
 
-    Session session(source, {options.session.transform, /*threads=*/1});
+    const int64_t before = MemoryInUse();
+    Session session(source, {options.session.transform, /*threads=*/1, options.session.kernels});
+    needs.weight_bytes = MemoryInUse() - before;
     std::vector<Tensor> layouts;
     for (const InputInfo& input : session.inputs()) {
       layouts.push_back(
@@ -171,9 +203,9 @@ void PrintText(const Model& model, const Interface& interface, const Census& cen
     Print("multiply-adds: {}{}{}", needs.multiply_adds->complete ? "" : "at least ", needs.multiply_adds->count,
           assumption);
   if (!needs.working_bytes) return Print("memory: unknown ({})", needs.unknown_because);
-  Print("memory for a run: about {} ({} of weights, {} of tensors){}",
-        FormatBytes(census.parameter_bytes + *needs.working_bytes), FormatBytes(census.parameter_bytes),
-        FormatBytes(*needs.working_bytes), assumption);
+  Print("memory for a run: about {} ({} of weights, {} of tensors, {} for the program and loading){}",
+        FormatBytes(needs.total_bytes()), FormatBytes(needs.weight_bytes), FormatBytes(*needs.working_bytes),
+        FormatBytes(needs.total_bytes() - needs.weight_bytes - *needs.working_bytes), assumption);
 }
 
 }  // namespace
@@ -189,7 +221,7 @@ int InspectCommand(const Options& options) {
   const Interface interface = InterfaceOf(*model.graph);
   const Census census(model);
   model.graph.reset();  // Its weights are about to be loaded again.
-  const Needs needs = EstimateNeeds(source, options);
+  const Needs needs = EstimateNeeds(source, options, census.nodes);
   const std::optional<KernelListing> kernels =
       options.list_kernels ? std::optional(ListKernels(source, options)) : std::nullopt;
   if (!options.json) {
@@ -198,21 +230,20 @@ int InspectCommand(const Options& options) {
     return kExitSuccess;
   }
   const bool counted = needs.multiply_adds && needs.multiply_adds->complete;
-  Json::Members members = {
-      {"ir_version", model.ir_version},
-      {"opsets", MapAsJson(model.opsets)},
-      {"producer", model.producer},
-      {"metadata", MapAsJson(model.metadata)},
-      {"inputs", ValuesAsJson(interface.inputs)},
-      {"overridable_initializers", ValuesAsJson(interface.defaults)},
-      {"outputs", ValuesAsJson(interface.outputs)},
-      {"free_dimensions", Json::Array(interface.free_dimensions)},
-      {"nodes", census.nodes},
-      {"operators", MapAsJson(census.operators)},
-      {"parameters", census.parameters},
-      {"parameter_bytes", census.parameter_bytes},
-      {"multiply_adds", counted ? Json(needs.multiply_adds->count) : Json()},
-      {"memory_bytes", needs.working_bytes ? Json(census.parameter_bytes + *needs.working_bytes) : Json()}};
+  Json::Members members = {{"ir_version", model.ir_version},
+                           {"opsets", MapAsJson(model.opsets)},
+                           {"producer", model.producer},
+                           {"metadata", MapAsJson(model.metadata)},
+                           {"inputs", ValuesAsJson(interface.inputs)},
+                           {"overridable_initializers", ValuesAsJson(interface.defaults)},
+                           {"outputs", ValuesAsJson(interface.outputs)},
+                           {"free_dimensions", Json::Array(interface.free_dimensions)},
+                           {"nodes", census.nodes},
+                           {"operators", MapAsJson(census.operators)},
+                           {"parameters", census.parameters},
+                           {"parameter_bytes", census.parameter_bytes},
+                           {"multiply_adds", counted ? Json(needs.multiply_adds->count) : Json()},
+                           {"memory_bytes", needs.working_bytes ? Json(needs.total_bytes()) : Json()}};
   if (kernels) members.emplace_back("kernels", KernelsAsJson(kernels->steps));
   Print("{}", Json::Object(members).text());
   return kExitSuccess;

@@ -150,6 +150,11 @@ class Parser {
     bench.add_option("--runs", options_.runs, "Timed inferences")
         ->check(CLI::Range(1, 100'000'000))
         ->capture_default_str();
+    bench
+        .add_option_function<int>(
+            "--prompt-tokens", [this](int count) { options_.prompt_tokens = count; },
+            "For a language model: the length of the prompt, after which each run is one token (default: 32)")
+        ->check(CLI::Range(1, 100'000'000));
     bench.add_option("--warmup", options_.warmup, "Inferences before those")
         ->check(CLI::Range(0, 100'000'000))
         ->capture_default_str();

@@ -45,6 +45,8 @@ void CompleteOptions(Options& options) {
           "{}: this minimal build saves outputs only as .pb files; --json prints them all", options.output);
 }
 
+bool BenchGeneration(const ModelSource& /*source*/, const Options& /*options*/) { return false; }
+
 std::string ModelFileOf(const std::string& argument) { return argument; }
 
 std::vector<Tensor> ReadInputs(const Session& session, const Options& options) {

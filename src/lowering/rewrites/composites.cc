@@ -38,8 +38,7 @@ std::vector<Rule> CompositesRules() {
   return {{Op("ReduceL1|ReduceL2|ReduceSumSquare"), SpellOutNorm},
           {Op("LpNormalization"), SpellOutLpNormalization},
           {Op("SwiGLU|GeGLU"), SpellOutGated},
-          {Op("Einsum"), SpellOutEinsum},
-          {Op("Attention"), SpellOutAttention}};
+          {Op("Einsum"), SpellOutEinsum}};
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "lowering/rewrites/rewrites.h"
 
 #include "graph/walk.h"
+#include "lowering/rewrites/attention.h"
 #include "ops/table.h"
 #include "transforms/driver.h"
 #include "transforms/passes.h"
@@ -21,6 +22,7 @@ bool IsQuantized(const Graph& graph) {
 
 void RewriteForKernels(Model& model) {
   Graph& graph = *model.graph;
+  FuseTransformerLayers(model);
   PassContext context(model, Purpose::kLower);
   // Room for every weight to go from 8 bits to 32.
   context.spare_bytes = (16 << 20) + 4 * StoredSize(graph);

@@ -28,7 +28,7 @@ inline Value* AddWithAxes(Rewrite& r, const char* type, Value* x, const Ints& ax
 
 inline Value* Transposed(Rewrite& r, Value* x, const Ints& perm) { return &r.Add("Transpose", {x}, {{"perm", perm}}); }
 
-Outcome SpellOutAttention(Rewrite& r);
+Outcome FuseSpelledAttention(Rewrite& r);
 Outcome SpellOutEinsum(Rewrite& r);
 
 }  // namespace edgeinfer

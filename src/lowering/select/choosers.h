@@ -26,6 +26,14 @@ KernelChoice ChooseSoftmax(const Node& node, const Operator& op);
 KernelChoice ChooseLayerNorm(const Node& node, const Operator& op);
 KernelChoice ChooseGroupNorm(const Node& node, const Operator& op);
 
+// choose_language.cc
+KernelChoice ChooseCompactMatMul(const Node& node, const Operator& op);
+KernelChoice ChooseDequantizeRows(const Node& node, const Operator& op);
+KernelChoice ChooseReadRows(const Node& node, const Operator& op);
+KernelChoice ChooseAttend(const Node& node, const Operator& op);
+KernelChoice ChooseCacheWrite(const Node& node, const Operator& op);
+KernelChoice ChooseRotate(const Node& node, const Operator& op);
+
 // choose_movement.cc
 KernelChoice ChooseTranspose(const Node& node, const Operator& op);
 KernelChoice ChooseStridedCopy(const Node& node, const Operator& op);

@@ -84,9 +84,16 @@ constexpr KernelRow kKernels[] = {
     {"copy/scatter-add", "edgeinfer.ScatterAdd", ChooseScatterAdd},
 #endif
 
+    {"tiles/compact", "edgeinfer.CompactMatMul", ChooseCompactMatMul},
+    {"table/dequantize-rows", "edgeinfer.DequantizeRows", ChooseDequantizeRows},
+    {"table/read-rows", "edgeinfer.ReadRows", ChooseReadRows},
+    {"tiles/attention", "edgeinfer.Attend", ChooseAttend},
+    {"copy/cache", "edgeinfer.CacheWrite", ChooseCacheWrite},
+    {"vector/rotate", "edgeinfer.Rotate", ChooseRotate},
+
     {"rewritten",
-     "Attention|Einsum|GeGLU|LpNormalization|Mean|QLinearConv|QLinearMatMul|ReduceL1|ReduceL2|ReduceSumSquare|Sum|"
-     "SwiGLU",
+     "Attention|Einsum|GeGLU|LpNormalization|Mean|QLinearConv|QLinearMatMul|ReduceL1|ReduceL2|ReduceSumSquare|"
+     "RotaryEmbedding|Sum|SwiGLU",
      Refusal{"this form cannot be spelled out in faster operators"}},
     {"rewritten", "BatchNormalization",
      Refusal{"only float32 inference with constant parameters per channel becomes a product and a sum"}},

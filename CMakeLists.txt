@@ -37,7 +37,7 @@ if(EDGEINFER_MINIMAL)
   # src/cli/edition.h says what takes the place of the files that need the pipeline.
   add_component(cli src/cli SMALL PUBLIC optimize PRIVATE deps::cli11
                 WITHOUT edition.cc flags/pipeline_flags.cc commands/run.cc commands/recipe_trial.cc output/activity.cc
-                        commands/bench_generation.cc output/result_ system/input_files.cc train/)
+                        commands/bench_generation.cc output/log_file.cc output/result_ system/input_files.cc train/)
 else()
   add_component(media src/media PUBLIC base
                 PRIVATE deps::jpeg deps::miniaudio deps::png deps::speexdsp deps::stb deps::utf8 deps::webp deps::yuv deps::zlib)

@@ -1,6 +1,9 @@
 """edgeinfer, under the name of the package that it stands in for. This is not Microsoft's ONNX Runtime."""
 
 import sys
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
 
 import edgeinfer
 from edgeinfer import *  # noqa: F403
@@ -15,18 +18,20 @@ for _module in (capi, *(getattr(capi, _name) for _name in capi.__all__)):
     sys.modules[_module.__name__.replace("edgeinfer", __name__, 1)] = _module
 
 
-class _LeftOutModules:
-    """The last of sys.meta_path, so that importing a module that only ONNX Runtime has says why it fails."""
+_LEFT_OUT = [f"{__name__}.{name}" for name in ("backend", "datasets", "quantization", "tools")]
 
-    @staticmethod
-    def find_spec(fullname: str, path: object, target: object = None) -> None:
+
+class _LeftOutModules(MetaPathFinder, Loader):
+    """Finds the modules that only ONNX Runtime has, so that importing one says why it fails."""
+
+    def find_spec(self, fullname: str, path: object, target: object = None) -> "ModuleSpec | None":
+        is_left_out = fullname in _LEFT_OUT or fullname.startswith(f"{__name__}.transformers.")
+        return ModuleSpec(fullname, self) if is_left_out else None
+
+    def exec_module(self, module: ModuleType) -> None:
         # Not ModuleNotFoundError, whose message `from package import module` would drop.
-        if fullname.startswith(_LEFT_OUT):
-            advice = "run such tools on a PC, or see `edgeinfer optimize` and `edgeinfer quantize`"
-            raise ImportError(str(_left_out(fullname, advice)), name=fullname)
+        advice = "run such tools on a PC, or see `edgeinfer --help`"
+        raise ImportError(str(_left_out(module.__name__, advice)), name=module.__name__)
 
 
-_LEFT_OUT = tuple(
-    f"{__name__}.{name}" for name in ("backend", "datasets", "quantization", "tools", "training", "transformers.")
-)
-sys.meta_path.append(_LeftOutModules)
+sys.meta_path.append(_LeftOutModules())

@@ -48,20 +48,20 @@ class SessionOptions(_KnownFieldsOnly):
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
     optimized_model_filepath: Path = ""
     intra_op_num_threads: int = 0
-    enable_profiling: bool = False
-    profile_file_prefix: str = "onnxruntime_profile_"
 
     # edgeinfer's own.
     half_precision: bool = False
     low_memory: bool = False
 
-    # Accepted, and without effect.
+    # Accepted, and without effect, apart from the two for profiling.
     inter_op_num_threads: int = 0
     execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
     execution_order: ExecutionOrder = ExecutionOrder.DEFAULT
     enable_cpu_mem_arena: bool = True
     enable_mem_pattern: bool = True
     enable_mem_reuse: bool = True
+    enable_profiling: bool = False
+    profile_file_prefix: str = "onnxruntime_profile_"
     use_deterministic_compute: bool = False
     use_per_session_threads: bool = True
     logid: str = ""

@@ -34,7 +34,13 @@ class Profile:
     def _events(self) -> list[dict[str, Any]]:
         events = []
         for name, start, end, thread, node_events in self._spans:
-            span = {"cat": "Session", "name": name, "ph": "X", "ts": start / 1000, "dur": (end - start) / 1000}
+            span: dict[str, Any] = {
+                "cat": "Session",
+                "name": name,
+                "ph": "X",
+                "ts": start / 1000,
+                "dur": (end - start) / 1000,
+            }
             for event in (*json.loads(node_events), {**span, "args": {}}):
                 # Tools that read ONNX Runtime's profiles expect whole microseconds.
                 since = event["ts"] - self._origin / 1000

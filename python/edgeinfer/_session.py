@@ -259,6 +259,8 @@ class InferenceSession:
 
     enable_fallback = disable_fallback
     get_tuning_results = set_tuning_results = refusing("tuning")
+    get_input_epdevices = get_input_memory_infos = get_output_memory_infos = refusing("lists of devices")
+    release_captured_graph = refusing("captured graphs")
     run_with_ortvaluevector = refusing("run_with_ortvaluevector")
     set_ep_dynamic_options = get_provider_graph_assignment_info = refusing("other providers")
 

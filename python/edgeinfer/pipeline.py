@@ -26,7 +26,7 @@ _log = logging.getLogger("edgeinfer")
 
 @cache
 def _library() -> SimpleNamespace:
-    slow = {
+    slow: dict[str, list[Any]] = {
         "open": [c_char_p, c_void_p, c_void_p],
         "put_file": [c_void_p, c_char_p],
         "put_bytes": [c_void_p, c_char_p, c_size_t],

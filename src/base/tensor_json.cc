@@ -15,7 +15,8 @@ Json ElementAsJson(const Tensor& tensor, int64_t i) {
     case DType::kFloat64:
       return tensor.Real(i);
     default:
-      return IsFloat(tensor.dtype()) ? Json(static_cast<float>(tensor.Real(i))) : Json(tensor.Integer(i));
+      return (kFloats | kSmallFloats).contains(tensor.dtype()) ? Json(static_cast<float>(tensor.Real(i)))
+                                                               : Json(tensor.Integer(i));
   }
 }
 

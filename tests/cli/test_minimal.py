@@ -58,6 +58,7 @@ def test_names_and_numbers(minimal, tmp_path):
 
 
 def test_refusals(minimal, tmp_path):
+    assert "leaves this operator out" in minimal.error("run", CASES / "reports/text_pipeline_words/model.onnx")
     assert "reads only ONNX tensors" in minimal.error("run", MODEL, EXAMPLE / "boot.png")
     assert "only as .pb" in minimal.error("run", MODEL, "-o", tmp_path / "out.npy", status=2)
     tensor, model = shutil.copy(TENSOR, tmp_path), shutil.copy(MODEL, tmp_path / "model.pb")

@@ -17,6 +17,7 @@ import edgeinfer
 import onnx
 from onnx import helper, numpy_helper
 from support.onnx_models import judge, operators_in, random_floats
+from support.program import Program
 
 PICTURES = random_floats(2, 3, 6, 7)
 BYTES = np.random.default_rng(0).integers(0, 256, (2, 5, 6, 3), np.uint8)
@@ -188,6 +189,20 @@ def test_small_floats_round_as_ml_dtypes_does(code):
     model = onnx.parser.parse_model(f'<ir_version: 14, opset_import: ["" : 28]> {text}')
     want = x.astype(helper.tensor_dtype_to_np_dtype(code)).astype(np.float32)
     np.testing.assert_array_equal(edgeinfer.InferenceSession(model).run(None, {"x": x})[0], want)
+
+
+@pytest.mark.parametrize("code", [17, 23, 27, 28])
+def test_small_floats_are_saved_and_shown_whole(code, tmp_path):
+    values = [0.5, -1.5, 3, 6, -0.5, 1, 2]
+    text = f"g () => (float[7] y) <float[7] k = {{{str(values)[1:-1]}}}> {{ y = Cast<to={code}>(k) }}"
+    model = onnx.parser.parse_model(f'<ir_version: 14, opset_import: ["" : 28]> {text}')
+    model.graph.output[0].type.tensor_type.elem_type = code
+    onnx.save(folded := edgeinfer.optimize(model), tmp_path / "model.onnx")
+    assert numpy_helper.to_array(folded.graph.initializer[0]).tolist() == values
+    assert (
+        Program("host").json("run", tmp_path / "model.onnx", "-o", tmp_path / "y.npy")["outputs"][0]["values"] == values
+    )
+    assert np.load(tmp_path / "y.npy").tolist() == values
 
 
 @pytest.mark.parametrize("action", ["lower", "upper"])

@@ -2,7 +2,7 @@
 
 usage: ask_clients.py FOLDER CLIENT...
 
-FOLDER holds sign.png, speech.wav and Silero's model.onnx, and takes what is made on the way.
+FOLDER holds sign.png, speech.wav and silero_vad.onnx, and takes what is made on the way.
 """
 
 import json

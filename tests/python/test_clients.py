@@ -33,8 +33,9 @@ def assert_answer_alike(ours, theirs):
 
 @pytest.fixture
 def media(shared, tmp_path):
-    for name in ("media/sign.png", "media/speech.wav", "silero_vad/model.onnx"):
-        shutil.copy(shared / "models" / name, tmp_path)
+    for name in ("sign.png", "speech.wav"):
+        shutil.copy(shared / "models/media" / name, tmp_path)
+    shutil.copy(shared / "models/silero_vad/model.onnx", tmp_path / "silero_vad.onnx")
     return tmp_path
 
 

@@ -158,7 +158,7 @@ def test_the_wheel_only_re_exports_edgeinfer(tmp_path, negation):
     with zipfile.ZipFile(tmp_path / name) as wheel:
         wheel.extractall(tmp_path / "site")
     script = f"""
-import importlib.metadata, edgeinfer, onnxruntime, pytest
+import importlib.metadata, importlib.util, edgeinfer, onnxruntime, pytest
 from onnxruntime.capi._pybind_state import Fail, get_available_providers
 from onnxruntime.capi.onnxruntime_inference_collection import InferenceSession
 from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
@@ -168,6 +168,7 @@ assert InferenceSession is onnxruntime.InferenceSession is edgeinfer.InferenceSe
 assert InvalidArgument is edgeinfer.InvalidArgument and onnxruntime.capi.onnxruntime_pybind11_state.Fail is Fail
 assert onnxruntime.__version__ == "{onnxruntime.__version__}"
 assert TypeHelper.get_io_onnx_type_map(InferenceSession("{negation}")) == dict(x=1, y=1)
+assert importlib.util.find_spec("onnxruntime.training") is None
 described = importlib.metadata.metadata("onnxruntime")
 assert "Not Microsoft's" in described["Summary"] and described["Requires-Dist"] == "edgeinfer==" + edgeinfer.__version__
 for line in ("from onnxruntime.quantization import quantize_dynamic", "from onnxruntime.transformers import optimizer"):

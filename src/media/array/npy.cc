@@ -176,8 +176,8 @@ std::string EncodeNpy(const Tensor& tensor) {
   if (tensor.dtype() == DType::kString) return EncodeStrings(tensor);
   if (std::optional<std::string> file = NpyHeader(tensor.dtype(), tensor.shape()))
     return std::move(file->append(AsText(tensor.byte_span())));
-  Require(kArithmetic.contains(tensor.dtype()), "NumPy has no type for {}", tensor.dtype());
-  return EncodeNpy(tensor.ConvertedTo(IsFloat(tensor.dtype()) ? DType::kFloat32 : DType::kInt8));
+  Require(kAnyType.contains(tensor.dtype()), "NumPy has no type for {}", tensor.dtype());
+  return EncodeNpy(tensor.ConvertedTo(kSubByteIntegers.contains(tensor.dtype()) ? DType::kInt8 : DType::kFloat32));
 }
 
 }  // namespace edgeinfer

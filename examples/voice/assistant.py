@@ -42,7 +42,7 @@ class Listener:
 
     def utterances(self) -> Iterator[Sound]:
         feed = {"state": np.zeros((2, 1, 128), np.float32), "sr": np.array(RATE)}
-        before = deque([np.zeros(self.CHUNK, np.float32)], self.LEAD)
+        before: deque[Sound] = deque([np.zeros(self.CHUNK, np.float32)], self.LEAD)
         speech: list[Sound] = []
         silent = 0
         while len(data := sys.stdin.buffer.read(2 * self.CHUNK)) == 2 * self.CHUNK:

@@ -1,7 +1,7 @@
 """Language and speech models beside ONNX Runtime, on one thread. It prints the tables of docs/language-models.md.
 
-usage: compare.py MODELS [PART...] [--llama-bench PROGRAM --gguf FILE]
-MODELS is the folder that make_models.py wrote. Times are processor time, the least of the repeats, and the two
+usage: measure.py MODELS [PART...] [--llama-bench PROGRAM --gguf FILE]
+MODELS is the folder that export_models.py wrote. Times are processor time, the least of the repeats, and the two
 runtimes take turns. It needs the packages of tests/requirements.txt, and `scripts/build.sh host libraries`.
 """
 
@@ -61,12 +61,12 @@ class Table:
         self.add(name, ours, theirs)
         return list(runs[0][1][1])
 
-    def add_tokens(self, name: str, *streams: Callable[[int], Tokens]) -> None:
+    def add_tokens(self, name: str, *streams: Callable[[int], Tokens], repeats: int = REPEATS) -> None:
         """Each stream takes the number of the repeat, and gives tokens."""
         times = np.array(
             [
                 [[timed(next, tokens)[0] for _ in range(TOKENS)] for tokens in [s(r) for s in streams]]
-                for r in range(REPEATS)
+                for r in range(repeats)
             ]
         )
         self.add(f"{name}: first token", *times[:, :, 0].min(0))
@@ -118,6 +118,7 @@ def compare_whisper(table: Table, folder: Path, form: str) -> None:
         f"Whisper `decoder_model_merged{form}`",
         lambda _: generator.generate(start, stop_tokens=[], inputs=inputs),
         lambda _: loop(peer, start, **inputs),
+        repeats=8,  # The first few answers still get their memory from the system.
     )
 
 

@@ -1,6 +1,6 @@
-"""Downloads and exports the models of compare.py and of the voice example. It writes about 1.6 GB.
+"""Downloads and exports the models of measure.py and of the voice example. It writes about 1.6 GB.
 
-usage: make_models.py OUT
+usage: export_models.py OUT
 Needs a CPU build of torch, and onnx==1.21.0 onnxruntime==1.24.2 transformers==4.57.6 optimum-onnx==0.1.0
 onnxruntime-genai==0.11.4 onnx-ir.
 """

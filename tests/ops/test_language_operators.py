@@ -216,6 +216,14 @@ def test_a_refusal_names_the_form(operator, operands, attributes, words, tmp_pat
         edgeinfer.InferenceSession(tmp_path / "m.onnx")
 
 
+def test_inspect_estimates_the_peak_of_a_four_bit_model(tmp_path):
+    operands = [Fed(floats(1, 2048)), codes(16384, 64, 16), floats(16384, 64)]
+    save_node(tmp_path / "m.onnx", "MatMulNBits", operands, 1, K=2048, N=16384, block_size=32, accuracy_level=4)
+    program = Program("host")
+    peak = program.json("bench", tmp_path / "m.onnx", "--runs", 1, "--threads", 1)["peak_rss_bytes"]
+    assert program.json("inspect", tmp_path / "m.onnx")["memory_bytes"] == pytest.approx(peak, rel=0.2)
+
+
 def save_table(path, table, external):
     nodes = [helper.make_node("Gather", ["table", "ids"], ["rows"])]
     ids = helper.make_tensor_value_info("ids", onnx.TensorProto.INT64, ["n"])

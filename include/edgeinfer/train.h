@@ -14,7 +14,7 @@ typedef struct ei_trainer ei_trainer;
 
 #define EI_TRAIN_CONFIG_VERSION 1
 
-/* Each is the mean over all elements of the model's first output. */
+/* Each is the mean over all elements of the model's first float32 output. */
 #define EI_LOSS_CROSS_ENTROPY 0 /* The target holds class numbers. */
 #define EI_LOSS_MSE 1
 #define EI_LOSS_BCE_WITH_LOGITS 2

@@ -93,7 +93,7 @@ class CheckpointReader {
     RequireWhole(Number() == expected && Left() == 0);
   }
   static void RequireWhole(bool condition) {
-    Require(condition, "the checkpoint is damaged or cut short; use an earlier copy");
+    Require(condition, "the checkpoint is damaged or cut short; use an earlier copy, or remove it and start anew");
   }
 
  private:

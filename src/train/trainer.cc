@@ -97,7 +97,9 @@ void Trainer::ListWeights() {
     if (is_new) weights_.push_back({name, *stored.at(name)->initializer()});
     return is_new;
   };
-  Require(!state_.trainable.empty(), "there is no float32 weight to train");
+  Require(!state_.trainable.empty(),
+          "there is no float32 weight to train; a quantized or float16 model can only get a new last layer, from "
+          "`edgeinfer train` with folders of classes");
   for (const std::string& name : state_.trainable) {
     Require(stored.contains(name),
             "it has no weight '{}'. An export that folds constants renames some; `edgeinfer train --list-weights` "

@@ -125,12 +125,27 @@ def test_a_table_with_named_classes(edgeinfer, job, tmp_path, target_first):
     assert sum(row[-1] in answer for row, answer in zip(rows[1:], answers[1::2], strict=True)) > 140
 
 
+def test_a_table_without_a_header(edgeinfer, job, tmp_path):
+    job[2] = tmp_path / "iris.data"
+    rows = (f"{','.join(map(str, x))},{SPECIES[label]}\n" for x, label in zip(*clusters(), strict=True))
+    job[2].write_text("".join(rows) + "\n")
+    end = reports(edgeinfer(*job, "--json", "--validation", 0))[-1]
+    assert (end["items"], end["held_back"], end["labels"]) == (150, False, SPECIES) and end["accuracy"] > 0.9
+
+
+def test_no_reference_kernel_runs_in_a_step_of_the_digit_network(edgeinfer, tmp_path):
+    np.savez(tmp_path / "data.npz", x=random_floats(8, 1, 28, 28), target=np.arange(8))
+    command = ["train", EXAMPLE.parent / "digits/model.onnx", tmp_path / "data.npz", "-o", tmp_path / "out.onnx"]
+    printed = edgeinfer(*command, "--epochs", 1, "--profile", "--json").stdout
+    assert "tiles/conv-product" in printed and '"reference"' not in printed
+
+
 def test_data_beyond_the_memory_limit_streams(edgeinfer, tmp_path):
     text = "g (float[N,8192] x) => (float[N,2] y) { y = MatMul(x, w) }"
     model = save_model(tmp_path / "model.onnx", text, weights={"w": np.zeros((8192, 2), np.float32)})
     labels = np.arange(2000) % 2
     np.savez_compressed(tmp_path / "data.npz", x=np.repeat(np.float32(labels * 2 - 1)[:, None], 8192, 1), target=labels)
-    command = ["/usr/bin/env", *edgeinfer.command, "train", model, tmp_path / "data.npz", "-o", tmp_path / "out.onnx"]
+    command = [*edgeinfer.command, "train", model, tmp_path / "data.npz", "-o", tmp_path / "out.onnx"]
     limit = ["prlimit", "--data=50000000"]  # The data takes 65 MB.
     done = subprocess.run([*limit, *command, "--epochs=1", "--threads=1", "--json"], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -35,6 +35,14 @@ def test_cross_entropy_is_of_the_scores_before_a_softmax(tmp_path, ending, label
     assert trainer.steps == 0 and np.array_equal(trainer.weights()["w"], W)
 
 
+def test_the_loss_is_of_the_probabilities_that_follow_a_label(tmp_path):
+    text = """g (float[N,4] x) => (int64[N] label, seq(map(int64, float)) shares) {
+        s = MatMul(x, w)  p = Softmax(s)  label = ArgMax<axis=1, keepdims=0>(p)
+        shares = ai.onnx.ml.ZipMap<classlabels_int64s=[0,1,2]>(p) }"""
+    model = save_model(tmp_path / "model.onnx", text, '"" : 17, "ai.onnx.ml" : 1', {"w": W})
+    np.testing.assert_allclose(Trainer(model).gradients({"x": X}, LABELS)["w"], cross_entropy(W)[1], atol=1e-6)
+
+
 def test_ignored_labels_do_not_count(tmp_path):
     labels = np.where(np.arange(6) < 4, LABELS, -100)
     assert Trainer(linear(tmp_path)).step({"x": X}, labels) == pytest.approx(cross_entropy(W, X[:4], LABELS[:4])[0])
@@ -192,7 +200,8 @@ def test_which_tensors_count_as_learned(tmp_path):
         held = Constant<value = float[3,3] {1,0,0,0,1,0,0,0,1}>()  held_bias = Constant<value = float[3] {1,2,3}>()
         fixed = Constant<value = float[3] {1,2,3}>()
         a = Mul(x, input_gain)  t = Transpose(w)  b = MatMul(a, t)  c = Add(b, mask)  d = Mul(c, gain)  e = Mul(d, half)
-        f = MatMul(e, held)  g = Add(f, held_bias)  y = Mul(g, fixed) }"""
+        f = MatMul(e, held)  g = Add(f, held_bias)  ones = Constant<value = float[3] {1,1,1}>()
+        h = LayerNormalization(g, ones)  y = Mul(h, fixed) }"""
     weights = {"input_gain": X[0], "w": W.T, "mask": np.float32([0, 0, -1e9]), "gain": W[0], "half": np.float32(0.5)}
     trainer = Trainer(save_model(tmp_path / "model.onnx", text, weights=weights))
     assert list(trainer.weights()) == ["w", "gain", "held", "held_bias"]

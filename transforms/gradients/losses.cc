@@ -7,13 +7,14 @@
 namespace edgeinfer::gradients {
 namespace {
 
-// `x` as it would be without a last operator of these types, which only reshapes may follow. Empty if there is none.
+// `x` as it would be without a last operator of these types, which only rearrangements may follow. Empty if there is
+// none.
 Term Without(std::string_view operators, Term x) {
   const Node* producer = x.value->producer();
   if (producer == nullptr) return {};
   Terms inputs = x.builder->InputsOf(*producer);
   if (IsOneOf(*producer, operators)) return inputs[0];
-  if (!IsOneOf(*producer, "Flatten|Identity|Reshape|Squeeze|Unsqueeze")) return {};
+  if (!IsOneOf(*producer, "Flatten|Identity|Reshape|Squeeze|Transpose|Unsqueeze")) return {};
   inputs[0] = Without(operators, inputs[0]);
   return inputs[0] ? x.builder->AddLike(*producer, inputs)[0] : Term();
 }

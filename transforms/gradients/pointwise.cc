@@ -78,7 +78,9 @@ void DifferentiateWhere(Backward& b) {
 }
 
 void DifferentiateCast(Backward& b) {
-  Require(!b.Wants(0) || b.node().input(0)->type.dtype == DType::kFloat32, "only float32 data has a gradient");
+  const DType from = b.node().input(0)->type.dtype;
+  Require(!b.Wants(0) || from == DType::kFloat32, "it reads {}, and quantized and float16 layers have no gradient",
+          from);
   b.Give(0, b.dy());
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/parse.h"
 #include "ops/table.h"
 
 namespace edgeinfer::gradients {
@@ -20,12 +21,7 @@ const Row* FindRow(const Node& node, std::initializer_list<std::span<const Row>>
 }  // namespace
 
 bool IsOneOf(const Node& node, std::string_view operators) {
-  const std::string type = QualifiedType(node);
-  for (size_t begin = 0, end = 0; begin < operators.size(); begin = end + 1) {
-    end = std::min(operators.find('|', begin), operators.size());
-    if (operators.substr(begin, end - begin) == type) return true;
-  }
-  return false;
+  return std::ranges::count(Split(operators, '|'), QualifiedType(node)) > 0;
 }
 
 const Spelling* FindSpelling(const Node& node) { return FindRow(node, {LayerSpellings(), CompositeSpellings()}); }

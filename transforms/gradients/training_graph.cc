@@ -44,7 +44,16 @@ void SetOutputs(Graph& graph, const std::vector<Value*>& values) {
   for (Value* value : values) graph.AddOutput(*value, {.name = fmt::format("result {}", graph.outputs().size())});
 }
 
-// The first output, and then the values of these names.
+// A classifier from scikit-learn gives its labels first, and its probabilities through a ZipMap.
+Value* FirstRealOutput(const Graph& graph) {
+  for (Value* output : graph.outputs()) {
+    if (output->producer() != nullptr && output->producer()->op_type == "ZipMap") output = output->producer()->input(0);
+    if (output->type.dtype == DType::kFloat32) return output;
+  }
+  return graph.outputs()[0];
+}
+
+// The one that the loss is of, and then the values of these names.
 void ChooseOutputs(Graph& graph, const std::vector<std::string>& names) {
   std::map<std::string, Value*> values;
   for (Node& node : graph.nodes()) {
@@ -53,7 +62,7 @@ void ChooseOutputs(Graph& graph, const std::vector<std::string>& names) {
     }
   }
   for (size_t k = 0; k < graph.outputs().size(); ++k) values[graph.output_infos[k].name] = graph.outputs()[k];
-  std::vector<Value*> chosen = {graph.outputs()[0]};
+  std::vector<Value*> chosen = {FirstRealOutput(graph)};
   for (const std::string& name : names) {
     Require(values.contains(name), "it computes no value '{}'", name);
     chosen.push_back(values[name]);

@@ -38,7 +38,7 @@ struct TrainingGraph {
 };
 
 // Takes a model that has been through PrepareForTraining(), and then expanded and validated. The loss is of its first
-// output. Fails, naming the node, if a gradient would have to pass an operator that has none.
+// float32 output. Fails, naming the node, if a gradient would have to pass an operator that has none.
 TrainingGraph MakeTrainingGraph(Model model, const TrainingGraphOptions& options);
 
 }  // namespace edgeinfer

@@ -118,6 +118,9 @@ class WeightFinder {
       return std::nullopt;
     if (kind == kWeights) return layer;
     const std::span elements(tensor.data<float>(), static_cast<size_t>(tensor.count()));
+    // Exporters fill the place of a normalization's missing weights with ones and zeros.
+    if (kind == kRequiredGain)
+      return was_node && std::ranges::min(elements) == std::ranges::max(elements) ? std::nullopt : std::optional(layer);
     constexpr float kLeastMask = 1e4F;
     if (!std::ranges::all_of(elements, [](float x) { return std::abs(x) < kLeastMask; })) return std::nullopt;
     const bool is_bias = kind == kSummand && std::ranges::max(tensor.shape()) == tensor.count();
@@ -125,7 +128,7 @@ class WeightFinder {
   }
 
  private:
-  enum Kind { kNothing, kOperand, kSummand, kWeights };
+  enum Kind { kNothing, kOperand, kSummand, kRequiredGain, kWeights };
   using Role = std::pair<Kind, size_t>;
 
   void Follow(const Node& node) {
@@ -150,6 +153,7 @@ class WeightFinder {
       const bool is_shape = FindOperator(node) != nullptr && FindOperator(node)->has(kShapeOnly);
       const bool passes =
           !is_shape && (gradients::FindGradientRule(node) != nullptr || gradients::FindSpelling(node) != nullptr);
+      if (IsOneOf(node, "Cos|Sin")) return {};  // Of the frequencies that encode positions.
       Role best;
       for (const Value* output : node.outputs()) best = std::max(best, roles_[output]);
       // The values of a bound, or of a table that only gives its type, are not what passes.
@@ -158,10 +162,9 @@ class WeightFinder {
     const size_t layer = on_data->second;
     if (IsOneOf(node, "GRU|LSTM|RNN")) return {i <= 3 ? kWeights : kNothing, layer};
     if (IsOneOf(node, kLayerOperators)) return {kWeights, layer};
-    if (IsOneOf(
-            node,
-            "BatchNormalization|GroupNormalization|InstanceNormalization|LayerNormalization|PRelu|RMSNormalization"))
-      return {i == 1 || i == 2 ? kWeights : kNothing, layer};
+    if (IsOneOf(node, "BatchNormalization|PRelu")) return {i == 1 || i == 2 ? kWeights : kNothing, layer};
+    if (IsOneOf(node, "GroupNormalization|InstanceNormalization|LayerNormalization|RMSNormalization"))
+      return {i > 0 ? kRequiredGain : kNothing, layer};
     if (layer == 0 || !IsOneOf(node, "Add|Concat|Mul")) return {};
     const Node* other = node.Is("Add") ? node.input(1 - i)->producer() : nullptr;
     return {other != nullptr && IsOneOf(*other, kLayerOperators) ? kSummand : kOperand, layer};

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <filesystem>
 #include <map>
+#include <set>
 
 #include "base/parse.h"
 #include "base/text.h"
@@ -78,14 +79,13 @@ std::vector<std::string> OtherColumns(const TableForm& form, const std::vector<s
 // Names become class numbers: their places among the model's own labels if it has them all, and else in their order.
 void StoreNamedClasses(const std::vector<std::string>& names, const std::vector<size_t>& rows, const Labels& known,
                        TrainingData& data) {
-  const bool all_known =
-      std::ranges::all_of(names, [&](const std::string& name) { return std::ranges::count(known, name) > 0; });
+  const std::set<std::string> own(known.begin(), known.end());
+  const bool all_known = std::ranges::all_of(names, [&](const std::string& name) { return own.contains(name); });
   data.labels = all_known ? known : names;
   if (!all_known) std::ranges::sort(data.labels, InNaturalOrder);
-  std::vector<int64_t> numbers;
-  numbers.reserve(names.size());
-  for (const std::string& name : names) numbers.push_back(std::ranges::find(data.labels, name) - data.labels.begin());
-  for (const size_t row : rows) data.examples.target.Append(Tensor::FromInts({&numbers[row], 1}));
+  std::map<std::string, int64_t> numbers;
+  for (size_t k = 0; k < data.labels.size(); ++k) numbers.emplace(data.labels[k], k);
+  for (const size_t row : rows) data.examples.target.Append(Tensor::FromInts({&numbers[names[row]], 1}));
 }
 
 // One column whose first cell is not a number holds the names of classes.
@@ -287,6 +287,7 @@ TrainingData ReadArrays(const DataRequest& request) {
               for (size_t k = 0; k < names.size(); ++k) {
                 RowStore& store = data.examples.inputs[k];
                 file.ReadInBlocks(names[k], [&](const Tensor& block) {
+                  Require(!request.pipeline.cancelled(), "reading was cancelled");
                   const Tensor rows = InTypeOf(request.session.inputs()[required[k]], block);
                   if (rows.rank() == 0) return store.SetShared(rows);
                   RequireFinite(rows, store.size());

@@ -8,7 +8,7 @@
 namespace edgeinfer {
 namespace {
 
-// The model's first output for one item.
+// The shape of the model's first float32 output for one item.
 Shape OutputOfFirstItem(const Examples& examples, const DataRequest& request) {
   const std::vector<size_t> required = RequiredInputs(request.session);
   std::vector<Tensor> inputs(request.session.inputs().size());
@@ -20,7 +20,10 @@ Shape OutputOfFirstItem(const Examples& examples, const DataRequest& request) {
     inputs[required[k]] = examples.inputs[k].Gather(std::vector<int64_t>(ToSize(rows)));
     CheckInput(request.session.inputs()[required[k]], inputs[required[k]]);
   }
-  Shape shape = request.pipeline.Run(request.session, inputs)[0]->shape();
+  const std::span<const Tensor* const> outputs = request.pipeline.Run(request.session, inputs);
+  const auto scores = std::ranges::find(outputs, DType::kFloat32, &Tensor::dtype);
+  Require(scores != outputs.end(), "the model has no float32 output to compare it with");
+  Shape shape = (*scores)->shape();
   // An output that is squeezed loses the batch axis of a single item.
   if (!shape.empty() && shape[0] == rows) shape[0] = 1;
   return shape;

@@ -212,6 +212,11 @@ def test_a_label_out_of_range_names_its_line(edgeinfer, job, tmp_path):
     assert "data.csv: line 3 has the label 7" in edgeinfer.error(*job)
 
 
+def test_data_of_another_kind(edgeinfer, job):
+    for data, words in ((EXAMPLE / "boot.png", "a subfolder per class"), ("-", "save it as a file")):
+        assert words in edgeinfer.error(*job[:2], data, *job[3:])
+
+
 def test_no_output_replaces_an_input(edgeinfer, job):
     for path in job[1:3]:
         assert "could replace the input" in edgeinfer.error(*job[:4], path)

@@ -18,7 +18,9 @@
 #include "cli/train/run.h"
 #include "media/array/npz.h"
 #include "media/byte_stream.h"
+#include "media/table/table.h"
 #include "onnx/writer.h"
+#include "pipeline/inputs/reader.h"
 #include "pipeline/recipe/model_recipe.h"
 #include "train/config.h"
 #include "train/head.h"
@@ -202,9 +204,21 @@ void TrainOnFolders(TrainableModel model, const Options& options) {
   FinishRun(run, split, folders.names, options);
 }
 
+// Otherwise it is a table.
+bool HoldsArrays(const std::string& path) {
+  std::error_code error;
+  Require(path != kStandardInput && !std::filesystem::is_other(path, error),
+          "training reads its data more than once; save it as a file");
+  ByteStream stream(path);
+  const ByteSpan start = stream.Peek(4);
+  Require(IsNpz(start) || HasTableEnding(path) || LooksLikeTable(start),
+          "it is not a .npz file or a table; for pictures or sounds, give a folder with a subfolder per class");
+  return IsNpz(start);
+}
+
 void TrainOnFile(TrainableModel model, const Options& options) {
   const TrainOptions& flags = *options.train;
-  const bool is_arrays = InContext([&] { return flags.data; }, [&] { return IsNpz(ByteStream(flags.data).Peek(4)); });
+  const bool is_arrays = InContext([&] { return flags.data; }, [&] { return HoldsArrays(flags.data); });
   if (is_arrays && !flags.target_column.empty())
     throw UsageError("--target names a table's column; a .npz file has an array 'target'");
   CheckOutputs(options, {flags.data}, model);

@@ -15,12 +15,12 @@
 namespace edgeinfer {
 namespace {
 
-// SplitMix64's last step.
+// SplitMix64's last step, in 62 bits, so that each Dropout can add a number of its own.
 int64_t KeyOf(uint64_t seed, int64_t pass) {
   uint64_t x = seed * 0xd1342543de82ef95 + static_cast<uint64_t>(pass + 1) * 0x9e3779b97f4a7c15;
   x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
   x = (x ^ x >> 27) * 0x94d049bb133111eb;
-  return static_cast<int64_t>(x ^ x >> 31);
+  return static_cast<int64_t>((x ^ x >> 31) >> 2);
 }
 
 // The same sizes, but for axes of size 1. An unknown size fits any.

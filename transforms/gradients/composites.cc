@@ -101,7 +101,7 @@ Terms SpellDropout(Forward& f) {
   // An odd constant with no pattern in its bits sets each node's keys far from the others'.
   constexpr uint64_t kKeySpacing = 0x9e3779b97f4a7c15;
   const Term key =
-      f.builder().Of(f.state.key) + f.builder().Integer(static_cast<int64_t>(kKeySpacing * ++f.state.dropouts));
+      f.builder().Of(f.state.key) + f.builder().Integer(static_cast<int64_t>(kKeySpacing * ++f.state.dropouts >> 2));
   const auto ratio = static_cast<float>(f.input(1) ? node.constant_input(1)->Real(0) : 0.5);
   return {Call("edgeinfer.KeyedDropout", {f.input(0), key}, {{"ratio", ratio}})};
 }

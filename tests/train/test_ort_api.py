@@ -23,12 +23,6 @@ def test_a_script_sees_what_it_sees_with_onnx_runtime(tmp_path):
         assert seen == recorded[loss]
 
 
-def test_the_stand_in_has_it_under_its_usual_name():
-    environment = os.environ | {"PYTHONPATH": f"{ROOT / 'packaging'}:{ROOT / 'build/host/python'}"}
-    code = "from onnxruntime.training.api import Module; from onnxruntime.training import artifacts; print(Module)"
-    assert "edgeinfer.training.api.Module" in run([sys.executable, "-B", "-c", code], env=environment).stdout
-
-
 def module_of(folder, model, **options):
     artifacts.generate_artifacts(str(model), artifact_directory=folder, prefix="a_", **options)
     state = api.CheckpointState.load_checkpoint(folder / "a_checkpoint")

@@ -37,20 +37,22 @@ if(EDGEINFER_MINIMAL)
   # src/cli/edition.h says what takes the place of the files that need the pipeline.
   add_component(cli src/cli SMALL PUBLIC optimize PRIVATE deps::cli11
                 WITHOUT edition.cc flags/pipeline_flags.cc commands/run.cc commands/recipe_trial.cc output/activity.cc
-                        commands/bench_generation.cc output/log_file.cc output/result_ system/input_files.cc train/)
+                        commands/bench_generation.cc output/log_file.cc output/result_ system/input_files.cc
+                        commands/quantize.cc train/)
 else()
   add_component(media src/media PUBLIC base
                 PRIVATE deps::jpeg deps::miniaudio deps::png deps::speexdsp deps::stb deps::utf8 deps::webp deps::yuv deps::zlib)
   add_component(generate src/generate PUBLIC runtime)
   add_component(pipeline src/pipeline PUBLIC runtime media)
+  add_component(quantize src/quantize SMALL PUBLIC optimize pipeline)
   add_component(train src/train SMALL PUBLIC runtime)
-  add_component(cli src/cli SMALL PUBLIC generate optimize pipeline train PRIVATE deps::cli11 WITHOUT minimal/)
+  add_component(cli src/cli SMALL PUBLIC generate optimize pipeline quantize train PRIVATE deps::cli11 WITHOUT minimal/)
 endif()
 target_compile_definitions(cli PRIVATE EDGEINFER_VERSION="${PROJECT_VERSION}")
 if(EDGEINFER_MINIMAL)
-  add_component(capi src/capi SMALL PUBLIC optimize WITHOUT generate.cc pipeline.cc train.cc)
+  add_component(capi src/capi SMALL PUBLIC optimize WITHOUT generate.cc pipeline.cc quantize.cc train.cc)
 else()
-  add_component(capi src/capi SMALL PUBLIC generate optimize pipeline train)
+  add_component(capi src/capi SMALL PUBLIC generate optimize pipeline quantize train)
 endif()
 target_compile_definitions(capi PRIVATE EDGEINFER_VERSION="${PROJECT_VERSION}")
 

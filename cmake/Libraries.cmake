@@ -4,7 +4,7 @@
 # The API has a header for the core, and one for each of these components that the build has.
 set(api_headers "${PROJECT_SOURCE_DIR}/include/edgeinfer/edgeinfer.h")
 set(api_components optimize)
-foreach(name IN ITEMS generate pipeline train)
+foreach(name IN ITEMS generate pipeline quantize train)
   if(TARGET ${name})
     list(APPEND api_headers "${PROJECT_SOURCE_DIR}/include/edgeinfer/${name}.h")
     list(APPEND api_components ${name})

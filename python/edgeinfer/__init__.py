@@ -14,6 +14,7 @@ from ._options import ExecutionMode, ExecutionOrder, GraphOptimizationLevel, Run
 from ._ort_value import OrtValue
 from ._pass_names import get_available_passes
 from ._providers import get_available_providers, get_device
+from ._quantize import quantize
 from ._session import InferenceSession
 from .generator import Generator
 from .pipeline import Pipeline
@@ -66,6 +67,7 @@ __all__ = [
     "get_device",
     "limit_memory",
     "optimize",
+    "quantize",
     "set_default_logger_severity",
     "set_default_logger_verbosity",
     "simplify",

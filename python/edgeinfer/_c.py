@@ -95,6 +95,10 @@ class GenerationConfig(_Sized):
     ]
 
 
+class QuantizeConfig(_Sized):
+    _fields_ = [("version", c_uint32), ("weights", c_uint32), ("threads", c_uint32), ("goal", c_double)]
+
+
 class DimOverride(ctypes.Structure):
     _fields_ = [("kind", c_uint32), ("reserved", c_uint32), ("value", c_int64), ("name", c_char * 112)]
 

@@ -61,6 +61,15 @@ def _values(value: Any) -> list[str]:
     return [_text(value)]
 
 
+def _command_line(files: list[Path], inputs: Mapping[str, Any] | None, flags: Mapping[str, Any]) -> Any:
+    """A list of C strings that ends with NULL."""
+    words = [*files, *_values(inputs or {})]
+    for name, value in flags.items():
+        if value is not None:
+            words += [f"--{name.replace('_', '-')}={text}" for text in _values(value)]
+    return (c_char_p * (len(words) + 1))(*map(encode_path, words))
+
+
 def _joined(answers: list[Answer]) -> Answer:
     """As one answer to a batch of all their items."""
     if not answers:
@@ -95,11 +104,7 @@ class Pipeline:
         if channel_order not in ("rgb", "bgr"):
             raise InvalidArgument(f"channel_order must be 'rgb' or 'bgr', but is {channel_order!r}")
         self._channel_order, self._raw_format = channel_order, flags.get("raw")
-        words = _values(inputs or {})
-        for name, value in flags.items():
-            if value is not None:
-                words += [f"--{name.replace('_', '-')}={text}" for text in _values(value)]
-        terminated = (c_char_p * (len(words) + 1))(*map(encode_path, words))
+        terminated = _command_line([], inputs, flags)
         self._library = _library()
         self._handle = _c.Handle(self._library.free, self._library.open, encode_path(model), terminated)
         self._lock = threading.RLock()

@@ -15,6 +15,7 @@ extern const char* const kModelHelp;
 extern const char* const kInputHelp;
 extern const char* const kRunOutputHelp;
 
+void AddQuantizeFlags(CLI::App& app, Options& command);
 void AddInputFlags(CLI::App& app, Options& command);
 void AddAnswerFlags(CLI::App& app, Options& command);
 void AddStreamFlags(CLI::App& app, Options& command);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "edgeinfer/quantize.h"
 #include "runtime/run_bounds.h"
 
 namespace edgeinfer {
@@ -43,6 +44,8 @@ struct Options {
   std::optional<double> tolerance;
   bool explain = false;
   bool list_passes = false;
+
+  ei_quantize_config quantize{sizeof quantize, EI_QUANTIZE_CONFIG_VERSION};
 };
 
 // Returns nullopt, with `exit_status` set, after printing help or a usage error.
@@ -56,5 +59,6 @@ int TestCommand(const Options& options);
 int CheckCommand(const Options& options);
 int InspectCommand(const Options& options);
 int DoctorCommand(const Options& options);
+int QuantizeCommand(const Options& options);
 
 }  // namespace edgeinfer

@@ -23,6 +23,12 @@ bool HoldsSomething(const std::string& path) {
 
 }  // namespace
 
+int64_t BytesOnDisk(const Model& model, int64_t file_bytes) {
+  for (const std::string& path : model.external_files)
+    file_bytes += static_cast<int64_t>(std::filesystem::file_size(path));
+  return file_bytes;
+}
+
 Optimization::Optimization(ModelSource source) : source_(std::move(source)) {
   InContext([&] { return source_.name(); },
             [&] {

@@ -28,6 +28,9 @@ struct OptimizationOptions {
   TransformReport* report = nullptr;  // Filled in, if it is given.
 };
 
+// The model's file and its external data.
+int64_t BytesOnDisk(const Model& model, int64_t file_bytes);
+
 class Optimization {
  public:
   struct Saved {

@@ -1,7 +1,5 @@
 #include "cli/commands/census.h"
 
-#include <filesystem>
-
 #include "base/attention_geometry.h"
 #include "base/checked.h"
 #include "graph/walk.h"
@@ -68,12 +66,6 @@ MultiplyAdds::MultiplyAdds(const Graph& graph) {
     complete = complete && own.is_number();
     if (own.is_number()) count = CheckedAdd(count, own.number());
   }
-}
-
-int64_t BytesOnDisk(const Model& model, int64_t file_bytes) {
-  for (const std::string& path : model.external_files)
-    file_bytes += static_cast<int64_t>(std::filesystem::file_size(path));
-  return file_bytes;
 }
 
 }  // namespace edgeinfer

@@ -26,7 +26,4 @@ struct MultiplyAdds {
   bool complete = true;  // False if a shape or a trip count is unknown.
 };
 
-// The model's file and its external data.
-int64_t BytesOnDisk(const Model& model, int64_t file_bytes);
-
 }  // namespace edgeinfer

@@ -9,6 +9,7 @@
 #include "graph/walk.h"
 #include "lowering/lower.h"
 #include "lowering/rewrites/compact_weights.h"
+#include "optimize/optimization.h"
 #include "runtime/input_shapes.h"
 #include "runtime/kernel_report.h"
 #include "runtime/load.h"

@@ -32,6 +32,7 @@ class Parser {
     app_.require_subcommand(1);
     DefineRun();
     DefineBench();
+    DefineQuantize();
     DefineOptimize();
     DefineTrain();
     CLI::App& test = Command("test", "Check models against test cases in ONNX's layout", TestCommand);
@@ -158,6 +159,14 @@ class Parser {
     bench.add_option("--warmup", options_.warmup, "Inferences before those")
         ->check(CLI::Range(0, 100'000'000))
         ->capture_default_str();
+  }
+
+  void DefineQuantize() {
+    CLI::App& quantize =
+        AddJson(AddModel(Command("quantize", "Save a smaller, faster model that keeps its answers", QuantizeCommand)));
+    AddExecution(quantize);
+    AddFlags(quantize, DimensionFlags(), session_);
+    AddQuantizeFlags(quantize, options_);
   }
 
   void DefineOptimize() {

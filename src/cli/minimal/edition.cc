@@ -46,6 +46,9 @@ void CompleteOptions(Options& options) {
 }
 
 bool BenchGeneration(const ModelSource& /*source*/, const Options& /*options*/) { return false; }
+void AddQuantizeFlags(CLI::App& app, Options& /*command*/) { app.group("")->allow_extras(); }
+
+int QuantizeCommand(const Options& /*options*/) { Fail("this minimal build cannot quantize; use the whole program"); }
 
 std::string ModelFileOf(const std::string& argument) { return argument; }
 

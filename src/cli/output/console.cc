@@ -44,12 +44,13 @@ void PrintToStderr(std::string_view text) {
 
 bool StdoutIsClosed() { return stdout_closed; }
 
-void ShowProgress(size_t done, size_t total) {
+void ShowProgress(size_t done, size_t total, std::string_view stage) {
   constexpr size_t kWidth = 30;
   if (isatty(STDERR_FILENO) == 0) return;
   EraseProgress();
-  std::fputs(fmt::format("[{:<{}}] {}/{}", std::string(kWidth * done / total, '#'), kWidth, done, total).c_str(),
-             stderr);
+  std::fputs(
+      fmt::format("[{:<{}}] {}/{} {}", std::string(kWidth * done / total, '#'), kWidth, done, total, stage).c_str(),
+      stderr);
   progress_shown = true;
 }
 

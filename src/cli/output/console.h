@@ -16,7 +16,7 @@ void PrintToStderr(std::string_view text);
 bool StdoutIsClosed();
 
 // A bar on stderr, if that is a terminal. It lasts until the next thing is printed.
-void ShowProgress(size_t done, size_t total);
+void ShowProgress(size_t done, size_t total, std::string_view stage = "");
 
 // Spells out line breaks, so that a name or a label cannot pass for more lines of a result.
 std::string OnOneLine(std::string_view text);

@@ -3,19 +3,14 @@
 #include "pipeline/batch_axis.h"
 
 namespace edgeinfer {
-namespace {
 
-// Of the first input that has the shape of a picture.
-InputSize SizeOfInput(const Inference& inference, const Item& item) {
-  if (item.placement) return {item.placement->input_width, item.placement->input_height};
-  for (const Tensor& input : inference.inputs) {
+InputSize SizeOfPictureAmong(std::span<const Tensor> inputs) {
+  for (const Tensor& input : inputs) {
     if (input.rank() != 4) continue;
     return input.dim(1) <= input.dim(3) ? InputSize{input.dim(3), input.dim(2)} : InputSize{input.dim(2), input.dim(1)};
   }
   return {};
 }
-
-}  // namespace
 
 RawOutputs::RawOutputs(const Session& session, std::span<const Tensor* const> tensors, const State& state) {
   for (size_t k = 0; k < tensors.size(); ++k) {
@@ -82,8 +77,10 @@ void Answers::Decode(const Recipe& recipe, std::span<const NamedTensor> padded, 
     for (const auto& [name, tensor] : outputs)
       Require(batch_size == 1 || tensor.rank() != 2 || tensor.dim(0) == item_count(),
               "output '{}' ({}) does not keep the items of a batch apart; leave out --batch", name, tensor);
-    Detections detections =
-        DecodeBoxes(OutputsOfItem(item), recipe, SizeOfInput(inference, items[item]), items[item].placement);
+    const std::optional<Placement>& placement = items[item].placement;
+    const InputSize input =
+        placement ? InputSize{placement->input_width, placement->input_height} : SizeOfPictureAmong(inference.inputs);
+    Detections detections = DecodeBoxes(OutputsOfItem(item), recipe, input, placement);
     box_parts = detections.parts;
     boxes.push_back(std::move(detections.boxes));
     decoding = "boxes: " + detections.summary + " (change with --decode, --threshold, --iou)";

@@ -10,6 +10,9 @@
 
 namespace edgeinfer {
 
+// Of the first input that has the shape of one, or else 0 by 0.
+InputSize SizeOfPictureAmong(std::span<const Tensor> inputs);
+
 // What an inference gave, before it is decoded.
 struct RawOutputs {
   // Sequences are flattened.

@@ -14,12 +14,6 @@ constexpr double kDefaultOverlap = 0.45;
 // Coordinates in shares of the input stray a little past 1. In pixels, hardly a box ends before 3.
 constexpr double kLargestShare = 3;
 
-double IntersectionOverUnion(const Rectangle& a, const Rectangle& b) {
-  const double common = std::max(0.0, std::min(a.right, b.right) - std::max(a.left, b.left)) *
-                        std::max(0.0, std::min(a.bottom, b.bottom) - std::max(a.top, b.top));
-  return common > 0 ? common / (a.width() * a.height() + b.width() * b.height() - common) : 0;
-}
-
 // Turned boxes are compared as the Gaussians that have their spread, as they are in training (ProbIoU).
 double GaussianOverlap(const Candidate& a, const Candidate& b) {
   double xx = 0;
@@ -97,6 +91,12 @@ Candidates FindCandidates(const DetectorOutputs& detector) {
 
 }  // namespace
 
+double IntersectionOverUnion(const Rectangle& a, const Rectangle& b) {
+  const double common = std::max(0.0, std::min(a.right, b.right) - std::max(a.left, b.left)) *
+                        std::max(0.0, std::min(a.bottom, b.bottom) - std::max(a.top, b.top));
+  return common > 0 ? common / (a.width() * a.height() + b.width() * b.height() - common) : 0;
+}
+
 Detections DecodeBoxes(std::span<const NamedTensor> outputs, const Recipe& recipe, InputSize input,
                        const std::optional<Placement>& placement) {
   Candidates candidates = FindCandidates({outputs, recipe, input});
@@ -115,6 +115,7 @@ Detections DecodeBoxes(std::span<const NamedTensor> outputs, const Recipe& recip
   Detections result{
       {},
       candidates.parts,
+      candidates.threshold,
       fmt::format("{}; scores above {}, overlap up to {}", candidates.layout, candidates.threshold, most_overlap)};
   std::vector<const Candidate*> kept;
   for (const Candidate& candidate : all) {

@@ -37,8 +37,11 @@ struct BoxParts {
 struct Detections {
   std::vector<Box> boxes;  // Best first.
   BoxParts parts;
+  double threshold;
   std::string summary;  // How the outputs were read.
 };
+
+double IntersectionOverUnion(const Rectangle& a, const Rectangle& b);
 
 // `outputs` are those of one batch item. The boxes come in the picture's coordinates, or without a `placement` in the
 // model's own. `input` is 0 by 0 where the model takes no picture.

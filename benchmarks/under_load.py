@@ -26,7 +26,7 @@ MOST_RATIO_UNDER_LOAD = 1.5
 def bench(subject: Path, runs: int, *flags: str) -> dict[str, float]:
     inputs = sorted(subject.glob("test_data_set_0/input_*.pb")) if subject.is_dir() else []
     model = subject / "model.onnx" if subject.is_dir() else subject
-    command = [PROGRAM, "bench", model, *inputs, "--json", "--warmup=1", f"--runs={runs}", *flags]
+    command = [PROGRAM, "bench", *map(str, [model, *inputs]), "--json", "--warmup=1", f"--runs={runs}", *flags]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 

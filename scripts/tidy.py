@@ -25,7 +25,9 @@ def clang_flags(command: str) -> list[str]:
 def find_sources(build: Path) -> dict[str, list[str]]:
     entries = json.loads((build / "compile_commands.json").read_text())
     sources = {entry["file"]: clang_flags(entry["command"]) for entry in entries}
-    loop_flags = [flag for flag in sources[str(ROOT / "kernels/micro/loops/make_loops.cc")] if not flag.startswith("-m")]
+    loop_flags = [
+        flag for flag in sources[str(ROOT / "kernels/micro/loops/make_loops.cc")] if not flag.startswith("-m")
+    ]
     for file in (ROOT / "kernels/arm").rglob("*.cc"):
         sources.setdefault(str(file), [*loop_flags, "--target=aarch64-linux-gnu", "-march=armv8.2-a+dotprod+fp16"])
     for file in (ROOT / "src/cli/minimal").glob("*.cc"):

@@ -88,10 +88,16 @@ std::vector<Shape> ShapesWith(std::span<const InputInfo> inputs, const FreeSize&
 }
 
 std::vector<Shape> ShapesAt(std::span<const InputInfo> inputs, const FreeSizes& sizes) {
-  return ShapesWith(inputs, [&](size_t axis, size_t earlier_free) {
+  std::vector<Shape> shapes = ShapesWith(inputs, [&](size_t axis, size_t earlier_free) {
     if (axis == 1 && sizes.channels > 0) return sizes.channels;
     return axis == 0 || (sizes.first_free_is_batch && earlier_free == 0) ? sizes.batch : sizes.other;
   });
+  // A language model's mask covers both the cached tokens and the new ones.
+  const bool has_cache = std::ranges::any_of(inputs, [](const InputInfo& input) { return input.name.starts_with("past"); });
+  for (size_t k = 0; k < inputs.size() && has_cache; ++k) {
+    if (inputs[k].name == "attention_mask" && shapes[k].size() == 2 && !inputs[k].shape->back().size) shapes[k][1] = 2 * sizes.other;
+  }
+  return shapes;
 }
 
 // Like ShapesAt(), but a last axis that is the only free one is a length, even if it is axis 0.

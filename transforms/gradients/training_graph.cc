@@ -147,8 +147,8 @@ void WalkBackward(Builder& builder, Value& loss, BackwardState& state) {
   std::vector<Node*> nodes;
   for (Node& node : builder.graph().nodes()) nodes.push_back(&node);
   if (state.active.contains(&loss)) state.gradients[&loss] = builder.Real(1);
-  for (auto next = nodes.rbegin(); next != nodes.rend(); ++next) {
-    Node& node = **next;
+  for (; !nodes.empty(); nodes.pop_back()) {
+    Node& node = *nodes.back();
     if (std::ranges::any_of(node.outputs(), [&](const Value* y) { return state.gradients.contains(y); }))
       Explaining(node, [&] { Differentiate(builder, node, state); });
   }

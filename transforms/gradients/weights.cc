@@ -101,7 +101,8 @@ class WeightFinder {
     }
     for (const Node& node : graph.nodes()) Follow(node);
     // Backwards, so that what a node's results are used for is known before its inputs ask.
-    for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
+    for (auto node = graph.nodes().end(); node != graph.nodes().begin();) {
+      --node;
       for (size_t i = 0; i < node->input_count(); ++i) {
         const Value* input = node->input(i);
         if (input != nullptr && !layers_before_.contains(input))

@@ -203,45 +203,49 @@ __attribute__((flatten)) void AveragePoolGradient(const TapsJob& taps, const flo
   }
 }
 
-// Calls body(element, channel, d, the output before its clamp).
+// Calls body(element, channel, d, the output before its clamp). The vectors are spelled out, because GCC turns a scalar
+// clamp into comparisons that take NEON five instructions each.
 template <typename Body>
 EI_INLINE void ForEachNormalized(const NormJob& job, Body body) {
   for (size_t first = 0; first < job.count; first += job.period) {
-    const size_t length = Fewer(job.period, job.count - first);
-    EI_VECTORIZE
-    for (size_t c = 0; c < length; ++c) {
-      const float d = job.x[first + c] - job.mean[c];
-      body(first + c, c, d, d * job.gain[c] + job.bias[c]);
-    }
+    InPieces(Fewer(job.period, job.count - first), [&]<typename V>(V, size_t c) {
+      const V d = Load<V>(job.x + first + c) - Load<V>(job.mean + c);
+      body(first + c, c, d, d * Load<V>(job.gain + c) + Load<V>(job.bias + c));
+    });
   }
 }
 
-EI_INLINE float Within(float v, float min, float max, float gradient) { return (v > min) & (v < max) ? gradient : 0; }
+template <typename V>
+EI_INLINE V Within(V v, float min, float max, V gradient) {
+  return ((v > min) & (v < max)) ? gradient : V{};
+}
 
 __attribute__((flatten)) void Normalize(const NormJob& norm, float* y) {
   const NormJob job = norm;
-  ForEachNormalized(job, [&](size_t i, size_t, float, float v) { y[i] = Clamped(v, job.min, job.max); });
+  ForEachNormalized(job, [&]<typename V>(size_t i, size_t, V, V v) {
+    const V raised = v < job.min ? V{} + job.min : v;
+    Store(y + i, raised > job.max ? V{} + job.max : raised);
+  });
 }
 
 __attribute__((flatten)) void NormSums(const NormJob& norm, float* first, float* second) {
   const NormJob job = norm;
-  if (job.gradient == nullptr) {
-    return ForEachNormalized(job, [&](size_t, size_t c, float d, float) {
-      first[c] += d;
-      second[c] += d * d;
-    });
-  }
-  ForEachNormalized(job, [&](size_t i, size_t c, float d, float v) {
-    const float gradient = Within(v, job.min, job.max, job.gradient[i]);
-    first[c] += gradient;
-    second[c] += gradient * d;
+  const auto add = [&]<typename V>(size_t c, V term, V d) {
+    Store(first + c, Load<V>(first + c) + term);
+    Store(second + c, Load<V>(second + c) + term * d);
+  };
+  if (job.gradient == nullptr)
+    return ForEachNormalized(job, [&]<typename V>(size_t, size_t c, V d, V) { add(c, d, d); });
+  ForEachNormalized(job, [&]<typename V>(size_t i, size_t c, V d, V v) {
+    add(c, Within(v, job.min, job.max, Load<V>(job.gradient + i)), d);
   });
 }
 
 __attribute__((flatten)) void NormGradient(const NormJob& norm, const float* slope, const float* offset, float* y) {
   const NormJob job = norm;
-  ForEachNormalized(job, [&](size_t i, size_t c, float d, float v) {
-    y[i] = Within(v, job.min, job.max, job.gradient[i]) * job.gain[c] + (d * slope[c] + offset[c]);
+  ForEachNormalized(job, [&]<typename V>(size_t i, size_t c, V d, V v) {
+    const V gradient = Within(v, job.min, job.max, Load<V>(job.gradient + i));
+    Store(y + i, gradient * Load<V>(job.gain + c) + (d * Load<V>(slope + c) + Load<V>(offset + c)));
   });
 }
 
@@ -273,7 +277,7 @@ constexpr struct {
   const char* name;
   SlopeFunction run;
 } kSlopes[] = {
-    {"clamp", SlopeLoop([](float v, float a, float b) { return Within(v, a, b, 1); })},
+    {"clamp", SlopeLoop([](float v, float a, float b) { return Within(v, a, b, 1.0F); })},
     {"Gelu", SlopeLoop([](float v, float, float) { return GeluSlope(v); })},
     {"HardSwish", SlopeLoop([](float v, float, float) { return v <= -3 ? 0
                                                                : v < 3 ? v * (1.0F / 3) + 0.5F

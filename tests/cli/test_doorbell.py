@@ -7,7 +7,9 @@ import re
 import shutil
 import socket
 import subprocess
+import sys
 import time
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -83,3 +85,16 @@ def test_the_script_publishes_each_visit(edgeinfer, door, broker):
 def test_systemd_accepts_the_unit(tmp_path):
     done = run(["systemd-analyze", "verify", written(tmp_path / "doorbell.service", block("ini"))])
     assert "doorbell.service" not in done.stderr
+
+
+def test_the_python_program_publishes_each_visit(door, monkeypatch):
+    """picamera2 and the MQTT client are fakes."""
+    camera, mqtt = mock.Mock(), mock.Mock()
+    levels = [0] * 6 + [255, 0] + [255] * 6 + [0] * 6
+    camera.Picamera2().capture_array.side_effect = [*(np.full((480, 640, 3), n, np.uint8) for n in levels), EOFError]
+    for name, fake in {"picamera2": camera, "paho": mock.Mock(), "paho.mqtt": mqtt}.items():
+        monkeypatch.setitem(sys.modules, name, fake)
+    monkeypatch.chdir(door)
+    with pytest.raises(EOFError):
+        exec(block("python"), {})
+    assert [len(json.loads(call.args[1])["boxes"][0]) for call in mqtt.publish.single.call_args_list] == [0, 1, 0]

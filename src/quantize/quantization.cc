@@ -111,10 +111,10 @@ class Quantizer {
 
     std::vector<size_t> order(samples_->size());
     std::iota(order.begin(), order.end(), 0);
-    const auto dull =
-        std::ranges::stable_partition(order, [&](size_t index) { return judge_->IsTelling(samples_->Load(index)); });
+    const auto first_dull = std::stable_partition(
+        order.begin(), order.end(), [&](size_t index) { return judge_->IsTelling(samples_->Load(index)); });
     Require(
-        dull.begin() != order.begin(),
+        first_dull != order.begin(),
         "{}: it finds no box in any sample, so nothing could be compared; give pictures of the things that it detects",
         source_.name());
     for (size_t k = 0; k < order.size(); ++k) (k % kHeldBackOneIn == 0 ? held_back_ : calibration_).push_back(order[k]);

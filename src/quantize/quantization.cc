@@ -126,7 +126,7 @@ class Quantizer {
     const size_t probes =
         std::min(std::clamp(static_cast<size_t>(kProbeBytes / bytes), kFewestProbes, kMostProbes), calibration_.size());
     // A lone telling sample is held back, and must also serve to try the layers.
-    const auto telling = static_cast<size_t>(dull.begin() - order.begin());
+    const auto telling = static_cast<size_t>(first_dull - order.begin());
     const size_t spread = std::max(telling * (kHeldBackOneIn - 1) / kHeldBackOneIn, probes);
     for (size_t k = 0; k < probes; ++k) probes_.push_back(calibration_[k * spread / probes]);
     if (telling == 1) probes_[0] = order[0];

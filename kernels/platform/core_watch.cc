@@ -8,8 +8,8 @@ namespace {
 
 using Duration = CoreWatch::Duration;
 
-// Reading the processor time is a system call. A shorter loss than this is an interrupt, not another program.
-constexpr Duration kSamplePeriod = std::chrono::microseconds(500);
+// A shorter loss than this is an interrupt, not another program.
+constexpr Duration kShortestLoss = std::chrono::microseconds(500);
 // A core counts as busy once the thread loses more than one part in this many...
 constexpr int kToleratedLossRatio = 8;
 // ...by about one of Linux's time slices. So a single short preemption on an idle machine changes nothing.
@@ -32,9 +32,9 @@ void CoreWatch::Resume() {
   processor_time_ = ThreadProcessorTime();
 }
 
-bool CoreWatch::FindsCoreBusy(Time now) {
+bool CoreWatch::FindsCoreBusy() {
+  const Time now = Now();
   const Duration elapsed = now - sampled_at_;
-  if (elapsed < kSamplePeriod) return false;
   const Duration ran = std::min(ThreadProcessorTime() - processor_time_, elapsed);
   sampled_at_ = now;
   processor_time_ += ran;
@@ -44,13 +44,14 @@ bool CoreWatch::FindsCoreBusy(Time now) {
 
 CoreWatch::Time CoreWatch::Suspend() {
   const Time now = Now();
-  if (busy_until_ <= now && !FindsCoreBusy(now)) Account(now - sampled_at_, Duration::zero());
-  return busy_until_;
+  if (busy_until_ > now) return busy_until_;
+  Account(now - sampled_at_, Duration::zero());
+  return {};
 }
 
 Duration CoreWatch::Account(Duration ran, Duration lost) {
   debt_ = std::max(debt_ + lost - ran / kToleratedLossRatio, Duration::zero());
-  const bool busy = debt_ > kToleratedDebt && lost >= kSamplePeriod;
+  const bool busy = debt_ > kToleratedDebt && lost >= kShortestLoss;
   debt_ = std::min(debt_, kToleratedDebt);
   return busy ? std::min(kAbsencePerLoss * lost, kLongestAbsence) : Duration::zero();
 }

@@ -14,9 +14,9 @@ class CoreWatch {
   static Time Now() { return std::chrono::steady_clock::now(); }
 
   void Resume();
-  // Cheap, as it asks the system only now and then.
-  bool FindsCoreBusy(Time now);
-  // Returns the time before which the thread should not work again. That lies in the past unless the core is busy.
+  // Judges the time since the last call, or since Resume().
+  bool FindsCoreBusy();
+  // Returns the time before which the thread should not work again, or Time() if its core is not busy.
   Time Suspend();
 
   // Adds a span in which the thread ran for `ran` and was preempted for `lost`. Returns how long it should stay away.

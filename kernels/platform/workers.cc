@@ -3,8 +3,9 @@
 //      so it often finds its data in its own cache.
 //   2. Each thread claims the pieces of its share one by one, and then those that are left of the others'.
 //   3. The caller waits only for pieces that a worker has claimed.
-//   4. The system may still preempt a worker in the middle of a piece. So a worker that keeps losing its core to other
-//      programs (see CoreWatch) goes to sleep, and is not woken for a while.
+//   4. The system may still preempt a worker in the middle of a piece. So a worker that has held up the caller,
+//      and finds that it keeps losing its core to other programs (see CoreWatch), is left asleep for a while.
+// Waiting is counted in polls, so that a run on free cores never reads the clock, which can be a system call.
 #include "kernels/platform/workers.h"
 
 #include <sched.h>
@@ -14,11 +15,15 @@
 namespace edgeinfer {
 namespace {
 
-// Waking a thread takes tens of microseconds, so one that expects work soon spins for up to this long.
-constexpr std::chrono::microseconds kLongestSpin(1000);
-constexpr int kPollsPerSpin = 256;
+// Waking a thread takes tens of microseconds, so one that expects work soon spins for about a millisecond.
+constexpr int kMostSpins = 500;
+#ifdef __x86_64__
+constexpr int kPollsPerSpin = 96;  // Its pause takes dozens of cycles.
+#else
+constexpr int kPollsPerSpin = 1024;
+#endif
 
-// Polls for a few microseconds.
+// Polls for about two microseconds.
 template <typename Condition>
 bool SoonHolds(const Condition& condition) {
   for (int poll = 0; poll < kPollsPerSpin; ++poll) {
@@ -93,11 +98,13 @@ void Workers::Run(const Job& job) {
 void Workers::WakeWorkers() {
   for (size_t thread = 1; thread < seats_.size(); ++thread) {
     Seat& seat = seats_[thread];
-    if (seat.asleep.load() && CoreWatch::Now() >= seat.left_alone_until.load()) seat.WakeIfAsleep();
+    if (!seat.asleep.load()) continue;
+    const CoreWatch::Time until = seat.left_alone_until.load();
+    if (until == CoreWatch::Time() || CoreWatch::Now() >= until) seat.WakeIfAsleep();
   }
 }
 
-void Workers::TakePieces(size_t thread) {
+bool Workers::TakePieces(size_t thread) {
   size_t done = 0;
   for (size_t turn = 0, owner = thread; turn < seats_.size();
        ++turn, owner = owner + 1 < seats_.size() ? owner + 1 : 0) {
@@ -107,15 +114,16 @@ void Workers::TakePieces(size_t thread) {
       job_.task(job_.context, thread, start(piece), start(piece + 1));
     }
   }
-  if (done > 0 && unfinished_pieces_.fetch_sub(done) == done) seats_[0].WakeIfAsleep();
+  if (done == 0) return false;
+  const bool caller_slept = seats_[0].asleep.load();
+  if (unfinished_pieces_.fetch_sub(done) == done) seats_[0].WakeIfAsleep();
+  return caller_slept;
 }
 
 void Workers::AwaitStartedPieces() {
   const auto finished = [&] { return unfinished_pieces_.load() == 0; };
-  if (SoonHolds(finished)) return;
-  const CoreWatch::Time deadline = CoreWatch::Now() + kLongestSpin;
-  while (!SoonHolds(finished)) {
-    if (CoreWatch::Now() < deadline) continue;
+  for (int spins = 0; !SoonHolds(finished); ++spins) {
+    if (spins < kMostSpins) continue;
     // Sleeping frees this core for the worker, if that has lost its own.
     Seat& seat = seats_[0];
     seat.asleep = true;
@@ -137,15 +145,11 @@ void Workers::Serve(size_t thread) {
 void Workers::ServeWhileAwake(size_t thread, CoreWatch& watch) {
   for (;;) {
     const uint32_t seen = jobs_posted_.load(std::memory_order_acquire);
-    TakePieces(thread);
-    const CoreWatch::Time idle_since = CoreWatch::Now();
-    if (watch.FindsCoreBusy(idle_since)) return;
-    while (!SoonHolds([&] { return jobs_posted_.load(std::memory_order_relaxed) != seen; })) {
-      if (!spinning_.load(std::memory_order_relaxed)) return;
+    if (TakePieces(thread) && watch.FindsCoreBusy()) return;
+    for (int spins = 0; !SoonHolds([&] { return jobs_posted_.load(std::memory_order_relaxed) != seen; }); ++spins) {
+      if (spins == kMostSpins || !spinning_.load(std::memory_order_relaxed)) return;
       // Whatever else wants this core gets it now, while no piece is held. That may be the caller itself.
       sched_yield();
-      const CoreWatch::Time now = CoreWatch::Now();
-      if (watch.FindsCoreBusy(now) || now - idle_since > kLongestSpin) return;
     }
   }
 }

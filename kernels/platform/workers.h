@@ -56,7 +56,8 @@ class Workers {
 
   void Stop();
   void WakeWorkers();
-  void TakePieces(size_t thread);
+  // Returns whether the caller had to sleep while it waited for them.
+  bool TakePieces(size_t thread);
   void AwaitStartedPieces();
   void Serve(size_t thread);
   void ServeWhileAwake(size_t thread, CoreWatch& watch);

@@ -60,6 +60,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64")
   add_loops(sse2 "micro/loops;x86")
   add_loops(avx2 "micro/loops;x86" -mavx2 -mfma -mf16c)
   add_loops(avx512 "micro/loops;x86" -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mprefer-vector-width=512)
+  add_loops(avx_vnni x86/vnni -mavx2 -mavxvnni -mfma)
   add_loops(avx512_vnni x86/vnni -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma)
 elseif(CMAKE_SIZEOF_VOID_P EQUAL 4)
   # ARMv7's NEON flushes denormals, so GCC uses it for floats only under this flag. Its other effects are turned off.

@@ -18,7 +18,7 @@ extern const BackwardLoops kBackwardLoops;
 
 const BackwardLoops& BestBackwardLoops() {
   const std::string_view set = BestLoops().instruction_set;
-  return set == "avx512" ? avx512::kBackwardLoops : set == "avx2" ? avx2::kBackwardLoops : sse2::kBackwardLoops;
+  return set == "avx512" ? avx512::kBackwardLoops : set == "sse2" ? sse2::kBackwardLoops : avx2::kBackwardLoops;
 }
 #else
 namespace neon {

@@ -79,7 +79,7 @@ double Epilogue::work_per_output() const {
 void Epilogue::AbsorbZeroPoint(size_t group, size_t column, int32_t weight_sum) {
   // The sums wrap around, and so come out right even if this does.
   bias_.data<uint32_t>()[group * padded_ + column] -=
-      static_cast<uint32_t>(input_zero_point_) * static_cast<uint32_t>(weight_sum);
+      static_cast<uint32_t>(input_zero_point_ + tiles_.gemm_input_offset) * static_cast<uint32_t>(weight_sum);
 }
 
 void Epilogue::Activate(std::byte* y, size_t stride, size_t pixels, size_t channels) const {

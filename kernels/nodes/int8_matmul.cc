@@ -22,13 +22,14 @@ uint32_t SignedZeroPoint(DType dtype, const Tensor* zero_points, size_t i) {
 
 class Int8MatMul : public CopyableKernel<Int8MatMul> {
  public:
-  Int8MatMul(const WeightMatrix& original, DType weight_type, const Tensor& zero_points)
-      : depth_(original.channels), columns_(original.columns), weights_(tiles_, 1, depth_, columns_) {
+  Int8MatMul(const WeightMatrix& original, DType weight_type, const Tensor& zero_points, Int8MatMulInputs inputs)
+      : inputs_(inputs), depth_(original.channels), columns_(original.columns), weights_(tiles_, 1, depth_, columns_) {
     weights_.Pack(0, original);
     for (size_t column = 0; column < columns_; ++column) {
       zero_points_.push_back(SignedZeroPoint(weight_type, &zero_points, column));
-      weight_sums_.push_back(static_cast<uint32_t>(ColumnSum(original, column)) -
-                             zero_points_.back() * static_cast<uint32_t>(depth_));
+      const auto sum = static_cast<uint32_t>(ColumnSum(original, column));
+      weight_sums_.push_back(sum - zero_points_.back() * static_cast<uint32_t>(depth_));
+      offset_terms_.push_back(sum * static_cast<uint32_t>(tiles_.gemm_input_offset));
     }
     if (std::all_of(zero_points_.begin(), zero_points_.end(), [](uint32_t zero) { return zero == 0; }))
       zero_points_.clear();
@@ -48,15 +49,17 @@ class Int8MatMul : public CopyableKernel<Int8MatMul> {
       loops_.flip_sign(in[0].data<uint8_t>(), reinterpret_cast<uint8_t*>(workspace.scratch), ToSize(in[0].count()));
       x = reinterpret_cast<const int8_t*>(workspace.scratch);
     }
-    const uint32_t zero = SignedZeroPoint(in[0].dtype(), in.has(2) ? &in[2] : nullptr, 0);
-    for (size_t column = 0; column < columns_; ++column) starts_[column] = -zero * weight_sums_[column];
+    const uint32_t zero =
+        SignedZeroPoint(in[0].dtype(), in.has(inputs_.zero_point) ? &in[inputs_.zero_point] : nullptr, 0);
+    for (size_t column = 0; column < columns_; ++column)
+      starts_[column] = -zero * weight_sums_[column] - offset_terms_[column];
     const size_t rows = ToSize(in[0].count()) / depth_;
     const auto parts = static_cast<size_t>(workspace.threads.size());
     const bool splits_columns = SplitsColumns(tiles_, rows, columns_, parts, kRowReadWork);
     const int64_t work = (out[0].count() / workspace.threads.size() + 1) * static_cast<int64_t>(depth_);
     workspace.threads.ParallelFor(workspace.threads.size(), work, [&](int64_t begin, int64_t end) {
       for (auto part = static_cast<size_t>(begin); part < static_cast<size_t>(end); ++part) {
-        Multiply(x, out[0].data<uint32_t>(),
+        Multiply(in, x, out[0].data<uint32_t>(),
                  splits_columns ? Interval{0, rows} : Interval{0, rows}.Share(part, parts, tiles_.rows),
                  splits_columns ? Interval{0, columns_}.Share(part, parts, tiles_.panel) : Interval{0, columns_});
       }
@@ -64,51 +67,59 @@ class Int8MatMul : public CopyableKernel<Int8MatMul> {
   }
 
  private:
-  void Multiply(const int8_t* x, uint32_t* y, Interval rows, Interval columns) const {
+  void Multiply(Inputs in, const int8_t* x, uint32_t* y, Interval rows, Interval columns) const {
     for (size_t first = rows.begin; first < rows.end && !columns.empty(); first += block_rows_) {
       const size_t count = std::min(block_rows_, rows.end - first);
       weights_.Multiply(0, columns.begin,
                         {.a = x + first * depth_,
                          .a_stride = depth_,
+                         .depth = depth_,
                          .bias = starts_.data() + columns.begin,
                          .y = y + first * columns_ + columns.begin,
                          .y_stride = columns_,
                          .rows = count,
                          .columns = columns.size()});
-      for (size_t row = first; !zero_points_.empty() && row < first + count; ++row) {
-        loops_.subtract_row_term(x + row * depth_, depth_, zero_points_.data() + columns.begin,
-                                 y + row * columns_ + columns.begin, columns.size());
-      }
+      for (size_t row = first; row < first + count; ++row)
+        FinishRow(in, x + row * depth_, y + row * columns_ + columns.begin, columns);
     }
+  }
+
+  void FinishRow(Inputs in, const int8_t* x, uint32_t* y, Interval columns) const {
+    if (!zero_points_.empty()) loops_.subtract_row_term(x, depth_, &zero_points_[columns.begin], y, columns.size());
+    if (!in.has(inputs_.factor)) return;
+    const size_t step = in[inputs_.factor].count() == 1 ? 0 : 1;
+    loops_.scale_sums(y, in[inputs_.factor].data<float>() + step * columns.begin, step,
+                      in.has(inputs_.bias) ? in[inputs_.bias].data<float>() + columns.begin : nullptr, columns.size());
   }
 
   const Loops& loops_ = BestLoops();
   const Tiles& tiles_ = *loops_.int8_tiles;
+  Int8MatMulInputs inputs_;
   size_t depth_;
   size_t columns_;
   size_t block_rows_ = RoundUp(NearCache().bytes / 8 / (depth_ + 256) + 1, tiles_.rows);
   PackedMatrices weights_;
   std::vector<uint32_t> zero_points_;  // Empty if all are zero.
   std::vector<uint32_t> weight_sums_;
+  std::vector<uint32_t> offset_terms_;  // What the tiles add by taking the input unsigned.
   std::vector<uint32_t> starts_;
 };
 
 }  // namespace
 
-KernelChoice MakeInt8MatMulKernel(const Tensor& weights, bool weights_by_output, const Tensor& zero_points) {
-  const Loops& loops = BestLoops();
-  if (loops.int8_tiles == nullptr) return Refusal{"this processor has no int8 tiles"};
+KernelChoice MakeInt8MatMulKernel(const Tensor& weights, bool weights_by_output, const Tensor& zero_points,
+                                  Int8MatMulInputs inputs) {
   if (weights.count() == 0) return kEmptyWeights;
   const size_t count = ToSize(weights.count());
   Tensor signed_weights = weights;
   if (weights.dtype() == DType::kUint8) {
     signed_weights = Tensor(DType::kInt8, weights.shape());
-    loops.flip_sign(weights.data<uint8_t>(), signed_weights.data<uint8_t>(), count);
+    BestLoops().flip_sign(weights.data<uint8_t>(), signed_weights.data<uint8_t>(), count);
   }
   const size_t columns = ToSize(weights.dim(weights_by_output ? 0 : 1));
   return std::make_unique<Int8MatMul>(
       WeightMatrix{signed_weights.bytes(), columns, count / columns, 1, weights_by_output}, weights.dtype(),
-      zero_points);
+      zero_points, inputs);
 }
 
 }  // namespace edgeinfer

@@ -20,9 +20,13 @@ Loops MakeLoops();
 namespace avx512 {
 Loops MakeLoops();
 }
-namespace avx512_vnni {
-const IntegerProducts* DotProducts();
+namespace avx_vnni {
+const Tiles* DotTiles();
 }
+namespace avx512_vnni {
+const Tiles* DotTiles();
+const IntegerProducts* DotProducts();
+}  // namespace avx512_vnni
 #else
 namespace neon {
 Loops MakeLoops();
@@ -43,8 +47,15 @@ std::vector<Loops> FindUsableLoops() {
   std::vector<Loops> sets = {sse2::MakeLoops()};
   if (!CpuIsKnown() || !cpuinfo_has_x86_avx2() || !cpuinfo_has_x86_fma3() || !cpuinfo_has_x86_f16c()) return sets;
   sets.push_back(avx2::MakeLoops());
+  if (cpuinfo_has_x86_avxvnni()) {
+    Loops& newer = sets.emplace_back(avx2::MakeLoops());
+    newer.instruction_set = "avx2-vnni";
+    newer.int8_tiles = avx_vnni::DotTiles();
+  }
   if (!cpuinfo_has_x86_avx512bw() || !cpuinfo_has_x86_avx512dq() || !cpuinfo_has_x86_avx512vl()) return sets;
+  const Tiles* narrower_tiles = sets.back().int8_tiles;
   sets.push_back(avx512::MakeLoops());
+  sets.back().int8_tiles = cpuinfo_has_x86_avx512vnni() ? avx512_vnni::DotTiles() : narrower_tiles;
   if (cpuinfo_has_x86_avx512vnni()) sets.back().integer_products = avx512_vnni::DotProducts();
   return sets;
 #else

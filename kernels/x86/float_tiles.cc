@@ -99,7 +99,11 @@ constexpr Tiles kFloatTiles = RealTiles<Floats>();
 
 }  // namespace
 
-// XNNPACK's int8 kernels serve this target.
-void AddTiles(Loops& loops) { loops.float_tiles = &kFloatTiles; }
+void AddTiles(Loops& loops) {
+  loops.float_tiles = &kFloatTiles;
+#ifndef __AVX512F__
+  AddInt8Tiles(loops);
+#endif
+}
 
 }  // namespace edgeinfer::EI_INSTRUCTION_SET

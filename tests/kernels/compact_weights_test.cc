@@ -82,7 +82,7 @@ TEST(CompactKernel, LeavesOtherBlocksToBeWidened) {
                                      "tiles/dense", {1e-4, 1e-3}));
 }
 
-// On ARM only shared weights take this kernel.
+// Only shared weights take the compact kernel.
 TEST(CompactKernel, GivesExactSumsOfBytes) {
   for (const auto& [type, zeros, factor] :
        {std::tuple("int8", "_", "float32[]{0.5}"), {"uint8", "uint8[67]", "float32[67]"}}) {
@@ -93,6 +93,12 @@ TEST(CompactKernel, GivesExactSumsOfBytes) {
                  "  Add(Mul(Cast<to=1>(MatMulInteger(z, w, _, zeros)), {3}), float32[67]))",
                  rows, type, zeros == std::string("_") ? "int8[]{0}" : zeros, factor),
           {"tiles/compact-int8", {}, 1e-7}));
+      // A fused multiply-add may round the last bit the other way.
+      EXPECT_TRUE(GuardedMatchesReference(
+          format("input x uint8[{},70]; return Add(Mul(Cast<to=1>(MatMulInteger(x, {}[70,67], uint8[]{{3}}, {})), {}), "
+                 "float32[67])",
+                 rows, type, zeros, factor),
+          {"tiles/matmul-int8", {}, 0x1p-23}));
     }
   }
 }

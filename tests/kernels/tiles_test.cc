@@ -106,10 +106,6 @@ TEST_P(TileKernels, PoolAndCombineAnyNumberOfChannels) {
 // Scales are powers of two, so the reference is exact. A random weight may be -128, which has a loop of its own.
 class Int8Tiles : public testing::Test {
  protected:
-  void SetUp() override {
-    if (BestLoops().int8_tiles == nullptr) GTEST_SKIP() << "XNNPACK runs int8 layers on this processor";
-  }
-
   static std::string Weights(const std::string& shape) {
     return format("DequantizeLinear(Max(int8[{}], int8[]{{-127}}), 0.25)", shape);
   }
@@ -126,8 +122,8 @@ class Int8Tiles : public testing::Test {
 
 TEST_F(Int8Tiles, MultiplyEveryShapeOfTile) {
   int depth = 0;
-  for (const int columns : {1, 4, 7, 8, 11, 15, 16, 19, 38}) {
-    for (const int rows : {1, 2, 3, 4, 9}) {
+  for (const int columns : {1, 4, 7, 8, 11, 15, 16, 19, 38, 48, 61, 96}) {
+    for (const int rows : {1, 2, 3, 4, 5, 13}) {
       depth = (depth + 6) % 50 + 1;
       const std::string product = format("Gemm({}, {}, DequantizeLinear(int32[{}], 4))", Real("x"),
                                          Weights(format("{},{}", depth, columns)), columns);

@@ -75,7 +75,7 @@ struct Tiles;
 struct Loops {
   const char* instruction_set;
 
-  // The micro-kernels of layers. Only the first is never null.
+  // The micro-kernels of layers. Those for float16 may be null.
   const Tiles* float_tiles;
   const Tiles* half_tiles;
   const Tiles* int8_tiles;
@@ -118,6 +118,8 @@ struct Loops {
   void (*sum_int8)(const int8_t* x, int32_t* y, size_t count, size_t stride, size_t length);
   // y[i] -= factors[i] * (the sum of x), wrapping around.
   void (*subtract_row_term)(const int8_t* x, size_t depth, const uint32_t* factors, uint32_t* y, size_t count);
+  // Replaces int32 sums by the floats sums[i] * factors[i * step] + bias[i]. `step` is 0 or 1, and `bias` may be null.
+  void (*scale_sums)(void* sums, const float* factors, size_t step, const float* bias, size_t count);
   // y = (sums + offset) * scale, as int8.
   void (*requantize)(const int32_t* sums, int8_t* y, size_t count, int32_t offset, float scale, int32_t zero_point);
 

@@ -25,7 +25,7 @@ void AddCompactLoops(Loops& loops);
 void AddInt16Gemm(Loops& loops);
 void AddIntegerProducts(Loops& loops);
 void AddTiles(Loops& loops);
-void AddInt8Tiles(Loops& loops);  // ARM only.
+void AddInt8Tiles(Loops& loops);
 
 Loops MakeLoops();
 

@@ -119,6 +119,15 @@ void SubtractRowTerm(const int8_t* x, size_t depth, const uint32_t* factors, uin
   for (size_t i = 0; i < count; ++i) y[i] -= factors[i] * sum;
 }
 
+void ScaleSums(void* sums, const float* factors, size_t step, const float* bias, size_t count) {
+  auto* words = static_cast<int32_t*>(sums);
+  const float first = factors[0];
+  EI_VECTORIZE
+  for (size_t i = 0; i < count; ++i)
+    words[i] =
+        ToBits(static_cast<float>(words[i]) * (step == 0 ? first : factors[i]) + (bias != nullptr ? bias[i] : 0));
+}
+
 void Requantize(const int32_t* sums, int8_t* y, size_t count, int32_t offset, float scale, int32_t zero_point) {
   EI_VECTORIZE
   for (size_t i = 0; i < count; ++i)
@@ -169,6 +178,7 @@ void AddQuantizedLoops(Loops& loops) {
   loops.max_int8 = MaxInt8;
   loops.sum_int8 = SumInt8;
   loops.subtract_row_term = SubtractRowTerm;
+  loops.scale_sums = ScaleSums;
   loops.requantize = Requantize;
   loops.depthwise_int16 = Depthwise;
 }

@@ -133,6 +133,8 @@ struct Tiles {
   size_t (*weight_position)(size_t round, size_t byte);
   // For int8 weights that include -128, on which `gemm` may overflow.
   void (*gemm_with_lowest_weight)(const GemmJob&);
+  // For int8: what both add to each element of `a`. The bias must take it away again.
+  int32_t gemm_input_offset;
 
   // Null for a form that it lacks.
   DepthwiseFunction (*depthwise)(size_t taps, size_t stride);

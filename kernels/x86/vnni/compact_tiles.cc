@@ -1,4 +1,6 @@
 // Products of int8 rows with codes, for processors with AVX-512 VNNI.
+#ifdef __AVX512F__
+
 #include "kernels/micro/compact/integer_product.h"
 
 namespace edgeinfer::EI_INSTRUCTION_SET {
@@ -35,3 +37,5 @@ struct Dots {
 const IntegerProducts* DotProducts() { return &CodeProducts<Dots>::kTable; }
 
 }  // namespace edgeinfer::EI_INSTRUCTION_SET
+
+#endif

@@ -64,7 +64,6 @@ OrRefusal<FusedNode> MatchStage(Node& node, const StageMatcher& stage) {
   const DType dtype = node.output() != nullptr ? node.output()->type.dtype : DType::kUndefined;
   if (dtype != DType::kFloat32 && dtype != DType::kInt8) return kNotFloat32;
   const Tiles* tiles = dtype == DType::kInt8 ? BestLoops().int8_tiles : BestLoops().float_tiles;
-  if (tiles == nullptr) return Refusal{"this processor has no int8 tiles"};
   if (!FusedNode::HasWeights(stage.role) && ChannelsOf(*node.output()) == 0) return kUnknownChannels;
   FusedNode member{&node, ParseOperator(node), stage.role};
   if (const std::optional<Refusal> refusal = stage.check(member, *tiles)) return *refusal;

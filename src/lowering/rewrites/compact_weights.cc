@@ -153,7 +153,6 @@ Outcome UseExactProduct(Rewrite& r) {
   const Value& result = *node.output();
   if (format.columns * format.depth < kLeastCompactMatrix || format.depth > kMostDepth)
     return Decline("its weights are small, or very deep");
-  if (BestLoops().int8_tiles != nullptr && !matrix->is_shared) return Decline("the int8 tiles take it");
   if (!IsRow(r.value("factor"), 1, result) && !IsRow(r.value("factor"), format.columns, result))
     return Decline("its sums are not scaled as a whole, or by column");
   if (node.input(2) != nullptr && !IsRow(*node.input(2), 1, result))
@@ -165,7 +164,9 @@ Outcome UseExactProduct(Rewrite& r) {
       return Decline("the zero points of its weights are not one constant, or one per column");
     if (by_column) format.column_block = format.scale_column_stride = 1;
   }
-  return Replace(AddProduct(r, node, *matrix, node.input(2), &r.value("factor")));
+  Value& y = AddProduct(r, node, *matrix, node.input(2), &r.value("factor"));
+  if (!matrix->is_shared) y.producer()->SetAttribute("__own_weights", int64_t{1});
+  return Replace(y);
 }
 
 Outcome FuseCompactBias(Rewrite& r) {

@@ -7,6 +7,7 @@
 #include "kernels/nodes/quantization.h"
 #include "lowering/select/choosers.h"
 #include "lowering/select/layers.h"
+#include "ops/language/compact_weights.h"
 #include "ops/math/binary.h"
 #include "ops/nn/convolution.h"
 #include "ops/nn/pooling.h"
@@ -67,6 +68,18 @@ KernelChoice ChooseInt8MatMul(const Node& node, const Operator& /*op*/) {
   if (!operands.has_one_input_zero) return kSeveralInputZeroPoints;
   if (!operands.has_constant_matrix()) return Refusal{"its second factor is not a constant matrix"};
   return MakeInt8MatMulKernel(*operands.weights, /*weights_by_output=*/false, operands.zero_points);
+}
+
+KernelChoice ChooseScaledInt8MatMul(const Node& node, const Operator& op) {
+  if (node.FindAttribute("__own_weights") == nullptr)
+    return Refusal{"its input is not int8, or its weights are shared"};
+  const Tensor* codes = node.constant_input(CompactMatMul::kCodes);
+  const Tensor* zeros = node.constant_input(CompactMatMul::kZeros);
+  if (codes == nullptr || (zeros == nullptr && node.input(CompactMatMul::kZeros) != nullptr)) return kComputedWeights;
+  const MatrixFormat& format = op.as<CompactMatMul>().format;
+  const bool by_output = format.depth_stride == 1 && format.columns == codes->dim(0);
+  return MakeInt8MatMulKernel(*codes, by_output, zeros != nullptr ? *zeros : Tensor(),
+                              {CompactMatMul::kDataZero, CompactMatMul::kFactor, CompactMatMul::kBias});
 }
 
 KernelChoice ChooseInt16MatMul(const Node& node, const Operator& /*op*/) {

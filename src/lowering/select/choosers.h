@@ -48,6 +48,7 @@ KernelChoice ChooseQuantize(const Node& node, const Operator& op);
 KernelChoice ChooseDequantize(const Node& node, const Operator& op);
 KernelChoice ChooseDynamicQuantize(const Node& node, const Operator& op);
 KernelChoice ChooseInt8MatMul(const Node& node, const Operator& op);
+KernelChoice ChooseScaledInt8MatMul(const Node& node, const Operator& op);
 KernelChoice ChooseInt16MatMul(const Node& node, const Operator& op);
 KernelChoice ChooseInt8Pointwise(const Node& node, const Operator& op);
 KernelChoice ChooseInt16Conv(const Node& node, const Operator& op);

@@ -84,6 +84,7 @@ constexpr KernelRow kKernels[] = {
     {"copy/scatter-add", "edgeinfer.ScatterAdd", ChooseScatterAdd},
 #endif
 
+    {"tiles/matmul-int8", "edgeinfer.CompactMatMul", ChooseScaledInt8MatMul},
     {"tiles/compact", "edgeinfer.CompactMatMul", ChooseCompactMatMul},
     {"table/dequantize-rows", "edgeinfer.DequantizeRows", ChooseDequantizeRows},
     {"table/read-rows", "edgeinfer.ReadRows", ChooseReadRows},

@@ -18,7 +18,7 @@ def own_status_for_findings(monkeypatch):
 
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_cpp(folder):
-    assert passed_tests("sanitize", folder) == written_tests(folder)
+    assert passed_tests("sanitize", folder) == written_tests("sanitize", folder)
 
 
 def test_bundled_picture_and_saving(tmp_path):

@@ -27,13 +27,15 @@ KERNEL_TESTS = "Cpu.*:*Kernel*:Int8*:Layout.*:Float16.Runs*"
 @pytest.mark.parametrize("board", ONE_PER_TARGET)
 @pytest.mark.parametrize("folder", FOLDERS)
 def test_cpp(board, folder):
-    assert passed_tests(board, folder) == written_tests(folder)
+    assert passed_tests(board, folder) == written_tests(board, folder)
 
 
 @pytest.mark.parametrize("board", [board for board in TARGET_OF if board not in ONE_PER_TARGET])
 def test_kernels_on_the_other_cores(board):
     patterns = KERNEL_TESTS.split(":")
-    wanted = {test for test in written_tests("kernels") if any(fnmatch(".".join(test), glob) for glob in patterns)}
+    wanted = {
+        test for test in written_tests(board, "kernels") if any(fnmatch(".".join(test), glob) for glob in patterns)
+    }
     assert wanted and passed_tests(board, "kernels", KERNEL_TESTS) >= wanted
 
 
@@ -77,9 +79,9 @@ def test_saved_and_reloaded(board, case, tmp_path):
     (tmp_path / "case").chmod(0o755)
     # The host checks the original too; under emulation that would triple the time.
     flags = [] if board == "host" else ["--no-verify"]
-    assert "unverified" not in Program(board)(
-        "optimize", case / "model.onnx", "-o", tmp_path / "case/model.onnx", *flags
-    ).stderr.replace("unverified: --no-verify", "")
+    said = Program(board)("optimize", case / "model.onnx", "-o", tmp_path / "case/model.onnx", *flags).stderr
+    # Random outputs leave nothing to compare.
+    assert ("unverified" in said) == (bool(flags) or case.name == "random_ops_stay_random"), said
     Program(board)("test", tmp_path / "case")
 
 

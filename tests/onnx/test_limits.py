@@ -109,7 +109,8 @@ def model_of_3_gb(tmp_path):
 
 
 def test_model_too_large_for_a_32_bit_process(model_of_3_gb):
-    assert "too large for a 32-bit process; use the aarch64 build" in Program("pi2").error("run", model_of_3_gb)
+    message = Program("pi2").error("run", model_of_3_gb)
+    assert "too large for a 32-bit process; use a smaller model or input, or the aarch64 build" in message
 
 
 def test_model_too_large_for_the_memory(edgeinfer, model_of_3_gb):

@@ -9,9 +9,11 @@ from support.program import ROOT, Program
 FOLDERS = sorted({file.parent.name for file in ROOT.glob("tests/*/*_test.cc")})
 
 
-def written_tests(folder):
-    """The suite and the name of each test in a folder's source code."""
+def written_tests(board, folder):
+    """The suite and the name of each test that a folder's source code has for a board."""
     code = "".join(file.read_text() for file in (ROOT / "tests" / folder).glob("*.cc"))
+    if board != "sanitize":
+        code = re.sub(r"#ifdef EI_ADDRESS_SANITIZER.*?#endif", "", code, flags=re.DOTALL)
     return set(re.findall(r"^TEST(?:_[FP])?\(\s*(\w+),\s*(\w+)\)", code, re.MULTILINE))
 
 

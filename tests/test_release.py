@@ -10,6 +10,7 @@ import time
 
 import pytest
 
+import onnx
 from support.program import EXAMPLE, ROOT, run
 
 pytestmark = pytest.mark.full
@@ -76,6 +77,7 @@ def ssh_config(tmp_path):
 def test_validation_over_ssh_picks_the_build_by_userland(ssh_config, tmp_path):
     report = tmp_path / "report.md"
     command = [SCRIPTS / "validate-on-pi.sh", f"{getpass.getuser()}@pi", "--ssh-config", ssh_config, "--report", report]
+    command.append("--no-peers")
     run([*command, "--runner", f"{SCRIPTS}/emulate.sh pi2", "--model", EXAMPLE / "model.onnx"])
     text = report.read_text()
     assert "armv7 build" in text and "Cortex-A7" in text and "models/fashion-model.onnx" in text
@@ -85,7 +87,21 @@ def test_validation_over_ssh_picks_the_build_by_userland(ssh_config, tmp_path):
     assert "FAILED" in report.read_text().splitlines()[0]
 
 
-def test_validation_on_the_board_itself(tmp_path):
+def test_validation_on_the_board_itself_times_the_peers_and_leaves_nothing(tmp_path):
+    """The peers are this machine's wheels, and only edgeinfer is emulated."""
+    model = onnx.parser.parse_model("""
+        <ir_version: 8, opset_import: ["": 17]>
+        small (float[1, 1, 8, 8] x) => (float[1, 2, 8, 8] y) <float[2, 1, 1, 1] w = {2, -3}, float[2] b = {1, 2}> {
+            c = Conv <kernel_shape = [1, 1]> (x, w, b)
+            y = Relu(c)
+        }""")
+    onnx.save(model, tmp_path / "small.onnx")
+    (scratch := tmp_path / "scratch").mkdir()
     command = [SCRIPTS / "validate-on-pi.sh", "--local", "--runner", f"{SCRIPTS}/emulate.sh pi5"]
-    run(command, cwd=tmp_path, env={**os.environ, "PATH": pretend_userland(tmp_path, "arm64")})
-    assert "aarch64 build" in (tmp_path / "validation.md").read_text()
+    environment = {**os.environ, "PATH": pretend_userland(tmp_path, "arm64"), "TMPDIR": str(scratch)}
+    run([*command, "--compare", "small.onnx"], cwd=tmp_path, env=environment)
+    text = (tmp_path / "validation.md").read_text()
+    assert "aarch64 build" in text and "say nothing about a board" in text
+    assert text.count("| Model | ONNX Runtime | ncnn | MNN | LiteRT | edgeinfer |") == 2
+    assert len(re.findall(r"^\| small (\| [\d.e-]+ ){5}\| \*\*", text, re.M)) == 2
+    assert not list(scratch.iterdir())

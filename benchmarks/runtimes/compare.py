@@ -1,149 +1,200 @@
-"""Prints the benchmark's tables in Markdown. benchmarks/run.sh sets up what it needs, and calls it."""
+"""Runs the benchmark's stages, and prints their tables. benchmarks/run.sh sets up what it needs, and calls it."""
 
 import argparse
-import tempfile
-from collections.abc import Iterable, Sequence
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 from pathlib import Path
 from statistics import geometric_mean
 
-import counting
-import matplotlib.pyplot as plt
-import numpy as np
+import chart
 import timing
-from subject import HOST_PROGRAM, Subject
+from emulation import Bench, Figure, target_of
+from peers import PEERS
+from prepare import prepare
+from processes import Failure
+from subject import Subject
+from tables import Scores, comparison, number, ratios, table, write_block
+from timing import OURS
 
-# By model, on pi2 and on pi4: the lowest cost of ONNX Runtime, XNNPACK and ncnn, counted the same way beforehand.
-# docs/performance.md says which it is.
-BEST_PEERS = {
-    "mobilenet_v2": {"pi2": 58.6, "pi4": 45.0},
-    "mobilenet_v3_small": {"pi2": 28.1, "pi4": 19.5},
-    "squeezenet1_1": {"pi2": 38.6, "pi4": 30.0},
-    "shufflenet_v2_x1_0": {"pi2": 34.2, "pi4": 18.3},
-    "resnet18": {"pi2": 235.5, "pi4": 134.3},
-    "encoder_6x384": {"pi2": 216.7, "pi4": 117.4},
-    "mobilenet_v2_qdq": {"pi2": 28.6, "pi4": 23.0},
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+MODELS = [
+    "mobilenet_v2",
+    "mobilenet_v3_small",
+    "squeezenet1_1",
+    "shufflenet_v2_x1_0",
+    "resnet18",
+    "encoder_6x384",
+    "mobilenet_v2_qdq",
+    "yolov8n_320",
+    "unet_160",
+]
+BOARDS = {
+    "pi3": "Pi 3, estimated time on four threads",
+    "pi4": "Pi 4, estimated time on four threads",
+    "pi5": "Pi 5, estimated time on four threads",
+    "pi2": "Pi 2 (32-bit), counted cost on one thread",
 }
+HALF_PRECISION_PEERS = ["ncnn", "mnn"]
 SIZES = {"Batch 1, 224 x 224": (1, 3, 224, 224), "Batch 10": (10, 3, 224, 224), "448 x 1120": (1, 3, 448, 1120)}
+BOARD_FILES = ["on_board.py", "peers.py", "processes.py", "subject.py", "tables.py", "timing.py", "requirements.txt"]
+
+Figures = dict[str, dict[str, Figure]]  # By model, then by runtime.
 
 
-def row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+def emulate(bench: Bench, program: Path, subjects: Sequence[Subject], jobs: int, half: bool = False) -> Figures:
+    def measure(subject: Subject, runtime: str) -> Figure | None:
+        try:
+            figure = bench.ours(program, subject, half) if runtime == OURS else bench.peer(runtime, subject, half)
+        except Failure as failure:
+            if runtime == OURS:
+                raise
+            print(f"{bench.board}: {failure}", file=sys.stderr)
+            return None
+        details = ", ".join(f"{name} {value:.3g}" for name, value in figure._asdict().items())
+        print(f"{bench.board} {subject.name} {runtime}: {details}", file=sys.stderr)
+        return figure
+
+    peers = HALF_PRECISION_PEERS if half else bench.peers
+    runs = [(s, runtime) for s in subjects for runtime in (*peers, OURS) if runtime in (*s.peers, OURS)]
+    figures: Figures = {subject.name: {} for subject in subjects}
+    with ThreadPoolExecutor(jobs) as pool:
+        for (subject, runtime), figure in zip(runs, pool.map(lambda run: measure(*run), runs), strict=True):
+            if figure:
+                figures[subject.name][runtime] = figure
+    return figures
 
 
-def heading(title: str, *columns: str) -> None:
-    print(f"\n### {title}\n")
-    row("Model", *columns)
-    print("|---|" + "--:|" * len(columns))
+def scores_of(figures: Figures, field: str = "score") -> Scores:
+    return {model: {runtime: getattr(f, field) for runtime, f in row.items()} for model, row in figures.items()}
 
 
-def host_table(title: str, subjects: Sequence[Subject], work: Path) -> None:
-    per_count = ["ONNX Runtime", "ncnn", "edgeinfer", "Ratio"]
-    heading(title, *(f"{name}, {threads}" for threads in (1, 2) for name in per_count), "Error")
-    ratios: dict[int, list[float]] = {1: [], 2: []}
+def board_table(board: str, figures: Figures) -> str:
+    steps = "In instructions alone" if board == "pi2" else "In cycles alone"
+    return comparison(scores_of(figures), {steps: ratios(scores_of(figures, "million_steps"))})
+
+
+def time_all(subjects: Iterable[Subject], program: Path, peers: Iterable[str], threads: int) -> Scores:
+    return {subject.name: timing.time_inference(subject, [program], peers, threads) for subject in subjects}
+
+
+def spread(shares: Mapping[str, float]) -> tuple[str, str]:
+    values = shares.values()
+    return f"**{geometric_mean(values):.2f}**", f"{min(values):.2f} to {max(values):.2f}"
+
+
+def start_table(subjects: Iterable[Subject], program: Path, work: Path) -> str:
+    rows = []
     for subject in subjects:
-        error = max(subject.check(HOST_PROGRAM, "--threads", threads) for threads in ratios)
-        cells = []
-        for threads, column in ratios.items():
-            times = timing.time_inference(subject, threads, work)
-            column.append(times["ours"] / times["ort"])
-            cells += [f"{times[name]:.3g}" if name in times else "-" for name in ("ort", "ncnn", "ours")]
-            cells.append(f"**{column[-1]:.2f}**")
-        row(subject.name, *cells, f"{error:.0e}")
-    row(
-        "Geometric mean",
-        *(cell for column in ratios.values() for cell in ("", "", "", f"**{geometric_mean(column):.2f}**")),
-        "",
-    )
+        theirs, ours, low = timing.time_first_result(subject, program, work)
+        times = f"{theirs[0]:.0f}", f"{ours[0]:.0f}", f"**{ours[0] / theirs[0]:.2f}**"
+        megabytes = subject.model.stat().st_size / 1e6, theirs[1], ours[1], low[1]
+        rows.append([subject.name, *times, *(f"{size:.1f}" for size in megabytes)])
+    memory = ["File, MB", "ONNX Runtime, MB", "edgeinfer, MB", "With `--low-memory`"]
+    return table(["Model", "ONNX Runtime, ms", "edgeinfer, ms", "Ratio", *memory], rows)
 
 
-def start_table(subjects: Iterable[Subject], work: Path) -> None:
-    heading(
-        "First result and peak memory",
-        "ONNX Runtime, ms",
-        "edgeinfer, ms",
-        "Ratio",
-        "ONNX Runtime, MB",
-        "edgeinfer, MB",
-        "`--low-memory`, MB",
-        "File, MB",
-    )
-    for subject in subjects:
-        theirs, ours, low = timing.time_first_result(subject, work)
-        megabytes = (theirs[1], ours[1], low[1], subject.model.stat().st_size / 1e6)
-        row(
-            subject.name,
-            f"{theirs[0]:.0f}",
-            f"{ours[0]:.0f}",
-            f"**{ours[0] / theirs[0]:.2f}**",
-            *(f"{n:.1f}" for n in megabytes),
-        )
+def size_table(program: Path, work: Path) -> str:
+    rows = []
+    for model in sorted(work.glob("models/*_dynamic.onnx")):
+        first, *others = timing.time_sizes([prepare(model, work, shape) for shape in SIZES.values()], program)
+        rows.append([model.stem, f"{number(first)} ms", *(f"{other / first:.1f} times" for other in others)])
+    return table(["Model", *SIZES], rows)
 
 
-def size_table(models: Iterable[Path], scratch: Path) -> None:
-    heading("Ten times the input", *SIZES)
-    for model in models:
-        first, *others = timing.time_sizes([Subject(model, scratch, shape) for shape in SIZES.values()])
-        row(model.stem, f"{first:.3g} ms", *(f"{other / first:.1f} times" for other in others))
+def published_table(subjects: Sequence[Subject], program: Path) -> str:
+    rows = [[threads, *spread(ratios(time_all(subjects, program, ["onnxruntime"], threads)))] for threads in (1, 2)]
+    return table(["Threads", f"Geometric mean of {len(subjects)} models", "Range"], rows)
 
 
-def board_table(board: str, subjects: Sequence[Subject], work: Path) -> dict[str, tuple[float, float]]:
-    """Returns, by model, our cost and ONNX Runtime's as shares of the best peer's."""
-    heading(f"Counted on {board}", "ONNX Runtime", "Best peer", "edgeinfer", "Ratio", "Error")
-    shares = {}
-    for subject in subjects:
-        ours, error = counting.count_ours(subject, board, work)
-        theirs = counting.count_ort(subject, board, work)
-        best = min(theirs.cost, BEST_PEERS.get(subject.name, {}).get(board, np.inf))
-        shares[subject.name] = (ours.cost / best, theirs.cost / best)
-        row(subject.name, theirs, f"{best:.1f}", ours, f"**{ours.cost / best:.2f}**", f"{error:.0e}")
-    row("Geometric mean", "", "", "", f"**{geometric_mean(ours for ours, _ in shares.values()):.2f}**", "")
-    if board == "pi5":
-        ours, error = counting.count_ours(subjects[0], board, work, "--precision", "fp16")
-        row(f"{subjects[0].name}, `--precision fp16`", "", "", ours, "", f"{error:.0e}")
-    return shares
+def stages(
+    arguments: argparse.Namespace, subjects: list[Subject], scores: dict[str, Scores]
+) -> Iterator[tuple[str, str]]:
+    """Yields the name and the text of each table, and notes the scores that the README needs."""
+    work, host = arguments.work, arguments.programs / "host/edgeinfer"
+    simple = [subject for subject in subjects if subject.simple]
+    published = sorted(arguments.shared.glob("models/*/model.onnx"))
+    for stage in arguments.stages.split(","):
+        if stage in BOARDS and simple:
+            bench = Bench(stage, work, {peer: version(peer) for peer in PEERS})
+            program = arguments.programs / target_of(stage) / "edgeinfer"
+            figures = emulate(bench, program, simple, arguments.jobs)
+            scores[stage] = scores_of(figures)
+            yield stage, board_table(stage, figures)
+            if stage == "pi5" and not simple[0].quantized:
+                yield "pi5-fp16", board_table(stage, emulate(bench, program, simple[:1], arguments.jobs, half=True))
+        elif stage == "host":
+            one, two = time_all(subjects, host, PEERS, 1), time_all(subjects, host, ["onnxruntime"], 2)
+            scores[stage] = one
+            more = {"To ONNX Runtime": ratios(one, ["onnxruntime"]), "The same on two threads": ratios(two)}
+            yield stage, comparison(one, more)
+        elif stage == "start" and simple:
+            yield stage, start_table(simple, host, work)
+        elif stage == "sizes" and not arguments.models:
+            yield stage, size_table(host, work)
+        elif stage == "published" and published and not arguments.models:
+            yield stage, published_table([prepare(path.parent, work, converted=False) for path in published], host)
 
 
-def draw_chart(shares: dict[str, dict[str, tuple[float, float]]], path: Path) -> None:
-    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "edgeinfer", "font.size": 9})
-    figure, panels = plt.subplots(1, 2, figsize=(9, 3.4), sharey=True, layout="constrained")
-    for panel, (board, title) in zip(panels, {"pi4": "Pi 4, aarch64", "pi2": "Pi 2, armv7"}.items(), strict=True):
-        places = np.arange(len(shares[board]))
-        ours, theirs = zip(*shares[board].values(), strict=True)
-        panel.bar_label(panel.barh(places - 0.2, ours, 0.4, color="#c51a4a", label="edgeinfer"), fmt="%.2f", padding=2)
-        panel.barh(places + 0.2, theirs, 0.4, color="#bbbbbb", label="ONNX Runtime")
-        panel.axvline(1, color="black", linewidth=0.8, label="Best peer")
-        panel.set(yticks=places, yticklabels=list(shares[board]), title=title, xlabel="Counted cost; less is better")
-    panels[0].invert_yaxis()
-    panels[1].legend(loc="upper right")
-    figure.savefig(path, metadata={"Date": None, "Creator": None})
+def headlines(scores: Mapping[str, Scores]) -> Iterator[tuple[str, str]]:
+    if BOARDS.keys() <= scores.keys():
+        rows = [[title, *spread(ratios(scores[board]))] for board, title in BOARDS.items()]
+        yield "boards", table(["Against the best peer", "Geometric mean", "Range"], rows)
+    if "host" in scores:
+        to_ort, to_best = (geometric_mean(ratios(scores["host"], peers).values()) for peers in (["onnxruntime"], PEERS))
+        words = f"it takes {to_ort:.2f} of ONNX Runtime's time, and {to_best:.2f} of the best peer's"
+        yield "host", f"Timed on one thread of an x86-64 host, {words}."
+
+
+def export(subjects: Sequence[Subject], folder: Path) -> None:
+    """Links to the subjects, in their order, beside the code that times them."""
+    (folder / "subjects").mkdir(parents=True)
+    for index, subject in enumerate(subjects):
+        (folder / f"subjects/{index:03}").symlink_to(subject.folder)
+    for name in BOARD_FILES:
+        shutil.copy(HERE / name, folder)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--work", type=Path, required=True)
-    parser.add_argument("--shared", type=Path, required=True)
-    parser.add_argument("--no-host", action="store_true")
-    parser.add_argument("--no-arm", action="store_true")
-    parser.add_argument("--chart", type=Path)
+    for option in ("--work", "--shared", "--programs", "--chart", "--export"):
+        parser.add_argument(option, type=lambda word: Path(word).absolute())
+    parser.add_argument("--stages", required=True)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--write", action="store_true")
     parser.add_argument("models", type=Path, nargs="*")
     arguments = parser.parse_args()
-    work, given = arguments.work, arguments.models
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        subjects = [Subject(path, scratch) for path in given or [work / f"models/{name}.onnx" for name in BEST_PEERS]]
-        simple = [subject for subject in subjects if subject.has_one_fixed_input]
-        if not arguments.no_host:
-            host_table("Host milliseconds, by thread count", subjects, work)
-            start_table(simple, work)
-        if not arguments.no_host and not given:
-            size_table(sorted(work.glob("models/*_dynamic.onnx")), scratch)
-            if real := [Subject(path.parent, scratch) for path in sorted(arguments.shared.glob("models/*/model.onnx"))]:
-                host_table("Published models on the host", real, work)
-        if not arguments.no_arm and simple:
-            shares = {board: board_table(board, simple, work) for board in counting.BOARDS}
-            if arguments.chart:
-                draw_chart(shares, arguments.chart)
+    if arguments.write and arguments.models:
+        raise Failure("--write is for the usual models, which the docs describe")
+    paths = arguments.models or [arguments.work / f"models/{name}.onnx" for name in MODELS]
+    if missing := [path for path in paths if not path.exists()]:
+        raise Failure(f"{missing[0]} does not exist")
+    if len({path.stem for path in paths}) < len(paths):
+        raise Failure("two of the models have the same name, so the tables could not tell them apart")
+    subjects = [prepare(path, arguments.work) for path in paths]
+    if arguments.export:
+        return export(subjects, arguments.export)
+
+    def show(blocks: Iterable[tuple[str, str]], page: str) -> None:
+        for name, text in blocks:
+            print(f"\n{page}, {BOARDS.get(name, name)}:\n\n{text}", flush=True)
+            if arguments.write:
+                write_block(ROOT / page, name, text)
+
+    scores: dict[str, Scores] = {}
+    show(stages(arguments, subjects, scores), "docs/performance.md")
+    show(headlines(scores), "README.md")
+    if arguments.write and chart.TITLES.keys() <= scores.keys():
+        chart.draw(scores, ROOT / "docs/cost.svg")
+    if arguments.chart and chart.TITLES.keys() & scores.keys():
+        chart.draw(scores, arguments.chart)
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except Failure as failure:
+        sys.exit(str(failure))

@@ -1,9 +1,11 @@
-// Runs a model with one float input in ONNX Runtime, through its C API and on one thread.
-// usage: ort_run LIBRARY MODEL RUNS
+// Runs a model with one float input in ONNX Runtime, through its C API and on one thread. INPUT and OUTPUT hold the
+// bare values of the first input and output. A getppid() after each run tells guest_cost.c where it ends.
+// usage: ort_run LIBRARY MODEL RUNS INPUT OUTPUT
 #include <dlfcn.h>
 #include <onnxruntime_c_api.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static const OrtApi* api;
 
@@ -13,29 +15,42 @@ static void Check(OrtStatus* status) {
   exit(1);
 }
 
-static OrtValue* RandomInput(OrtSession* session, OrtAllocator* allocator) {
+// Reads or writes the tensor's values, as the mode of fopen() says.
+static void Transfer(OrtValue* tensor, const char* path, const char* mode) {
+  OrtTensorTypeAndShapeInfo* shape;
+  size_t count;
+  void* values;
+  Check(api->GetTensorTypeAndShape(tensor, &shape));
+  Check(api->GetTensorShapeElementCount(shape, &count));
+  Check(api->GetTensorMutableData(tensor, &values));
+  FILE* file = fopen(path, mode);
+  if (file != NULL) {
+    const size_t moved =
+        *mode == 'r' ? fread(values, sizeof(float), count, file) : fwrite(values, sizeof(float), count, file);
+    if (fclose(file) == 0 && moved == count) return;
+  }
+  perror(path);
+  exit(1);
+}
+
+static OrtValue* NewInput(OrtSession* session, OrtAllocator* allocator) {
   OrtTypeInfo* type;
   const OrtTensorTypeAndShapeInfo* shape;
   size_t rank;
-  size_t count;
   int64_t sizes[8];
   OrtValue* input;
-  float* values;
   Check(api->SessionGetInputTypeInfo(session, 0, &type));
   Check(api->CastTypeInfoToTensorInfo(type, &shape));
   Check(api->GetDimensionsCount(shape, &rank));
   Check(api->GetDimensions(shape, sizes, 8));
-  Check(api->GetTensorShapeElementCount(shape, &count));
   Check(api->CreateTensorAsOrtValue(allocator, sizes, rank, ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, &input));
-  Check(api->GetTensorMutableData(input, (void**)&values));
-  for (size_t i = 0; i < count; ++i) values[i] = (float)rand() / (float)RAND_MAX - 0.5F;
   return input;
 }
 
 int main(int argc, char** argv) {
-  void* library = argc == 4 ? dlopen(argv[1], RTLD_NOW) : NULL;
+  void* library = argc == 6 ? dlopen(argv[1], RTLD_NOW) : NULL;
   if (library == NULL) {
-    fprintf(stderr, "%s\n", argc == 4 ? dlerror() : "usage: ort_run LIBRARY MODEL RUNS");
+    fprintf(stderr, "%s\n", argc == 6 ? dlerror() : "usage: ort_run LIBRARY MODEL RUNS INPUT OUTPUT");
     return 2;
   }
   api = ((const OrtApiBase* (*)(void))dlsym(library, "OrtGetApiBase"))()->GetApi(ORT_API_VERSION);
@@ -53,12 +68,16 @@ int main(int argc, char** argv) {
   Check(api->GetAllocatorWithDefaultOptions(&allocator));
   Check(api->SessionGetInputName(session, 0, allocator, &input_name));
   Check(api->SessionGetOutputName(session, 0, allocator, &output_name));
-  const OrtValue* input = RandomInput(session, allocator);
+  OrtValue* input = NewInput(session, allocator);
+  OrtValue* output = NULL;
+  Transfer(input, argv[4], "rb");
   for (int run = 0; run < atoi(argv[3]); ++run) {
-    OrtValue* output = NULL;
-    Check(api->Run(session, NULL, (const char* const*)&input_name, &input, 1, (const char* const*)&output_name, 1,
-                   &output));
     api->ReleaseValue(output);
+    output = NULL;
+    Check(api->Run(session, NULL, (const char* const*)&input_name, (const OrtValue* const*)&input, 1,
+                   (const char* const*)&output_name, 1, &output));
+    getppid();
   }
+  Transfer(output, argv[5], "wb");
   return 0;
 }

@@ -1,99 +1,73 @@
-"""Real time and memory on the host. The runtimes take turns, so that a busy spell hits all. The best time counts."""
+"""Real time and memory, on the host or on a board. The runtimes take turns, so that a busy spell hits all.
 
-import json
-import shutil
-import subprocess
+Each turn is a process of its own, so no runtime's threads or memory get in another's way. The best time counts.
+"""
+
+import sys
+import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
+from importlib.metadata import distribution
 from pathlib import Path
 
-import ncnn
 import numpy as np
-import onnxruntime
-from subject import HOST_PROGRAM, Subject, ort_session, output_of
+from processes import Failure, output_of
+from subject import Subject
 
-ROUNDS = 7
-SECONDS_PER_ROUND = 0.1
+OURS = "edgeinfer"
+ROUNDS = 5
+SECONDS_PER_TURN = 0.15
+FEWEST_RUNS = 3
 
-Inference = Callable[[], list[np.ndarray]]
+
+def time_inference(
+    subject: Subject, program: Sequence[object], peers: Iterable[str], threads: int, rounds: int = ROUNDS
+) -> dict[str, float]:
+    """Milliseconds by runtime. A peer that fails or is wrong is left out; edgeinfer may do neither."""
+    subject.check(program, "--threads", threads)
+    best = {peer: np.inf for peer in peers if peer in subject.peers}
+    ours = subject.time_ours(program, threads, 1)
+    runs, ours = max(FEWEST_RUNS, round(1000 * SECONDS_PER_TURN / max(ours, 1e-3))), np.inf
+    for _ in range(rounds):
+        for peer in list(best):
+            try:
+                best[peer] = min(best[peer], subject.time_peer(peer, threads, SECONDS_PER_TURN))
+            except Failure as failure:
+                print(failure, file=sys.stderr)
+                del best[peer]
+        ours = min(ours, subject.time_ours(program, threads, runs))
+    return {**best, OURS: ours}
 
 
-def milliseconds(action: Callable[[], object]) -> float:
+def milliseconds(command: Sequence[object]) -> float:
     start = time.perf_counter()
-    action()
+    output_of(command)
     return 1000 * (time.perf_counter() - start)
-
-
-def bench(subject: Subject, threads: int, runs: int) -> float:
-    flags = ["--threads", threads, "--json", "--warmup", 1, "--runs", runs]
-    return float(
-        json.loads(output_of([*HOST_PROGRAM, "bench", subject.model, subject.inputs_file, *flags]).stdout)["min_ms"]
-    )
-
-
-def ncnn_inference(subject: Subject, threads: int, work: Path) -> Inference | None:
-    """None unless pnnx converts the model and ncnn then gives the right answer."""
-    if not subject.has_one_fixed_input or subject.quantized:
-        return None
-    (x,) = subject.inputs.values()
-    stem = subject.folder / "converted"
-    if not stem.with_suffix(".onnx").exists():
-        shutil.copy(subject.model, stem.with_suffix(".onnx"))
-        shape = ",".join(map(str, x.shape))
-        words = [str(work / "pnnx/pnnx/pnnx"), "converted.onnx", f"inputshape=[{shape}]", "fp16=0"]
-        subprocess.run(words, cwd=subject.folder, capture_output=True)
-    net = ncnn.Net()
-    net.opt.num_threads = threads
-    net.opt.openmp_blocktime = 1
-    for option in ("vulkan_compute", "fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_storage"):
-        setattr(net.opt, f"use_{option}", False)
-    if net.load_param(f"{stem}.ncnn.param") != 0 or net.load_model(f"{stem}.ncnn.bin") != 0:
-        return None
-    picture = ncnn.Mat(x[0]).clone()
-
-    def infer() -> list[np.ndarray]:
-        with net.create_extractor() as extractor:
-            extractor.input("in0", picture)
-            return [np.array(extractor.extract(f"out{k}")[1])[None] for k in range(len(subject.answer))]
-
-    return infer if subject.error_of(infer()) <= subject.tolerance else None
-
-
-def time_inference(subject: Subject, threads: int, work: Path) -> dict[str, float]:
-    """Milliseconds by runtime."""
-    session = ort_session(subject.model, threads)
-    peers: dict[str, Inference] = {"ort": lambda: session.run(None, subject.inputs)}
-    if infer := ncnn_inference(subject, threads, work):
-        peers["ncnn"] = infer
-    peers["ort"]()
-    runs = max(3, round(1000 * SECONDS_PER_ROUND / milliseconds(peers["ort"])))
-    best = dict.fromkeys([*peers, "ours"], np.inf)
-    for _ in range(ROUNDS):
-        for name, peer in peers.items():
-            best[name] = min(best[name], *(milliseconds(peer) for _ in range(runs)))
-        best["ours"] = min(best["ours"], bench(subject, threads, runs))
-    return best
 
 
 def time_processes(commands: Sequence[Sequence[object]]) -> list[tuple[float, float]]:
     """For each, the milliseconds from start to exit, and the peak megabytes."""
-    rounds = [[milliseconds(lambda: output_of(command)) for command in commands] for _ in range(ROUNDS)]  # noqa: B023
+    rounds = [[milliseconds(command) for command in commands] for _ in range(ROUNDS)]
     # A child of this process would start out with its peak.
     peaks = [int(output_of(["/usr/bin/time", "-f", "%M", *command]).stderr.split()[-1]) for command in commands]
     return [(min(times), peak * 1024 / 1e6) for times, peak in zip(zip(*rounds, strict=True), peaks, strict=True)]
 
 
-def time_first_result(subject: Subject, work: Path) -> list[tuple[float, float]]:
+def time_first_result(subject: Subject, program: Path, work: Path) -> list[tuple[float, float]]:
     """Of ONNX Runtime through its C API, edgeinfer, and edgeinfer with --low-memory."""
-    library = next(Path(onnxruntime.__path__[0], "capi").glob("libonnxruntime.so*"))
-    ours = [*HOST_PROGRAM, "run", subject.model, subject.inputs_file, "--threads", 1]
-    subject.check(HOST_PROGRAM, "--low-memory")
-    return time_processes([[work / "ort_run-host", library, subject.model, 1], ours, [*ours, "--low-memory"]])
+    library = next(Path(str(distribution("onnxruntime").locate_file("onnxruntime/capi"))).glob("libonnxruntime.so*"))
+    subject.check([program], "--low-memory")
+    with tempfile.TemporaryDirectory() as scratch:
+        (x,) = np.load(subject.inputs_file).values()
+        x.tofile(f"{scratch}/input")
+        theirs = [work / "ort_run-host", library, subject.model, 1, f"{scratch}/input", f"{scratch}/output"]
+        ours = [program, "run", subject.model, subject.inputs_file, "--threads", 1]
+        return time_processes([theirs, ours, [*ours, "--low-memory"]])
 
 
-def time_sizes(subjects: Sequence[Subject]) -> list[float]:
+def time_sizes(subjects: Sequence[Subject], program: Path) -> list[float]:
     """Milliseconds on one thread."""
     for subject in subjects:
-        subject.check(HOST_PROGRAM)
-    rounds = [[bench(subject, 1, 5) for subject in subjects] for _ in range(ROUNDS)]
+        subject.check([program])
+    rounds = [[subject.time_ours([program], 1, FEWEST_RUNS) for subject in subjects] for _ in range(ROUNDS)]
     return [min(times) for times in zip(*rounds, strict=True)]

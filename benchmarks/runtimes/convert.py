@@ -3,6 +3,7 @@
 usage: convert.py PEER FOLDER PNNX
 """
 
+import os
 import shutil
 import subprocess
 import sys
@@ -46,5 +47,7 @@ def for_litert(model: Path, scratch: Path, pnnx: Path) -> None:
 CONVERTERS = {"ncnn": for_ncnn, "mnn": for_mnn, "ai-edge-litert": for_litert}
 
 if __name__ == "__main__":
+    model, pnnx = Path(sys.argv[2], "model.onnx").absolute(), Path(sys.argv[3]).absolute()
     with tempfile.TemporaryDirectory() as folder:
-        CONVERTERS[sys.argv[1]](Path(sys.argv[2], "model.onnx").absolute(), Path(folder), Path(sys.argv[3]))
+        os.chdir(folder)  # MNN's leaves a file where it runs.
+        CONVERTERS[sys.argv[1]](model, Path(folder), pnnx)

@@ -214,8 +214,8 @@ class LiteGraph:
                 begin[order.index(axis % len(shape))] = start
             return self.emit("SLICE", [x, self.integers(begin), self.integers(shape)], shape)
         if kind == "Gather" and constants[0].ndim == 0 and attributes.get("axis", 0) == 0:
-            begin, sizes = self.integers([constants[0], *[0] * len(shape)]), [1, *shape]
-            x = self.emit("SLICE", [x, begin, self.integers(sizes)], sizes)
+            begin, sizes = [constants[0], *[0] * len(shape)], [1, *shape]
+            x = self.emit("SLICE", [x, self.integers(begin), self.integers(sizes)], sizes)
             return self.emit("RESHAPE", [x, self.integers(shape)], shape)
         if kind == "MatMul":
             return self.emit("BATCH_MATMUL", [x, self.value(node.input[1], last)], shape, "BatchMatMul")

@@ -93,9 +93,11 @@ std::vector<Shape> ShapesAt(std::span<const InputInfo> inputs, const FreeSizes& 
     return axis == 0 || (sizes.first_free_is_batch && earlier_free == 0) ? sizes.batch : sizes.other;
   });
   // A language model's mask covers both the cached tokens and the new ones.
-  const bool has_cache = std::ranges::any_of(inputs, [](const InputInfo& input) { return input.name.starts_with("past"); });
+  const bool has_cache =
+      std::ranges::any_of(inputs, [](const InputInfo& input) { return input.name.starts_with("past"); });
   for (size_t k = 0; k < inputs.size() && has_cache; ++k) {
-    if (inputs[k].name == "attention_mask" && shapes[k].size() == 2 && !inputs[k].shape->back().size) shapes[k][1] = 2 * sizes.other;
+    if (inputs[k].name == "attention_mask" && shapes[k].size() == 2 && !inputs[k].shape->back().size)
+      shapes[k][1] = 2 * sizes.other;
   }
   return shapes;
 }

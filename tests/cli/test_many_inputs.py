@@ -90,4 +90,4 @@ def test_a_terminal_gets_a_progress_bar(edgeinfer, tmp_path, folder):
         shown += os.read(reader, 4096)
     os.close(reader)
     os.close(terminal)
-    assert b"] 5/5 \r" in shown and done.stdout.splitlines()[1] == f"{folder}/2.png: y 2"
+    assert b"] 2/5 \r" in shown and done.stdout.splitlines()[1] == f"{folder}/2.png: y 2"

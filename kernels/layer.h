@@ -18,7 +18,7 @@ struct LayerQuantization {
 };
 
 struct ConvLayer {
-  Window window;  // Complete, with one or two spatial axes.
+  Window window;  // Complete, with up to three spatial axes.
   int64_t groups = 1;
   bool transposed = false;
   Tensor weights;  // In ONNX's order.

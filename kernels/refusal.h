@@ -14,6 +14,7 @@ struct Refusal {
 
 inline constexpr Refusal kEmptyWeights = {"its weights are empty"};
 inline constexpr Refusal kEmptyInput = {"its input is empty"};
+inline constexpr Refusal kTooManyElements = {"it has more elements than 32 bits can count"};
 inline constexpr Refusal kNoLoopForType = {"there is no loop for its element type"};
 
 // Like std::optional, with the reason for an absent value.

@@ -63,3 +63,6 @@ pin(speexdsp s/speexdsp/speexdsp_1.2.1.orig.tar.gz
 pin(pcre2 p/pcre2/pcre2_10.42.orig.tar.gz
     c33b418e3b936ee3153de2c61cc638e7e4fe3156022a5c77d0711bcbb9d64f1f
     https://github.com/PCRE2Project/pcre2 52c08847921a324c804cabf2814549f50bce1265)
+pin(kissfft k/kissfft/kissfft_131.1.0.orig.tar.gz
+    76c1aac87ddb7258f34b08a13f0eebf9e53afa299857568346aa5c82bcafaf1a
+    https://github.com/mborgerding/kissfft 8f47a67f595a6641c566087bf5277034be64f24d)

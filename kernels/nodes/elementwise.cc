@@ -1,28 +1,10 @@
 #include "kernels/nodes/elementwise.h"
 
 #include <array>
+#include <cmath>
 
 namespace edgeinfer {
 namespace {
-
-std::optional<LoopType> ToLoopType(DType dtype) {
-  switch (dtype) {
-    case DType::kFloat32:
-      return LoopType::kFloat32;
-    case DType::kInt32:
-      return LoopType::kInt32;
-    case DType::kInt64:
-      return LoopType::kInt64;
-    case DType::kUint8:
-      return LoopType::kUint8;
-    case DType::kInt8:
-      return LoopType::kInt8;
-    case DType::kBool:
-      return LoopType::kBool;
-    default:
-      return std::nullopt;
-  }
-}
 
 class UnaryKernel : public CopyableKernel<UnaryKernel> {
  public:
@@ -43,8 +25,8 @@ class UnaryKernel : public CopyableKernel<UnaryKernel> {
 
 class CastKernel : public CopyableKernel<CastKernel> {
  public:
-  explicit CastKernel(CastFunction cast) : cast_(cast) {}
-  std::string_view name() const override { return "vector/cast"; }
+  CastKernel(CastFunction cast, std::string_view name) : cast_(cast), name_(name) {}
+  std::string_view name() const override { return name_; }
   OrRefusal<int64_t> Prepare(Inputs /*in*/, Outputs /*out*/, ThreadPool& /*threads*/) override { return 0; }
 
   void Run(Inputs in, Outputs out, Workspace workspace) override {
@@ -55,6 +37,34 @@ class CastKernel : public CopyableKernel<CastKernel> {
 
  private:
   CastFunction cast_;
+  std::string_view name_;
+};
+
+class ClipKernel : public CopyableKernel<ClipKernel> {
+ public:
+  ClipKernel(ClipFunction clip, DType dtype) : clip_(clip), limits_(dtype, {2}) {
+    if (IsFloat(dtype)) {
+      limits_.SetReal(0, -HUGE_VAL);
+      limits_.SetReal(1, HUGE_VAL);
+    } else {
+      limits_.SetInteger(0, INT64_MIN >> (64 - StoredBits(dtype)));
+      limits_.SetInteger(1, ~limits_.Integer(0));
+    }
+  }
+  std::string_view name() const override { return "vector/clip"; }
+  OrRefusal<int64_t> Prepare(Inputs /*in*/, Outputs /*out*/, ThreadPool& /*threads*/) override { return 0; }
+
+  void Run(Inputs in, Outputs out, Workspace workspace) override {
+    const size_t size = in[0].element_size();
+    workspace.threads.ForChunks(out[0].count(), [&](size_t first, size_t count) {
+      clip_(in[0].bytes() + first * size, out[0].bytes() + first * size, count,
+            in.has(1) ? in[1].bytes() : limits_.bytes(), in.has(2) ? in[2].bytes() : limits_.bytes() + size);
+    });
+  }
+
+ private:
+  ClipFunction clip_;
+  Tensor limits_;  // For bounds that are left out.
 };
 
 // Merges the axes along which every operand is either dense or repeated, and hands the last two to a RowFunction.
@@ -130,6 +140,27 @@ class BroadcastKernel : public CopyableKernel<BroadcastKernel> {
 
 }  // namespace
 
+std::optional<LoopType> ToLoopType(DType dtype) {
+  switch (dtype) {
+    case DType::kFloat32:
+      return LoopType::kFloat32;
+    case DType::kFloat64:
+      return LoopType::kFloat64;
+    case DType::kInt32:
+      return LoopType::kInt32;
+    case DType::kInt64:
+      return LoopType::kInt64;
+    case DType::kUint8:
+      return LoopType::kUint8;
+    case DType::kInt8:
+      return LoopType::kInt8;
+    case DType::kBool:
+      return LoopType::kBool;
+    default:
+      return std::nullopt;
+  }
+}
+
 KernelPtr MakeUnaryKernel(const Activation& activation) { return std::make_unique<UnaryKernel>(activation); }
 
 KernelChoice MakeBinaryKernel(BinaryLoop kind, DType dtype, Clamp clamp) {
@@ -161,7 +192,21 @@ KernelChoice MakeCastKernel(DType from, DType to) {
   const std::optional<LoopType> to_type = ToLoopType(to);
   const CastFunction cast = from_type && to_type ? BestLoops().cast(*from_type, *to_type) : nullptr;
   if (cast == nullptr) return kNoLoopForType;
-  return std::make_unique<CastKernel>(cast);
+  return std::make_unique<CastKernel>(cast, "vector/cast");
+}
+
+KernelChoice MakeMapKernel(MapLoop kind, DType dtype) {
+  const std::optional<LoopType> type = ToLoopType(dtype);
+  const CastFunction map = type ? BestLoops().map(kind, *type) : nullptr;
+  if (map == nullptr) return kNoLoopForType;
+  return std::make_unique<CastKernel>(map, "vector/map");
+}
+
+KernelChoice MakeClipKernel(DType dtype) {
+  const std::optional<LoopType> type = ToLoopType(dtype);
+  const ClipFunction clip = type ? BestLoops().clip(*type) : nullptr;
+  if (clip == nullptr) return kNoLoopForType;
+  return std::make_unique<ClipKernel>(clip, dtype);
 }
 
 }  // namespace edgeinfer

@@ -7,6 +7,8 @@
 
 namespace edgeinfer {
 
+std::optional<LoopType> ToLoopType(DType dtype);
+
 struct Activation {
   UnaryFunction loop;
   float a = 0;
@@ -26,5 +28,8 @@ KernelChoice MakeInt8ArithmeticKernel(BinaryLoop kind, std::span<const float> sc
                                       std::span<const int64_t> zero_points);
 
 KernelChoice MakeCastKernel(DType from, DType to);
+KernelChoice MakeMapKernel(MapLoop kind, DType dtype);
+// With its bounds in inputs 1 and 2.
+KernelChoice MakeClipKernel(DType dtype);
 
 }  // namespace edgeinfer

@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "kernels/micro/loops/loops.h"
 #include "kernels/micro/row_copy.h"
 
 namespace edgeinfer {
@@ -11,13 +12,17 @@ namespace {
 
 // A strided view in bytes, with neighbouring axes merged, innermost first.
 struct CopyPlan {
+  const Loops* loops = &BestLoops();
   ptrdiff_t offset = 0;
+  size_t element = 0;
   size_t run = 0;  // Contiguous bytes.
   IntList sizes;
   IntList strides;
 
   CopyPlan(const StridedView& view, size_t element_size)
-      : offset(static_cast<ptrdiff_t>(view.offset) * static_cast<ptrdiff_t>(element_size)), run(element_size) {
+      : offset(static_cast<ptrdiff_t>(view.offset) * static_cast<ptrdiff_t>(element_size)),
+        element(element_size),
+        run(element_size) {
     for (size_t axis = view.sizes.size(); axis-- > 0;) {
       const int64_t size = view.sizes[axis];
       const int64_t stride = view.strides[axis] * static_cast<int64_t>(element_size);
@@ -39,15 +44,41 @@ struct CopyPlan {
 
   // Copies the blocks [begin, end), each of sizes[0] runs.
   void Copy(const std::byte* x, std::byte* y, int64_t begin, int64_t end) const {
-    const auto rows = static_cast<size_t>(sizes[0]);
     for (int64_t block = begin; block < end;) {
       int64_t from = offset;
       int64_t rest = block;
       for (size_t axis = 1; rest > 0; rest /= sizes[axis++]) from += rest % sizes[axis] * strides[axis];
-      for (const int64_t stop = std::min(end, block + sizes[1] - block % sizes[1]); block < stop;
-           ++block, from += strides[1]) {
-        CopyRows(x + from, static_cast<ptrdiff_t>(strides[0]), y + static_cast<size_t>(block) * rows * run,
-                 static_cast<ptrdiff_t>(run), rows, run);
+      const int64_t count = std::min(end - block, sizes[1] - block % sizes[1]);
+      CopyBlocks(x + from, y + static_cast<size_t>(block) * static_cast<size_t>(sizes[0]) * run,
+                 static_cast<size_t>(count));
+      block += count;
+    }
+  }
+
+  // Neighbours along the second axis. Where either of the two is short, the loop must run along the other.
+  void CopyBlocks(const std::byte* x, std::byte* y, size_t count) const {
+    constexpr size_t kFewPlanes = 4;
+    constexpr size_t kFewRuns = 8;
+    constexpr size_t kCachedBlocks = 256;
+    const auto rows = static_cast<size_t>(sizes[0]);
+    const auto size = static_cast<ptrdiff_t>(run);
+    const auto row_step = static_cast<ptrdiff_t>(strides[0]);
+    const auto block_step = static_cast<ptrdiff_t>(strides[1]);
+    const bool transposes = (run == 1 || run == 4) && run == element && block_step == size && row_step > 0;
+    if (transposes && rows > 1 && rows <= kFewPlanes)
+      return loops->interleave({x, 0, static_cast<size_t>(row_step) / run, y, 0, 1, rows, count, run});
+    if (transposes && count > 1 && count <= kFewPlanes && static_cast<size_t>(row_step) == count * run)
+      return loops->deinterleave({x, 0, rows, y, 0, 1, count, rows, run});
+    if (rows >= kFewRuns || run > kFewRuns || count < kFewRuns) {
+      for (size_t i = 0; i < count; ++i)
+        CopyRows(x + static_cast<ptrdiff_t>(i) * block_step, row_step, y + i * rows * run, size, rows, run);
+      return;
+    }
+    for (size_t first = 0; first < count; first += kCachedBlocks) {
+      for (size_t row = 0; row < rows; ++row) {
+        CopyRows(x + static_cast<ptrdiff_t>(first) * block_step + static_cast<ptrdiff_t>(row) * row_step, block_step,
+                 y + (first * rows + row) * run, static_cast<ptrdiff_t>(rows) * size,
+                 std::min(kCachedBlocks, count - first), run);
       }
     }
   }
@@ -194,24 +225,49 @@ class Padder {
   }
 
   void Write(const std::byte* x, std::byte* y, size_t axis) const {
+    constexpr int64_t kCachedRows = 64;
+    if (axis == last_padded_) return WriteRows(x, y, 1);
     const PadAxis& a = axes_[axis];
     const size_t stride = to_strides_[axis];
+    const int64_t interior = std::max<int64_t>(a.before, 0);
     for (int64_t position = 0, count = 1; position < a.padded();
          position += count, y += static_cast<size_t>(count) * stride) {
       const int64_t origin = a.InputPosition(position, mode_);
-      const bool starts_interior = axis == last_padded_ && position == std::max<int64_t>(a.before, 0) && a.kept() > 0;
-      count = starts_interior ? a.kept() : 1;
+      const bool joins = axis + 1 == last_padded_ && position >= interior;
+      count = joins ? std::clamp<int64_t>(interior + a.kept() - position, 1, kCachedRows) : 1;
       if (origin < 0) {
         Fill(y, stride);
-      } else if (axis == last_padded_) {
-        std::memcpy(y, x + static_cast<size_t>(origin) * stride, static_cast<size_t>(count) * stride);
-      } else {
-        Write(x + static_cast<size_t>(origin) * from_strides_[axis], y, axis + 1);
+        continue;
       }
+      const std::byte* from = x + static_cast<size_t>(origin) * from_strides_[axis];
+      count > 1 ? WriteRows(from, y, static_cast<size_t>(count)) : Write(from, y, axis + 1);
     }
   }
 
  private:
+  // Pads neighbouring rows along the last axis that has padding, each position for all the rows at once.
+  void WriteRows(const std::byte* x, std::byte* y, size_t rows) const {
+    const PadAxis& a = axes_[last_padded_];
+    const size_t size = to_strides_[last_padded_];
+    const auto from_step = static_cast<ptrdiff_t>(a.size) * static_cast<ptrdiff_t>(size);
+    const auto to_step = static_cast<ptrdiff_t>(a.padded()) * static_cast<ptrdiff_t>(size);
+    const int64_t interior = std::max<int64_t>(a.before, 0);
+    for (int64_t position = 0, count = 1; position < a.padded();
+         position += count, y += static_cast<size_t>(count) * size) {
+      const int64_t origin = a.InputPosition(position, mode_);
+      count = origin < 0             ? (position < interior ? std::min(interior, a.padded()) : a.padded()) - position
+              : position == interior ? std::max<int64_t>(a.kept(), 1)
+                                     : 1;
+      const size_t bytes = static_cast<size_t>(count) * size;
+      if (origin >= 0) {
+        CopyRows(x + static_cast<size_t>(origin) * size, from_step, y, to_step, rows, bytes);
+      } else {
+        Fill(y, bytes);
+        if (rows > 1) CopyRows(y, 0, y + to_step, to_step, rows - 1, bytes);
+      }
+    }
+  }
+
   void Fill(std::byte* y, size_t bytes) const {
     if (std::equal(fill_ + 1, fill_ + element_size_, fill_))
       return void(std::memset(y, static_cast<int>(*fill_), bytes));

@@ -5,43 +5,60 @@
 namespace edgeinfer {
 namespace {
 
-int32_t ZeroPoint(Inputs in) { return in.has(2) ? static_cast<int32_t>(in[2].Integer(0)) : 0; }
-
 class PerTensorKernel : public Kernel {
  public:
   OrRefusal<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& /*threads*/) override {
     if (in[0].count() == 0) return kEmptyInput;
-    if (in.has(1) && in[1].count() != 1) return Refusal{"it has a scale per channel or per block"};
     return 0;
   }
 
  protected:
-  void Quantize(const Tensor& x, Tensor& y, float scale, int32_t zero_point, ThreadPool& threads) const {
-    threads.ForChunks(x.count(), [&](size_t first, size_t count) {
-      loops_.quantize(x.data<float>() + first, y.bytes() + first, count, scale, zero_point, y.dtype() == DType::kInt8);
-    });
-  }
-
   const Loops& loops_ = BestLoops();
 };
 
-class QuantizeKernel : public CopyableKernel<QuantizeKernel, PerTensorKernel> {
+class LinearKernel : public CopyableKernel<LinearKernel> {
  public:
-  std::string_view name() const override { return "vector/quantize"; }
-  void Run(Inputs in, Outputs out, Workspace workspace) override {
-    Quantize(in[0], out[0], *in[1].data<float>(), ZeroPoint(in), workspace.threads);
-  }
-};
+  LinearKernel(AxisFinder axis, bool quantizes) : axis_(std::move(axis)), quantizes_(quantizes) {}
+  std::string_view name() const override { return quantizes_ ? "vector/quantize" : "vector/dequantize"; }
 
-class DequantizeKernel : public CopyableKernel<DequantizeKernel, PerTensorKernel> {
- public:
-  std::string_view name() const override { return "vector/dequantize"; }
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& /*threads*/) override {
+    split_ = {1, 1, in[0].count()};
+    if (in[1].count() == 1) return 0;
+    const size_t axis = axis_(in[0].rank());
+    split_ = SplitAround(in[0].shape(), axis, axis + 1);
+    if (in[1].rank() != 1 || in[1].count() != split_.extent) return Refusal{"it has a scale per block"};
+    return 0;
+  }
+
   void Run(Inputs in, Outputs out, Workspace workspace) override {
+    const auto inner = static_cast<size_t>(split_.inner);
+    const auto channels = static_cast<size_t>(split_.extent);
     workspace.threads.ForChunks(in[0].count(), [&](size_t first, size_t count) {
-      loops_.dequantize(in[0].bytes() + first, out[0].data<float>() + first, count, *in[1].data<float>(), ZeroPoint(in),
-                        in[0].dtype() == DType::kInt8);
+      size_t channel = first / inner % channels;
+      for (size_t length = std::min(count, inner - first % inner); count > 0; length = std::min(count, inner)) {
+        Convert(in, out[0], first, length, channel);
+        first += length;
+        count -= length;
+        if (++channel == channels) channel = 0;
+      }
     });
   }
+
+ private:
+  void Convert(Inputs in, Tensor& y, size_t first, size_t count, size_t channel) const {
+    const float scale = in[1].data<float>()[channel];
+    const auto zero = static_cast<int32_t>(in.has(2) ? in[2].Integer(static_cast<int64_t>(channel)) : 0);
+    if (quantizes_)
+      return loops_.quantize(in[0].data<float>() + first, y.bytes() + first, count, scale, zero,
+                             y.dtype() == DType::kInt8);
+    loops_.dequantize(in[0].bytes() + first, y.data<float>() + first, count, scale, zero,
+                      in[0].dtype() == DType::kInt8);
+  }
+
+  const Loops& loops_ = BestLoops();
+  AxisFinder axis_;
+  bool quantizes_;
+  AxisSplit split_{};
 };
 
 class DynamicQuantizeKernel : public CopyableKernel<DynamicQuantizeKernel, PerTensorKernel> {
@@ -55,7 +72,10 @@ class DynamicQuantizeKernel : public CopyableKernel<DynamicQuantizeKernel, PerTe
     const float lowest = -low;
     *out[1].data<float>() = scale;
     loops_.quantize(&lowest, out[2].bytes(), 1, scale, 0, /*is_signed=*/false);
-    Quantize(in[0], out[0], scale, *out[2].data<uint8_t>(), workspace.threads);
+    workspace.threads.ForChunks(in[0].count(), [&](size_t first, size_t count) {
+      loops_.quantize(in[0].data<float>() + first, out[0].bytes() + first, count, scale, *out[2].data<uint8_t>(),
+                      /*is_signed=*/false);
+    });
   }
 };
 
@@ -86,8 +106,12 @@ class LookupKernel : public CopyableKernel<LookupKernel, PerTensorKernel> {
 
 }  // namespace
 
-KernelPtr MakeQuantizeKernel() { return std::make_unique<QuantizeKernel>(); }
-KernelPtr MakeDequantizeKernel() { return std::make_unique<DequantizeKernel>(); }
+KernelPtr MakeQuantizeKernel(AxisFinder axis) {
+  return std::make_unique<LinearKernel>(std::move(axis), /*quantizes=*/true);
+}
+KernelPtr MakeDequantizeKernel(AxisFinder axis) {
+  return std::make_unique<LinearKernel>(std::move(axis), /*quantizes=*/false);
+}
 KernelPtr MakeDynamicQuantizeKernel() { return std::make_unique<DynamicQuantizeKernel>(); }
 KernelPtr MakeFlipSignKernel() { return std::make_unique<FlipSignKernel>(); }
 KernelPtr MakeLookupKernel(const Tensor& table) { return std::make_unique<LookupKernel>(table); }

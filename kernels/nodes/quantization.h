@@ -1,13 +1,14 @@
 // Conversions to, from and between 8-bit types.
 #pragma once
 
-#include "kernels/kernel.h"
+#include "kernels/nodes/movement.h"
 
 namespace edgeinfer {
 
-// Between float32 and int8 or uint8, with the inputs of the ONNX operators. They take one scale per tensor.
-KernelPtr MakeQuantizeKernel();
-KernelPtr MakeDequantizeKernel();
+// Between float32 and int8 or uint8, with the inputs of the ONNX operators. They take one scale per tensor, or per
+// position on an axis.
+KernelPtr MakeQuantizeKernel(AxisFinder axis);
+KernelPtr MakeDequantizeKernel(AxisFinder axis);
 KernelPtr MakeDynamicQuantizeKernel();
 
 KernelPtr MakeFlipSignKernel();

@@ -1,20 +1,24 @@
-// Float32 kernels along axes. Each asks for its geometry when shapes change.
+// Reductions, the positions of extremes, and running sums. Each asks for its geometry when shapes change.
 #pragma once
 
+#include <bitset>
 #include <functional>
 
-#include "kernels/kernel.h"
 #include "kernels/micro/loops/loops.h"
+#include "kernels/nodes/movement.h"
 
 namespace edgeinfer {
 
 using SplitFinder = std::function<OrRefusal<AxisSplit>(Inputs)>;
+using ReducedAxes = std::function<std::bitset<kMaxRank>(Inputs)>;
 
-KernelPtr MakeReduceKernel(SplitFinder split, ReduceLoop kind, bool mean);
-KernelPtr MakeSoftmaxKernel(SplitFinder split, bool logarithm);
-// Input 1, and input 2 if present, have one value per element of a row.
-KernelPtr MakeLayerNormKernel(SplitFinder split, float epsilon, bool centered);
-// The data is channels-last, and inputs 1 and 2 have one value per channel. No `groups` means one per channel.
-KernelPtr MakeGroupNormKernel(std::optional<int64_t> groups, float epsilon);
+// Over any axes. Only floats have a mean.
+KernelChoice MakeReduceKernel(ReducedAxes axes, ReduceLoop kind, DType dtype, bool mean);
+// `last` chooses among equal extremes.
+KernelChoice MakeArgExtremeKernel(AxisFinder axis, ReduceLoop kind, DType dtype, bool last);
+// In float32.
+KernelPtr MakeHardmaxKernel(SplitFinder split);
+// Input 1 is the axis.
+KernelChoice MakeRunningSumKernel(DType dtype, bool exclusive, bool reverse);
 
 }  // namespace edgeinfer

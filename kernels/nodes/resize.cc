@@ -1,7 +1,6 @@
-// Resizes one axis at a time, the innermost first, through scratch memory.
+// Resizes one axis at a time, through scratch memory. The axes that shrink go first, from the outermost in, and those
+// that grow follow, from the innermost out. So the passes over short rows, which are the slow ones, see the least data.
 #include "kernels/nodes/resize.h"
-
-#include <array>
 
 #include "base/memory.h"
 #include "kernels/micro/loops/loops.h"
@@ -9,8 +8,6 @@
 
 namespace edgeinfer {
 namespace {
-
-constexpr size_t kMostTaps = 64;
 
 class ResizeKernel : public CopyableKernel<ResizeKernel> {
  public:
@@ -22,66 +19,79 @@ class ResizeKernel : public CopyableKernel<ResizeKernel> {
     Shape shape = in[0].shape();
     passes_.clear();
     half_ = 0;
-    for (size_t axis = axes.size(); axis-- > 0;) {
+    for (size_t turn = 0; turn < 2 * axes.size(); ++turn) {
+      const bool shrinking = turn < axes.size();
+      const size_t axis = shrinking ? turn : 2 * axes.size() - 1 - turn;
       const AxisResampling& a = axes[axis];
-      if (a.identity) continue;
-      if (a.taps > kMostTaps) return Refusal{"it shrinks an axis too much for its filter"};
+      if (a.identity || shrinking != (out[0].dim(axis) < in[0].dim(axis))) continue;
       if (a.taps > 1 && in[0].dtype() != DType::kFloat32) return Refusal{"it interpolates a type other than float32"};
+      const AxisSplit split = SplitAround(shape, axis, axis + 1);
+      if (split.extent * split.inner > INT32_MAX) return kTooManyElements;
       if (!passes_.empty())
         half_ = std::max(half_, RoundUp<int64_t>(Tensor(in[0].dtype(), shape, nullptr).byte_count(), kAlignment));
-      passes_.push_back({SplitAround(shape, axis, axis + 1),
-                         out[0].dim(axis),
-                         a.taps,
-                         a.positions,
-                         {a.weights.begin(), a.weights.end()}});
       shape[axis] = out[0].dim(axis);
+      passes_.emplace_back(a, split, shape[axis]);
     }
     return half_ * (passes_.size() > 2 ? 2 : 1);
   }
 
   void Run(Inputs in, Outputs out, Workspace workspace) override {
+    // Threads take whole pieces, because the loops round the last few outputs of a piece in another way.
+    constexpr int64_t kPieceElements = 2048;
     if (passes_.empty()) return out[0].CopyFrom(in[0]);
     const std::byte* x = in[0].bytes();
     for (size_t i = 0; i < passes_.size(); ++i) {
       std::byte* y = i + 1 == passes_.size() ? out[0].bytes() : workspace.scratch + (i % 2 == 0 ? 0 : half_);
       const Pass& pass = passes_[i];
-      const auto row_bytes = static_cast<ptrdiff_t>(pass.split.inner) * static_cast<ptrdiff_t>(in[0].element_size());
-      workspace.threads.ParallelFor(
-          pass.split.outer * pass.output, pass.split.inner * kElementWork, [&](int64_t begin, int64_t end) {
-            for (int64_t outer = begin / pass.output; outer * pass.output < end; ++outer) {
-              const int64_t first = outer * pass.output;
-              Resample(pass, x + outer * pass.split.extent * row_bytes, y + first * row_bytes, row_bytes,
-                       std::max<int64_t>(begin - first, 0), std::min(end - first, pass.output));
-            }
-          });
+      const int64_t piece = std::min(CeilDiv(kPieceElements, pass.split.inner), pass.output);
+      const int64_t pieces = CeilDiv(pass.output, piece);
+      const auto resample = [&](int64_t begin, int64_t end) {
+        for (int64_t k = begin; k < end; ++k) {
+          const int64_t first = k % pieces * piece;
+          Resample(pass, in[0].element_size(), x, y, k / pieces, first, std::min(piece, pass.output - first));
+        }
+      };
+      workspace.threads.ParallelFor(pass.split.outer * pieces, piece * pass.split.inner * kElementWork, resample);
       x = y;
     }
   }
 
  private:
   struct Pass {
+    Pass(const AxisResampling& axis, const AxisSplit& around, int64_t size)
+        : split(around), output(size), taps(axis.taps) {
+      for (size_t tap = 0; tap < taps; ++tap) {
+        for (size_t entry = tap; entry < axis.positions.size(); entry += taps) {
+          offsets.push_back(static_cast<int32_t>(axis.positions[entry] * split.inner));
+          if (taps > 1) weights.push_back(static_cast<float>(axis.weights[entry]));
+        }
+      }
+    }
+
     AxisSplit split;
     int64_t output;
     size_t taps;
-    std::vector<int64_t> sources;
+    std::vector<int32_t> offsets;  // [tap][output], as are the weights.
     std::vector<float> weights;
   };
 
-  void Resample(const Pass& pass, const std::byte* x, std::byte* y, ptrdiff_t row_bytes, int64_t begin,
-                int64_t end) const {
-    std::array<const float*, kMostTaps> rows;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    for (int64_t position = begin; position < end; ++position) {
-      const size_t entry = static_cast<size_t>(position) * pass.taps;
-      std::byte* row = y + position * row_bytes;
-      if (pass.taps == 1) {
-        CopyRows(x + pass.sources[entry] * row_bytes, 0, row, 0, 1, static_cast<size_t>(row_bytes));
-        continue;
-      }
-      for (size_t k = 0; k < pass.taps; ++k)
-        rows[k] = reinterpret_cast<const float*>(x + pass.sources[entry + k] * row_bytes);
-      loops_.combine_rows(rows.data(), &pass.weights[entry], pass.taps, reinterpret_cast<float*>(row),
-                          static_cast<size_t>(pass.split.inner));
-    }
+  void Resample(const Pass& pass, size_t element_size, const std::byte* x, std::byte* y, int64_t outer, int64_t first,
+                int64_t count) const {
+    const auto inner = static_cast<size_t>(pass.split.inner);
+    x += static_cast<size_t>(outer * pass.split.extent) * inner * element_size;
+    y += static_cast<size_t>(outer * pass.output + first) * inner * element_size;
+    const int32_t* offsets = pass.offsets.data() + first;
+    if (pass.taps == 1)
+      return GatherRows(x, {offsets, static_cast<size_t>(count)}, element_size, y, inner * element_size);
+    loops_.mix_pixels({.x = reinterpret_cast<const float*>(x),
+                       .offsets = offsets,
+                       .weights = pass.weights.data() + first,
+                       .taps = pass.taps,
+                       .tap_stride = static_cast<size_t>(pass.output),
+                       .outputs = static_cast<size_t>(count),
+                       .channels = inner,
+                       .y = reinterpret_cast<float*>(y),
+                       .y_stride = inner});
   }
 
   const Loops& loops_ = BestLoops();

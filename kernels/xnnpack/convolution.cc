@@ -7,7 +7,6 @@
 #include "kernels/nodes/movement.h"
 #include "kernels/plane.h"
 #include "kernels/xnnpack/adapter.h"
-#include "kernels/xnnpack/depthwise_repair.h"
 #include "kernels/xnnpack/layer_limits.h"
 #include "kernels/xnnpack/packed_weights.h"
 #include "kernels/xnnpack/xnn_kernels.h"
@@ -17,11 +16,10 @@ namespace {
 
 uint32_t U32(int64_t value) { return static_cast<uint32_t>(value); }
 
-// From ONNX's [outputs, inputs, taps] (for a transposed convolution, [groups, inputs, outputs, taps]) to XNNPACK's
-// [outputs, taps, inputs].
+// From ONNX's [outputs, inputs, taps] to XNNPACK's [outputs, taps, inputs].
 Tensor InputChannelsLast(const ConvLayer& layer, int64_t inputs) {
   const Tensor& weights = layer.weights;
-  const int64_t blocks = layer.transposed ? layer.groups : weights.dim(0);
+  const int64_t blocks = weights.dim(0);
   const int64_t columns = weights.count() / blocks / inputs;
   if (inputs == 1 || columns == 1 || !weights.has_data()) return weights;
   Tensor reordered(weights.dtype(), weights.shape());
@@ -50,12 +48,12 @@ void CheckIndirectionSize(const Plane& plane) {
 // Padding that does not depend on the input's size can be resolved for any size that fits the window.
 Plane FixedGeometry(const ConvLayer& layer) {
   constexpr int64_t kLargeEnough = int64_t{1} << 31;
-  return {layer.window, Shape(layer.window.rank() + 2, kLargeEnough), layer.transposed};
+  return {layer.window, Shape(layer.window.rank() + 2, kLargeEnough)};
 }
 
 // What a window that holds only padding gives. XNNPACK refuses an empty input, of which every window is such.
 Tensor BlankPixel(const ConvLayer& layer) {
-  const int64_t channels = layer.transposed ? layer.weights.dim(1) * layer.groups : layer.weights.dim(0);
+  const int64_t channels = layer.weights.dim(0);
   Tensor pixel(layer.quantization ? DType::kInt8 : DType::kFloat32, {channels});
   for (int64_t c = 0; c < channels; ++c) {
     const float bias = layer.bias.defined() ? static_cast<float>(layer.bias.Real(c)) : 0;
@@ -76,11 +74,10 @@ void FillWithPixel(const Tensor& pixel, Tensor& y) {
 
 class XnnConvolution : public XnnKernel {
  public:
-  XnnConvolution(const ConvLayer& layer, Tensor blank_pixel, DepthwiseRepair repair, const PackedWeights& packed = {})
+  XnnConvolution(const ConvLayer& layer, Tensor blank_pixel, const PackedWeights& packed = {})
       : layer_(WithoutWeights(layer)),
         packed_(packed),
         blank_pixel_(std::move(blank_pixel)),
-        repair_(std::move(repair)),
         quantized_(layer.quantization.has_value()) {
     const auto inputs = ToSize(layer.weights.dim(1));
     const auto groups = U32(layer.groups);
@@ -114,18 +111,17 @@ class XnnConvolution : public XnnKernel {
   }
 
   KernelPtr Clone() const override {
-    return std::make_unique<XnnConvolution>(depthwise_ ? WithZeroWeights(layer_) : layer_, blank_pixel_, repair_,
-                                            packed_);
+    return std::make_unique<XnnConvolution>(depthwise_ ? WithZeroWeights(layer_) : layer_, blank_pixel_, packed_);
   }
   std::string_view name() const override {
     if (quantized_) return depthwise_ ? "xnnpack/depthwise-int8" : "xnnpack/conv-int8";
-    return depthwise_ ? "xnnpack/depthwise" : "xnnpack/conv";
+    return "xnnpack/conv";
   }
   bool Packs(size_t input) const override { return input > 0; }
 
   OrRefusal<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
     if (in[0].count() == 0) return 0;
-    const Plane& plane = plane_ = Plane(layer_.window, in[0].shape());
+    const Plane plane(layer_.window, in[0].shape());
     CheckIndirectionSize(plane);
     int64_t height = plane.rows.input;
     int64_t width = plane.columns.input;
@@ -161,118 +157,31 @@ class XnnConvolution : public XnnKernel {
             ? xnn_setup_convolution2d_nhwc_qs8_qc8w(op_, rest, static_cast<const int8_t*>(x), out[0].data<int8_t>())
             : xnn_setup_convolution2d_nhwc_f32(op_, rest, static_cast<const float*>(x), out[0].data<float>()));
     Execute(workspace.threads);
-    repair_.Apply(plane_, in[0], out[0]);
   }
 
  private:
   ConvLayer layer_;
   PackedWeights packed_;
   Tensor blank_pixel_;
-  DepthwiseRepair repair_;
   bool quantized_;
   bool depthwise_;
   bool pads_a_copy_;
   int64_t work_per_output_;
-  Plane plane_;
   PadAxes padding_;
   std::array<std::byte, sizeof(float)> padding_value_{};
   int64_t copy_bytes_ = 0;
 };
 
-class XnnDeconvolution : public XnnKernel {
- public:
-  XnnDeconvolution(const ConvLayer& layer, Tensor blank_pixel, const PackedWeights& packed = {})
-      : layer_(WithoutWeights(layer)), packed_(packed), blank_pixel_(std::move(blank_pixel)) {
-    const auto groups = U32(layer.groups);
-    const auto inputs = ToSize(layer.weights.dim(0)) / groups;
-    const auto outputs = ToSize(layer.weights.dim(1));
-    work_per_input_ = layer.weights.count() / layer.weights.dim(0);
-    const Plane plane = FixedGeometry(layer);
-    const WindowAxis& h = plane.rows;
-    const WindowAxis& w = plane.columns;
-    const Tensor weights = InputChannelsLast(layer, static_cast<int64_t>(inputs));
-    CheckXnn(xnn_create_deconvolution2d_nhwc_f32(
-        U32(h.pad_begin), U32(w.pad_end), U32(h.pad_end), U32(w.pad_begin), U32(h.kernel), U32(w.kernel), U32(h.stride),
-        U32(w.stride), U32(h.dilation), U32(w.dilation), groups, inputs, outputs, groups * inputs, groups * outputs,
-        weights.data<float>(), layer.bias.data<float>(), layer.clamp.min, layer.clamp.max, /*flags=*/0, nullptr,
-        packed_.cache(), &op_));
-  }
-
-  static std::optional<Refusal> Check(const ConvLayer& layer) {
-    const Window& window = layer.window;
-    if (!window.output_shape.empty()) return Refusal{"it has an output_shape attribute"};
-    for (size_t axis = 0; axis < window.rank(); ++axis) {
-      if (window.output_padding[axis] >= window.strides[axis])
-        return Refusal{"its output_padding is not below its stride"};
-    }
-    const Plane plane = FixedGeometry(layer);
-    if (plane.rows.pad_end < 0 || plane.columns.pad_end < 0) return Refusal{"its output reaches past its last window"};
-    return std::nullopt;
-  }
-
-  KernelPtr Clone() const override {
-    return std::make_unique<XnnDeconvolution>(WithZeroWeights(layer_), blank_pixel_, packed_);
-  }
-  std::string_view name() const override { return "xnnpack/deconv"; }
-  bool Packs(size_t input) const override { return input > 0; }
-
-  OrRefusal<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
-    if (in[0].count() == 0) return 0;
-    // XNNPACK underflows on an output shorter than the stride. There, one more input position of zeros makes it long
-    // enough, and the result is cropped.
-    Shape input = in[0].shape();
-    Shape output = out[0].shape();
-    for (size_t axis = 0; axis < input.size(); ++axis) {
-      const int64_t stride = axis == 0 || axis + 1 == input.size() ? 0 : layer_.window.strides[axis - 1];
-      const int64_t extra = output[axis] < stride ? 1 : 0;
-      extension_[axis] = {std::exchange(input[axis], input[axis] + extra), 0, extra};
-      crop_[axis] = {output[axis] += extra * stride, 0, -extra * stride};
-    }
-    const Plane plane(layer_.window, input, /*transposed=*/true);
-    CheckIndirectionSize(plane);
-    CheckXnn(xnn_reshape_deconvolution2d_nhwc_f32(
-        op_, ToSize(plane.batch), ToSize(plane.rows.input), ToSize(plane.columns.input),
-        layer_.window.rank() == 2 ? U32(layer_.window.output_padding[0]) : 0, U32(layer_.window.output_padding.back()),
-        nullptr, nullptr, PlanThreads(threads, CheckedMul(in[0].count(), work_per_input_))));
-    const bool extends = input != in[0].shape();
-    extended_input_ = extends ? Tensor(DType::kFloat32, input) : Tensor();
-    extended_output_ = extends ? Tensor(DType::kFloat32, output) : Tensor();
-    return 0;
-  }
-
-  void Run(Inputs in, Outputs out, Workspace workspace) override {
-    if (in[0].count() == 0) return FillWithPixel(blank_pixel_, out[0]);
-    constexpr std::array<std::byte, sizeof(float)> kZero{};
-    const bool extends = extended_input_.defined();
-    if (extends) PadInto(in[0], extension_, PadMode::kConstant, kZero.data(), extended_input_.bytes());
-    CheckXnn(xnn_setup_deconvolution2d_nhwc_f32(op_, (extends ? extended_input_ : in[0]).data<float>(),
-                                                (extends ? extended_output_ : out[0]).data<float>()));
-    Execute(workspace.threads);
-    if (extends) PadInto(extended_output_, crop_, PadMode::kConstant, kZero.data(), out[0].bytes());
-  }
-
- private:
-  ConvLayer layer_;
-  PackedWeights packed_;
-  Tensor blank_pixel_;
-  int64_t work_per_input_;
-  PadAxes extension_;
-  PadAxes crop_;
-  Tensor extended_input_;
-  Tensor extended_output_;
-};
-
 }  // namespace
 
 KernelChoice MakeXnnConv(const ConvLayer& layer) {
+  if (layer.transposed || layer.window.rank() > 2) return Refusal{"it is transposed, or has three spatial axes"};
   if (const std::optional<Refusal> refusal = CheckXnnLayer(layer)) return *refusal;
   for (size_t axis = 0; axis < layer.window.rank(); ++axis) {
     if ((layer.window.kernel[axis] - 1) * layer.window.dilations[axis] >= std::numeric_limits<int32_t>::max())
       return Refusal{"its window spans more than 32 bits can count"};
   }
-  if (!layer.transposed) return std::make_unique<XnnConvolution>(layer, BlankPixel(layer), DepthwiseRepair(layer));
-  if (const std::optional<Refusal> refusal = XnnDeconvolution::Check(layer)) return *refusal;
-  return std::make_unique<XnnDeconvolution>(layer, BlankPixel(layer));
+  return std::make_unique<XnnConvolution>(layer, BlankPixel(layer));
 }
 
 }  // namespace edgeinfer

@@ -6,6 +6,17 @@
 namespace edgeinfer {
 namespace {
 
+// As between the layouts of a picture. XNNPACK's blocks would be mostly empty.
+bool MovesFewPlanes(const Shape& shape, const Shape& perm) {
+  constexpr int64_t kFewPlanes = 4;
+  const auto moves_alone = [&](int64_t axis) {
+    Shape others = perm;
+    return shape[ToSize(axis)] <= kFewPlanes &&
+           std::is_sorted(others.begin(), std::remove(others.begin(), others.end(), axis));
+  };
+  return moves_alone(perm.back()) || moves_alone(std::ssize(perm) - 1);
+}
+
 class XnnTranspose : public XnnKernel {
  public:
   XnnTranspose(std::function<Shape(size_t)> permutation, KernelPtr fallback)
@@ -21,7 +32,7 @@ class XnnTranspose : public XnnKernel {
     constexpr int64_t kFewElements = 64;
     is_bytes_ = x.element_size() == 1;
     if (x.count() < kFewElements || x.rank() > XNN_MAX_TENSOR_DIMS || perm.back() + 1 == std::ssize(perm) ||
-        (!is_bytes_ && x.element_size() != 4)) {
+        MovesFewPlanes(x.shape(), perm) || (!is_bytes_ && x.element_size() != 4)) {
       return fallback_->Prepare(in, out, threads);
     }
     std::array<size_t, XNN_MAX_TENSOR_DIMS> sizes{};

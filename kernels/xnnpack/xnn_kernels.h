@@ -11,7 +11,8 @@ namespace edgeinfer {
 bool XnnpackIsUsable();
 inline constexpr Refusal kXnnpackUnusable = {"XNNPACK does not recognize this processor"};
 
-// On channels-last data. It packs every input but the first.
+// On channels-last data. It packs every input but the first. Not for a float32 depthwise layer, where XNNPACK would
+// spread a NaN to the next window.
 KernelChoice MakeXnnConv(const ConvLayer& layer);
 
 // Along the last axis of the first input. It packs every other input.

@@ -18,7 +18,7 @@ DeferredReader::DeferredReader(DeferredTensor tensor) : tensor_(std::move(tensor
 
 void DeferredReader::Read(int64_t offset, std::span<std::byte> into) const {
   if (file_) return file_->Read(tensor_.offset + offset, into);
-  std::ranges::copy(tensor_.memory().subspan(ToSize(tensor_.offset + offset), into.size()), into.begin());
+  std::copy_n(tensor_.memory().subspan(ToSize(tensor_.offset + offset), into.size()).data(), into.size(), into.data());
 }
 
 // The version is checked afterwards, so that a write in the middle of the reading is noticed too.

@@ -16,4 +16,16 @@ struct AxisResampling {
   bool identity = true;
 };
 
+// How RoiAlign samples one axis of a region.
+struct RegionBins {
+  double start;
+  double bin_size;
+  int64_t samples;  // Per bin.
+
+  double Place(int64_t bin, int64_t sample) const {
+    return start +
+           bin_size * (static_cast<double>(bin) + (static_cast<double>(sample) + 0.5) / static_cast<double>(samples));
+  }
+};
+
 }  // namespace edgeinfer

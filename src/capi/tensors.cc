@@ -106,14 +106,25 @@ void CheckElements(const Tensor& layout, ByteSpan bytes) {
           count);
 }
 
+// Kernels rely on 0 and 1, while C calls anything but 0 true. A mask can be large, so this takes a vector at a time.
+static void CopyBools(ByteSpan from, std::byte* to) {
+  using Bytes = int8_t __attribute__((vector_size(16)));
+  size_t i = 0;
+  for (; i + sizeof(Bytes) <= from.size(); i += sizeof(Bytes)) {
+    Bytes values;
+    std::memcpy(&values, from.data() + i, sizeof values);
+    values = (values == 0) + 1;  // A comparison that holds gives -1.
+    std::memcpy(to + i, &values, sizeof values);
+  }
+  for (; i < from.size(); ++i) to[i] = from[i] != std::byte{0} ? std::byte{1} : std::byte{0};
+}
+
 void CopyElementsIn(ByteSpan bytes, Tensor& tensor) {
   if (tensor.dtype() == DType::kString) {
     const char* next = AsText(bytes).data();
     for (int64_t i = 0; i < tensor.count(); ++i, next += std::strlen(next) + 1) tensor.SetText(i, next);
   } else if (tensor.dtype() == DType::kBool) {
-    // Kernels rely on 0 and 1, while C calls anything but 0 true.
-    std::transform(bytes.begin(), bytes.end(), tensor.data<bool>(),
-                   [](std::byte byte) { return byte != std::byte{0}; });
+    CopyBools(bytes, tensor.bytes());
   } else {
     std::copy(bytes.begin(), bytes.end(), tensor.bytes());
   }

@@ -39,7 +39,7 @@ constexpr OpGroup (*kGroups[])() = {
     ReshapingOps,
     ResizeOps,
     SamplingOps,
-    SelectionOps,
+    RankingOps, SelectionOps,
     SequenceOps,
     SignalOps,
     SliceOps,

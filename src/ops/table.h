@@ -58,6 +58,7 @@ OpGroup ReductionOps();
 OpGroup ReshapingOps();
 OpGroup ResizeOps();
 OpGroup SamplingOps();
+OpGroup RankingOps();
 OpGroup SelectionOps();
 OpGroup SequenceOps();
 OpGroup SignalOps();

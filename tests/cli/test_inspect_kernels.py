@@ -5,8 +5,8 @@ import json
 from support.onnx_models import save_model
 from support.program import EXAMPLE
 
-MIXED = """g (float[N,4,H,W] x) => (bool[] bad, float[] top) {
-    y = Relu(x) bad = IsNaN(y) top = ReduceMax <axes = [1, 3]> (y)
+MIXED = """g (float[N,4,H,W] x) => (float[] wave, float[] top) {
+    y = Relu(x) wave = Sinh(y) top = MaxPool <kernel_shape = [1, 1], pads = [1, 0, 0, 0]> (y)
 }"""
 
 
@@ -23,14 +23,14 @@ def test_each_fallback_has_a_reason(edgeinfer, tmp_path):
     model = save_model(tmp_path / "m.onnx", MIXED)
     assert json.loads(edgeinfer("inspect", model, "--kernels", "--json").stdout)["kernels"] == [
         {"name": "y", "op": "Relu", "kernel": "vector/unary"},
-        {"name": "bad", "op": "IsNaN", "kernel": "reference", "reason": "IsNaN has no fast kernel"},
+        {"name": "wave", "op": "Sinh", "kernel": "reference", "reason": "Sinh has no fast kernel"},
         {
             "name": "top",
-            "op": "ReduceMax",
+            "op": "MaxPool",
             "kernel": "reference",
-            "reason": "vector/reduce: its axes are not neighbours in memory",
+            "reason": "vector/pool: a window lies wholly in the padding",
         },
     ]
-    text = edgeinfer("inspect", model, "--kernels", "--dim", "H=1").stdout
-    assert "reference (IsNaN has no fast kernel)" in text
-    assert "1 of 3 steps run on a reference kernel" in text
+    text = edgeinfer("inspect", model, "--kernels").stdout
+    assert "reference (Sinh has no fast kernel)" in text
+    assert "2 of 3 steps run on a reference kernel" in text

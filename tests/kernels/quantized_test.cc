@@ -26,6 +26,12 @@ TEST(QuantizeKernel, RoundsTiesToEvenAndSaturates) {
                              "vector/quantize", kExact));
     EXPECT_TRUE(FastMatchesReference(format("input x {}[N,67]; return {}", type, Dequantized(type, "x")),
                                      "vector/dequantize", kExact));
+    EXPECT_TRUE(FastMatchesReference(
+        format(
+            "input x {0}[2,3,N,21]; return QuantizeLinear<axis=3>(DequantizeLinear(x, float32[3]{{0.5,2,1}}, {0}[3]), "
+            "float32[21]{{1,4}}, {0}[21])",
+            type),
+        "vector/quantize", kExact));
   }
   EXPECT_TRUE(FastMatchesReference("input x float32[N,67]; y, s, z = DynamicQuantizeLinear(x); return y, s, z",
                                    "vector/dynamic-quantize", kExact));

@@ -20,15 +20,15 @@ testing::AssertionResult MatchesWithElement(const std::string& text, std::string
   return SameOutputs(fast, reference, inputs) << " in " << text;
 }
 
-// XNNPACK has other kernels for a few outputs, and for a depthwise window of one pixel.
-TEST(NotFinite, PassesThroughEveryXnnpackKernel) {
+// XNNPACK has other kernels for a few outputs.
+TEST(NotFinite, PassesThroughEveryKernelOutsideChains) {
   for (const float value : {NAN, INFINITY, -INFINITY}) {
     for (const int outputs : {1, 2, 3, 9, 40}) {
       const auto check = [&](const std::string& rest, const char* kernel) {
         EXPECT_TRUE(MatchesWithElement("input x float32[1,6,5,4];" + rest, kernel, value));
       };
-      check(format("return ConvTranspose<strides=[2,2]>(x, float32[6,{},2,2])", outputs), "xnnpack/deconv");
-      check(format("return Relu(ConvTranspose(x, float32[6,{},3,3]))", outputs), "xnnpack/deconv");
+      check(format("return ConvTranspose<strides=[2,2]>(x, float32[6,{},2,2])", outputs), "tiles/conv-transpose");
+      check(format("return Relu(ConvTranspose(x, float32[6,{},3,3]))", outputs), "tiles/conv-transpose");
       check(format("return Clip(Conv<group=2>(x, float32[{},3,2,2]), -1, 1)", 2 * std::min(outputs, 9)),
             "xnnpack/conv");
       check(format("input w float32[{},6,1,1]; return Conv(x, w)", outputs), "xnnpack/conv");
@@ -39,7 +39,7 @@ TEST(NotFinite, PassesThroughEveryXnnpackKernel) {
         EXPECT_TRUE(MatchesWithElement(
             format("input x float32[3,5,9,65]; return Relu(Conv<group=5, {}>(x, float32[5,1,{}], float32[5]))", form,
                    window),
-            "xnnpack/depthwise", value));
+            "vector/depthwise", value));
       }
     }
   }
@@ -51,6 +51,7 @@ TEST(NotFinite, PassesThroughEveryXnnpackKernel) {
 TEST(NotFinite, WinsAMaxPool) {
   const std::string pool = "MaxPool<kernel_shape=[2,2]>";
   EXPECT_TRUE(MatchesWithElement(format("input x float32[1,5,5,4]; return {}(x)", pool), "vector/pool", NAN));
+  EXPECT_TRUE(MatchesWithElement(format("input x float32[1,5,5,40]; return {}(x)", pool), "vector/pool", NAN));
   EXPECT_TRUE(MatchesWithElement(format("input x float32[1,5,5,4]; return {}(Conv(x, float32[9,5,1,1]))", pool),
                                  "max-pool", NAN));
 }

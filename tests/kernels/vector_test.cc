@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "guarded_run.h"
 #include "kernels/platform/cpu.h"
 #include "kernels/platform/loop_choice.h"
 #include "support/models.h"
@@ -66,7 +67,7 @@ TEST(UnaryKernel, IsAccurateOverTheWholeRangeAndAtSpecialValues) {
 }
 
 TEST(BroadcastKernel, MatchesEveryOperatorAndType) {
-  for (const std::string_view type : {"float32", "int32", "int64"}) {
+  for (const std::string_view type : {"float32", "float64", "uint8", "int32", "int64"}) {
     for (const char* op :
          {"Add", "Sub", "Mul", "Min", "Max", "Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual"}) {
       EXPECT_TRUE(FastMatchesReference(
@@ -93,28 +94,46 @@ TEST(BroadcastKernel, MatchesEveryPairOfShapes) {
       "input a float32[50,3,201]; input b float32[3,1]; return PRelu(Mul(a, a), b), PRelu(a, b)", "vector/broadcast"));
 }
 
+TEST(BroadcastKernel, MatchesForBitsPowersAndRemainders) {
+  const auto check = [](const char* type, const char* calls, const Tolerance& tolerance = {}) {
+    EXPECT_TRUE(FastMatchesReference(format("opset 18; input a {0}[3,67]; input b {0}[3,1]; return {1}", type, calls),
+                                     "vector/", tolerance));
+  };
+  for (const char* type : {"uint8", "int32", "int64"})
+    check(type, "BitwiseAnd(a, b), BitwiseOr(b, a), BitwiseXor(a, a)");
+  for (const char* type : {"int32", "int64"})
+    check(type, "Abs(Sub(a, b)), Neg(a), Sign(Sub(a, b)), Clip(a, _, ReduceMax<keepdims=0>(b))");
+  check("uint8",
+        "BitShift<direction='LEFT'>(a, uint8[67]{0,1,7,8,200}), BitShift<direction='RIGHT'>(b, uint8[67]{0,3,9,64})");
+  check("bool", "Xor(a, b), Equal(b, a), Not(a), Where(a, b, Not(a))");
+  check("float32", "Pow(Abs(a), b), Pow(Abs(b), a), Pow(a, 5)", kFloatNoise);
+  check("float32",
+        "Mod<fmod=1>(Mul(a, 1000), b), Mod<fmod=1>(Mul(a, 1e12), b), Mod<fmod=1>(b, Div(a, 0)), Mod<fmod=1>(a, 0)");
+  check("float32", "Clip(a, ReduceMin<keepdims=0>(b)), Clip(a, ReduceMax<keepdims=0>(b), ReduceMin<keepdims=0>(b))");
+  check("float32",
+        "IsNaN(Sqrt(a)), IsInf(Div(a, Relu(b))), IsInf<detect_negative=0>(Div(a, 0)), IsInf<detect_positive=0>(Div(a, "
+        "0))");
+}
+
 TEST(CastKernel, MatchesEveryPair) {
-  for (const char* from : {"uint8", "int8", "int32", "int64", "bool"}) {
+  for (const char* from : {"uint8", "int8", "int32", "int64", "bool", "float32", "float64"}) {
     EXPECT_TRUE(FastMatchesReference(
-        format("input x {}[37]; return Cast<to=1>(x), Cast<to=6>(x), Cast<to=7>(x), Cast<to=9>(x)", from),
+        format("input x {}[37]; return Cast<to=1>(x), Cast<to=2>(x), Cast<to=3>(x), Cast<to=6>(x), Cast<to=7>(x), "
+               "Cast<to=9>(x), Cast<to=11>(x)",
+               from),
         "vector/cast", {}));
   }
+  EXPECT_TRUE(FastMatchesReference(
+      "input x float32[67]; y = Div(x, float32[67]{0.001,1e-9,1e-12,1e-30,0}); return Cast<to=2>(y), Cast<to=6>(y), "
+      "Cast<to=7>(y), Cast<to=7>(Sub(y, y)), Cast<to=3>(Mul(x, 999))",
+      "vector/cast", {}));
   EXPECT_TRUE(FastMatchesReference("input x float32[37]; return Cast<to=1>(Cast<to=10>(x)), Cast<to=9>(Relu(x))",
                                    "xnnpack/cast", {}));
 }
 
-TEST(ReduceKernel, MatchesAlongEachBlockOfAxes) {
-  for (const char* op : {"ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin"}) {
-    for (const char* axes : {"[0]", "[1]", "[2]", "[1,2]", "[0,1,2]"}) {
-      EXPECT_TRUE(FastMatchesReference(format("opset 18; input x float32[2,N,67]; return {}(x, {})", op, axes),
-                                       "vector/reduce"));
-    }
-  }
-}
-
 TEST(SoftmaxKernel, MatchesAlongEachAxis) {
   for (const char* op : {"Softmax", "LogSoftmax"}) {
-    for (const int length : {1, 2, 33, 700}) {
+    for (const int length : {1, 2, 7, 33, 300, 700, 1100}) {
       EXPECT_TRUE(FastMatchesReference(
           format("input x float32[3,2,{1}]; y = Mul(x, 90); return {0}(y), {0}<axis=0>(y), {0}<axis=1>(y)", op, length),
           "vector/softmax"));
@@ -138,7 +157,31 @@ TEST(NormalizationKernels, MatchAtAwkwardSizes) {
   }
   EXPECT_TRUE(FastMatchesReference(
       "input x float32[N,3,5]; return BatchNormalization(x, float32[3], float32[3], float32[3], float32[3]{0.5,1,2})",
-      "vector/broadcast"));
+      "vector/batch-norm"));
+}
+
+TEST(NormalizationKernels, MatchInEitherLayoutAndInSeveralPieces) {
+  for (const char* x : {"Add(x, 9)", "Add(Transpose<perm=[0,3,1,2]>(Reshape(x, [2,70,61,6])), 9)"}) {
+    for (const char* norm : {"InstanceNormalization({}, float32[6], float32[6])",
+                             "GroupNormalization<num_groups=2>({}, float32[6], float32[6])",
+                             "BatchNormalization({}, float32[6], float32[6], float32[6], float32[6]{{0.5,2}})"}) {
+      EXPECT_TRUE(GuardedMatchesReference(
+          "opset 21; input x float32[2,6,70,61]; return " + format(fmt::runtime(norm), x), {"-norm"}));
+    }
+  }
+}
+
+TEST(CopyKernels, MoveFewPlanesAndPadManyRows) {
+  for (const char* type : {"uint8", "float32", "int64"}) {
+    for (const int planes : {2, 3, 4, 5}) {
+      for (const char* call : {"Transpose<perm=[0,2,1]>(x)", "Transpose<perm=[0,2,1]>(Reshape(x, [2,-1,300]))",
+                               "Expand(Unsqueeze(x, [3]), [1,1,1,37])", "Pad(x, [0,1,2,0,0,1])",
+                               "Pad<mode='reflect'>(x, [1,-2,1,0,3,1])"}) {
+        EXPECT_TRUE(FastMatchesReference(format("input x {}[2,300,{}]; return {}", type, planes, call),
+                                         planes < 5 ? "copy/" : "", {}));
+      }
+    }
+  }
 }
 
 TEST(CopyKernels, MatchForEveryElementSize) {
@@ -173,6 +216,15 @@ TEST(ResizeKernel, MatchesEveryMode) {
                                        "vector/resize"));
     }
   }
+}
+
+TEST(ResizeKernel, MatchesForBytesAndLongRows) {
+  for (const char* type : {"uint8", "int8"}) {
+    EXPECT_TRUE(FastMatchesReference(
+        format("input x {}[1,6,8,3]; return Resize<mode='cubic'>(x, _, _, [1,3,4,3])", type), "vector/resize", {}));
+  }
+  EXPECT_TRUE(GuardedMatchesReference(
+      "input x float32[2,9,1500,2]; return Resize<mode='linear'>(x, _, _, [2,5,2111,2])", {"vector/resize"}));
 }
 
 }  // namespace

@@ -37,20 +37,18 @@ TEST(KernelTable, HasAnOperatorForEveryRowAndEveryUnaryLoop) {
 
 TEST(KernelTable, SaysWhyANodeFallsBack) {
   const std::pair<const char*, const char*> cases[] = {
-      {"return IsNaN(x)", "IsNaN on reference: IsNaN has no fast kernel"},
-      {"return Conv(Unsqueeze(x, [2]), float32[3,4,1,2,2])",
-       "Conv on reference: tiles/conv: it does not have one or two"},
-      {"return Conv(Transpose<perm=[0,4,1,2,3]>(Unsqueeze(x, [1])), float32[3,4,1,2,2])", "Conv on reference"},
+      {"return Sinh(x)", "Sinh on reference: Sinh has no fast kernel"},
+      {"return Conv(Unsqueeze(x, [2,3]), float32[3,4,1,1,2,2])",
+       "Conv on reference: tiles/conv: it has too many spatial"},
       {"return Conv<group=2>(x, float32[4,2,3,3])", "on xnnpack/conv: tiles/conv: its groups have too few outputs"},
-      {"return ConvTranspose<output_shape=[6,6]>(x, float32[4,2,3,3])", "it has an output_shape attribute"},
       {"return Tanh(Cast<to=11>(x))", "Tanh on reference: vector/unary: its data is not float32"},
       {"return Pow(x, 7)", "its exponent is not"},
-      {"return ReduceMax<axes=[1,3]>(x)", "ReduceMax on reference: vector/reduce: its axes are not neighbours"},
+      {"return ReduceMean(Cast<to=6>(x))", "ReduceMean on reference: vector/reduce: there is no loop for its"},
       {"return Einsum<equation='abcc,abcc->ab'>(x, x)", "Einsum on reference: it takes a diagonal"},
       {"y, i = MaxPool<kernel_shape=[2,2]>(x); return y, i", "it also gives the indices"},
       {"return Reshape(NonZero(x), [-1])", "Reshape on reference: its shape depends on data"},
       {"return Reshape(x, [-1])", "Reshape on view: \n"},
-      {"return If<then_branch={return Acos(x)}, else_branch={return Flatten(x)}>(c)", "Acos on reference: Acos has"},
+      {"return If<then_branch={return Cosh(x)}, else_branch={return Flatten(x)}>(c)", "Cosh on reference: Cosh has"},
   };
   for (const auto& [rest, reason] : cases) {
     const std::string reasons = ReasonsOf(format("input x float32[1,4,N,4]; input c bool[]; {}", rest));

@@ -64,7 +64,9 @@ std::string GenerateTables() {
                         kernels.empty() ? "reference only" : Join(kernels, ", "));
   }
   std::string text =
-      "\n## Slow operators\n\nThese have only their reference kernel, which is slow on large tensors:\n\n" +
+      "\n## Operators without a fast kernel\n\nThese have only their reference kernel, which runs on one thread. Those "
+      "that move, rank or "
+      "transform\nelements are written for speed; the others are slow on large tensors:\n\n" +
       Wrapped(slow);
   text += fmt::format(
       "\n## All operators\n\nEach runs from the opset shown up to {}. [Kernels](kernels.md#the-names-of-kernels) "

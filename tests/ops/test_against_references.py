@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 import edgeinfer
 import onnx
 from onnx import helper, numpy_helper
-from support.onnx_models import judge, operators_in, random_floats
+from support.onnx_models import judge, one_node, operators_in, random_floats
 from support.program import Program
 
 PICTURES = random_floats(2, 3, 6, 7)
@@ -24,30 +24,6 @@ BYTES = np.random.default_rng(0).integers(0, 256, (2, 5, 6, 3), np.uint8)
 SENTENCES = np.array(["The cat sat; the CAT ran!", "a b  cd", "", "Żółć über naïve 字字", "x"], object)
 SCALE, ZERO = np.float32(0.05), np.uint8(120)
 MS, ML = "com.microsoft.", "ai.onnx.ml."
-
-
-def one_node(name, inputs, opset, /, outputs=1, ml_opset=3, **attributes):
-    """The first input is fed, and the others are constants."""
-    domain, _, op_type = name.rpartition(".")
-    names = [f"x{i}" if value is not None else "" for i, value in enumerate(inputs)]
-    first = inputs[0]
-    if isinstance(first, dict):
-        key, value = (8 if isinstance(item, str) else 7 if isinstance(item, int) else 1 for item in [*first.items()][0])
-        declared = helper.make_value_info(
-            "x0", helper.make_map_type_proto(key, helper.make_tensor_type_proto(value, []))
-        )
-    else:
-        declared = helper.make_tensor_value_info("x0", helper.np_dtype_to_tensor_dtype(first.dtype), first.shape)
-    results = [f"y{k}" for k in range(outputs)]
-    graph = helper.make_graph(
-        [helper.make_node(op_type, names, results, domain=domain, **attributes)],
-        "g",
-        [declared],
-        [onnx.ValueInfoProto(name=name) for name in results],
-        [numpy_helper.from_array(np.asarray(v), n) for n, v in zip(names[1:], inputs[1:], strict=True) if n],
-    )
-    opsets = [helper.make_opsetid(*entry) for entry in [("", opset), ("ai.onnx.ml", ml_opset), ("com.microsoft", 1)]]
-    return helper.make_model(graph, opset_imports=opsets, ir_version=9)
 
 
 def assert_alike(ours, theirs, steps=0):

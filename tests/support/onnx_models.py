@@ -36,3 +36,31 @@ def outputs_of(edgeinfer, model, inputs, *flags):
 
 def random_floats(*shape, seed=0):
     return np.random.default_rng([seed, *shape]).standard_normal(shape, np.float32)
+
+
+def one_node(name, inputs, opset, /, outputs=1, ml_opset=3, **attributes):
+    """The first input is fed, and the others are constants."""
+    domain, _, op_type = name.rpartition(".")
+    names = [f"x{i}" if value is not None else "" for i, value in enumerate(inputs)]
+    first = inputs[0]
+    if isinstance(first, dict):
+        key, value = (8 if isinstance(item, str) else 7 if isinstance(item, int) else 1 for item in [*first.items()][0])
+        declared = onnx.helper.make_value_info(
+            "x0", onnx.helper.make_map_type_proto(key, onnx.helper.make_tensor_type_proto(value, []))
+        )
+    else:
+        declared = onnx.helper.make_tensor_value_info(
+            "x0", onnx.helper.np_dtype_to_tensor_dtype(first.dtype), first.shape
+        )
+    results = [f"y{k}" for k in range(outputs)]
+    graph = onnx.helper.make_graph(
+        [onnx.helper.make_node(op_type, names, results, domain=domain, **attributes)],
+        "g",
+        [declared],
+        [onnx.ValueInfoProto(name=name) for name in results],
+        [numpy_helper.from_array(np.asarray(v), n) for n, v in zip(names[1:], inputs[1:], strict=True) if n],
+    )
+    opsets = [
+        onnx.helper.make_opsetid(*entry) for entry in [("", opset), ("ai.onnx.ml", ml_opset), ("com.microsoft", 1)]
+    ]
+    return onnx.helper.make_model(graph, opset_imports=opsets, ir_version=9)

@@ -8,12 +8,22 @@ namespace {
 
 using enum BinaryLoop;
 
+// As fmodf(). With a small quotient, every step is exact in double precision.
+float Remainder(float a, float b) {
+  const double quotient = static_cast<double>(a) / b;
+  if (!(__builtin_fabs(quotient) < 0x1p28) || __builtin_isinf(b) != 0) return __builtin_fmodf(a, b);
+  return __builtin_copysignf(static_cast<float>(a - static_cast<int32_t>(quotient) * static_cast<double>(b)), a);
+}
+
 template <BinaryLoop kKind, typename T>
 auto Apply(T a, T b) {
   if constexpr (kKind == kAdd) return static_cast<T>(a + b);
   if constexpr (kKind == kSub) return static_cast<T>(a - b);
   if constexpr (kKind == kMul) return static_cast<T>(a * b);
-  if constexpr (kKind == kDiv) return Divide(a, b);
+  if constexpr (kKind == kDiv && std::is_same_v<T, float>) return Divide(a, b);
+  if constexpr (kKind == kDiv && std::is_same_v<T, double>) return a / b;
+  if constexpr (kKind == kPow) return __builtin_powf(a, b);
+  if constexpr (kKind == kFmod) return Remainder(a, b);
   // NOLINTBEGIN(misc-redundant-expression): b != b lets NaN through from either side.
   if constexpr (kKind == kMin) return (b < a) | (b != b) ? b : a;
   if constexpr (kKind == kMax) return (a < b) | (b != b) ? b : a;
@@ -22,38 +32,68 @@ auto Apply(T a, T b) {
   if constexpr (kKind == kEqual) return static_cast<uint8_t>(a == b);
   if constexpr (kKind == kLess) return static_cast<uint8_t>(a < b);
   if constexpr (kKind == kLessOrEqual) return static_cast<uint8_t>(a <= b);
-  if constexpr (kKind == kGreater) return static_cast<uint8_t>(a > b);
-  if constexpr (kKind == kGreaterOrEqual) return static_cast<uint8_t>(a >= b);
-  if constexpr (kKind == kAnd) return static_cast<uint8_t>((a != 0) & (b != 0));
-  if constexpr (kKind == kOr) return static_cast<uint8_t>((a | b) != 0);
+  if constexpr (kKind == kAnd) return static_cast<T>(a & b);
+  if constexpr (kKind == kOr) return static_cast<T>(a | b);
+  if constexpr (kKind == kXor) return static_cast<T>(a ^ b);
+  if constexpr (kKind == kShiftLeft) return static_cast<T>(a << (b < 8 ? b : 8));  // Of bytes only.
+  if constexpr (kKind == kShiftRight) return static_cast<T>(a >> (b < 8 ? b : 8));
+}
+
+// Any byte but 0 is true.
+template <typename T>
+auto Normalized(std::conditional_t<std::is_same_v<T, bool>, uint8_t, T> value) {
+  if constexpr (std::is_same_v<T, bool>) return value < 1 ? value : uint8_t{1};
+  if constexpr (!std::is_same_v<T, bool>) return value;
 }
 
 template <BinaryLoop kKind, typename T, size_t kStepA, size_t kStepB, bool kClamps>
-void RowsWithSteps(const RowBlock block) {
-  using Result = decltype(Apply<kKind>(T(), T()));
+void RowsWithSteps(const RowBlock& block) {
+  using Stored = decltype(Normalized<T>(0));
+  using Result = decltype(Apply<kKind>(Stored(), Stored()));
+  // A result could overwrite the block, for all the compiler knows.
+  const size_t length = block.length;
+  const float min = block.min;
+  const float max = block.max;
   for (size_t row = 0; row < block.rows; ++row) {
-    const T* a = static_cast<const T*>(block.in[0].data) + row * block.in[0].row_stride;
-    const T* b = static_cast<const T*>(block.in[1].data) + row * block.in[1].row_stride;
-    Result* y = static_cast<Result*>(block.out) + row * block.length;
-    const T first_a = *a;
-    const T first_b = *b;
+    const Stored* a = static_cast<const Stored*>(block.in[0].data) + row * block.in[0].row_stride;
+    const Stored* b = static_cast<const Stored*>(block.in[1].data) + row * block.in[1].row_stride;
+    Result* y = static_cast<Result*>(block.out) + row * length;
+    const Stored first_a = *a;
+    const Stored first_b = *b;
     EI_VECTORIZE
-    for (size_t i = 0; i < block.length; ++i) {
-      Result result = Apply<kKind>(kStepA == 0 ? first_a : a[i], kStepB == 0 ? first_b : b[i]);
-      if constexpr (kClamps) result = Clamped(result, block.min, block.max);
-      y[i] = result;
+    for (size_t i = 0; i < length; ++i) {
+      const Result result =
+          Apply<kKind>(Normalized<T>(kStepA == 0 ? first_a : a[i]), Normalized<T>(kStepB == 0 ? first_b : b[i]));
+      y[i] = kClamps ? static_cast<Result>(Clamped(static_cast<float>(result), min, max)) : result;
     }
   }
 }
 
+// The order of the operands saves a loop: a > b is b < a.
+template <RowFunction kRows>
+void Swapped(const RowBlock& block) {
+  RowBlock swapped = block;
+  swapped.in[0] = block.in[1];
+  swapped.in[1] = block.in[0];
+  kRows(swapped);
+}
+
 template <BinaryLoop kKind, typename T, bool kClamps = false>
-void Rows(const RowBlock& block) {
+__attribute__((noinline)) void Rows(const RowBlock& block) {
   if constexpr (kKind == kAdd && std::is_same_v<T, float> && !kClamps) {
     if (block.min > -__builtin_inff() || block.max < __builtin_inff()) return Rows<kKind, T, true>(block);
   }
-  if (block.in[0].step == 0) return RowsWithSteps<kKind, T, 0, 1, kClamps>(block);
+  constexpr bool kCommutes = kKind == kAdd || kKind == kMul || kKind == kEqual || kKind == kAnd || kKind == kOr ||
+                             kKind == kXor || ((kKind == kMin || kKind == kMax) && std::is_integral_v<T>);
   if (block.in[1].step == 0) return RowsWithSteps<kKind, T, 1, 0, kClamps>(block);
-  RowsWithSteps<kKind, T, 1, 1, kClamps>(block);
+  if (block.in[0].step != 0) return RowsWithSteps<kKind, T, 1, 1, kClamps>(block);
+  if constexpr (kCommutes) return Swapped<Rows<kKind, T, kClamps>>(block);
+  if constexpr (!kCommutes) return RowsWithSteps<kKind, T, 0, 1, kClamps>(block);
+}
+
+template <typename T>
+RowFunction ForBits(BinaryLoop kind) {
+  return kind == kAnd ? Rows<kAnd, T> : kind == kOr ? Rows<kOr, T> : kind == kXor ? Rows<kXor, T> : nullptr;
 }
 
 // Integer arithmetic is done in `Wrapping`, where overflow is defined.
@@ -71,30 +111,37 @@ RowFunction ForNumbers(BinaryLoop kind) {
     case kMax:
       return Rows<kMax, T>;
     case kEqual:
-      return Rows<kEqual, T>;
+      return Rows<kEqual, Wrapping>;
     case kLess:
       return Rows<kLess, T>;
     case kLessOrEqual:
       return Rows<kLessOrEqual, T>;
     case kGreater:
-      return Rows<kGreater, T>;
+      return Swapped<Rows<kLess, T>>;
     case kGreaterOrEqual:
-      return Rows<kGreaterOrEqual, T>;
+      return Swapped<Rows<kLessOrEqual, T>>;
     default:
-      return nullptr;
+      if constexpr (std::is_integral_v<T>) return ForBits<Wrapping>(kind);
+      if constexpr (!std::is_integral_v<T>) return kind == kDiv ? Rows<kDiv, T> : nullptr;
   }
 }
 
 RowFunction FindBinary(BinaryLoop kind, LoopType type) {
   switch (type) {
     case LoopType::kFloat32:
-      return kind == kDiv ? Rows<kDiv, float> : kind == kPRelu ? Rows<kPRelu, float> : ForNumbers<float, float>(kind);
+      if (kind == kPow || kind == kFmod) return kind == kPow ? Rows<kPow, float> : Rows<kFmod, float>;
+      return kind == kPRelu ? Rows<kPRelu, float> : ForNumbers<float, float>(kind);
+    case LoopType::kFloat64:
+      return ForNumbers<double, double>(kind);
+    case LoopType::kUint8:
+      if (kind == kShiftLeft) return Rows<kShiftLeft, uint8_t>;
+      return kind == kShiftRight ? Rows<kShiftRight, uint8_t> : ForNumbers<uint8_t, uint8_t>(kind);
     case LoopType::kInt32:
       return ForNumbers<int32_t, uint32_t>(kind);
     case LoopType::kInt64:
       return ForNumbers<int64_t, uint64_t>(kind);
     case LoopType::kBool:
-      return kind == kAnd ? Rows<kAnd, uint8_t> : kind == kOr ? Rows<kOr, uint8_t> : nullptr;
+      return kind == kEqual ? Rows<kEqual, bool> : ForBits<bool>(kind);
     default:
       return nullptr;
   }
@@ -133,6 +180,7 @@ void WhereRows(const RowBlock& block) {
 }
 
 RowFunction FindWhere(size_t element_size) {
+  if (element_size == 1) return WhereRows<uint8_t>;
   return element_size == 4 ? WhereRows<uint32_t> : element_size == 8 ? WhereRows<uint64_t> : nullptr;
 }
 

@@ -29,10 +29,16 @@ enum class BinaryLoop {
   kGreater,
   kGreaterOrEqual,
   kAnd,
-  kOr
+  kOr,
+  kXor,
+  kShiftLeft,
+  kShiftRight,
+  kPow,
+  kFmod,
 };
-enum class LoopType { kFloat32, kInt32, kInt64, kUint8, kInt8, kBool };
-enum class ReduceLoop { kSum, kMax, kMin };
+enum class MapLoop { kIsNan, kIsInf, kIsPositiveInf, kIsNegativeInf, kNot, kAbs, kNeg, kSign };
+enum class LoopType { kFloat32, kFloat64, kInt32, kInt64, kUint8, kInt8, kBool };
+enum class ReduceLoop { kSum, kMax, kMin, kProduct };
 
 // `rows` rows of `length` results from up to three operands. A step is 1, or 0 to repeat one element along the row.
 struct RowBlock {
@@ -54,6 +60,87 @@ struct RowBlock {
 
 using RowFunction = void (*)(const RowBlock&);
 using CastFunction = void (*)(const void* x, void* y, size_t count);
+using ClipFunction = void (*)(const void* x, void* y, size_t count, const void* min, const void* max);
+
+// The loops of one reduction on one type. NaN wins a comparison, and `scale` applies only to floats. Not in place.
+struct Reducer {
+  // y[row] = scale * (the reduction of that row of x).
+  void (*rows)(const void* x, void* y, size_t rows, size_t length, double scale);
+  // y[i] = scale * (the reduction of x[k * stride + i] over k < count).
+  void (*columns)(const void* x, void* y, size_t count, size_t stride, size_t length, double scale);
+  // For extremes: the first or last k that has it, in each of `lines` columns. With a stride of 1, in as many rows.
+  void (*find)(const void* x, int64_t* y, size_t count, size_t stride, size_t lines, bool last);
+  // For sums: y[k * step + i] is that of x[i] to x[k * step + i], for k < count and i < length.
+  void (*running)(const void* x, void* y, size_t count, ptrdiff_t step, size_t length);
+};
+
+// Each output is the sum of `taps` weighted pixels of x. Not in place.
+struct MixJob {
+  const float* x;
+  const int32_t* offsets;  // In elements, at [tap * tap_stride + output] as are the weights. A negative one is skipped.
+  const float* weights;
+  size_t taps;
+  size_t tap_stride;
+  size_t outputs;
+  size_t channels;
+  float* y;
+  size_t y_stride;
+  bool continues;  // From what y holds, and not from zero.
+  bool takes_max;  // In place of the sum.
+};
+
+// One spatial axis of the input of GridSample.
+struct GridAxis {
+  int32_t size;
+  int32_t stride;
+  size_t taps;  // 1 for the nearest pixel, 2 for linear and 4 for cubic interpolation.
+  bool aligns_corners;
+  bool confines;  // What lies outside reads the border, or its reflection, and not zero.
+  bool reflects;
+};
+
+inline constexpr size_t kGridBlock = 64;
+
+struct WindowTap {
+  size_t number;  // Within the window.
+  size_t pixel;   // Of the input, under the first output.
+};
+
+// A depthwise convolution, for outputs whose windows have the same taps on the input. Steps count elements.
+struct SlideJob {
+  const float* x;
+  size_t x_step;
+  const WindowTap* taps;
+  size_t tap_count;
+  const float* weights;  // [tap][channel]
+  const float* bias;
+  float* y;
+  size_t y_step;
+  size_t outputs;
+  size_t channels;
+  float min;
+  float max;
+};
+
+// The taps of a pool's window that lie on the input, along one axis of a channels-first plane.
+struct PoolSpan {
+  size_t first;  // In elements.
+  size_t count;
+  float share;  // Of each in the result.
+};
+
+// Gives each of `count` lines the sum or the maximum of the input rows under one window.
+struct PoolDownJob {
+  const float* x;
+  size_t width;
+  PoolSpan layers;
+  size_t layer_step;
+  const PoolSpan* rows;
+  size_t row_step;
+  size_t count;
+  float* lines;
+  size_t line_step;
+};
 
 // For each of `rows` rows: y[i * planes + p] = x[p * plane_stride + i], for i < length. Strides count elements.
 struct InterleaveJob {
@@ -84,26 +171,45 @@ struct Loops {
   const IntegerProducts* integer_products;
   // Not in place.
   void (*interleave)(const InterleaveJob& job);
+  // Its inverse, for one row of 2 to 4 planes of 1 or 4 bytes: y[p * plane_stride + i] = x[i * planes + p].
+  void (*deinterleave)(const InterleaveJob& job);
 
   const UnaryLoop* unary;
   size_t unary_count;
-  // These three return null for what they lack.
+  // These return null for what they lack.
   RowFunction (*binary)(BinaryLoop kind, LoopType type);
   RowFunction (*where)(size_t element_size);
   CastFunction (*cast)(LoopType from, LoopType to);
+  CastFunction (*map)(MapLoop kind, LoopType type);
+  ClipFunction (*clip)(LoopType type);
+  Reducer (*reducer)(ReduceLoop kind, LoopType type);
 
-  // y[row] = scale * (the reduction of that row of x). Not in place.
+  // Reducer::rows and Reducer::columns, for float32.
   void (*reduce_rows)(ReduceLoop kind, const float* x, float* y, size_t rows, size_t length, float scale);
-  // y[i] = scale * (the reduction of x[k * stride + i] over k < count). Not in place.
   void (*reduce_columns)(ReduceLoop kind, const float* x, float* y, size_t count, size_t stride, size_t length,
                          float scale);
-  // y = the weighted sum of `count` rows. Not in place.
-  void (*combine_rows)(const float* const* rows, const float* weights, size_t count, float* y, size_t length);
+
+  void (*mix_pixels)(const MixJob& job);
+  // Takes the tables of a MixJob with `earlier` taps for kGridBlock outputs, and gives each tap those of one more axis.
+  void (*add_grid_axis)(const GridAxis& axis, const float* coordinates, size_t earlier, int32_t* offsets,
+                        float* weights);
+  void (*slide_depthwise)(const SlideJob& job);
+  void (*pool_down)(ReduceLoop kind, const PoolDownJob& job);
+  // For each of `rows` dense rows of y: y[i] = x[i * step] * shares[i].
+  void (*pick_columns)(const float* x, size_t x_stride, size_t step, const float* shares, float* y, size_t rows,
+                       size_t length);
+  // Adds each row of x to one of y.
+  void (*add_rows)(const float* x, size_t x_stride, float* y, size_t y_stride, size_t rows, size_t length);
 
   void (*softmax_rows)(const float* x, float* y, size_t rows, size_t length, bool logarithm);
   // `scale` has one value per column, as has `bias`, which may be null.
   void (*normalize_rows)(const float* x, float* y, size_t rows, size_t length, const float* scale, const float* bias,
                          float epsilon, bool centered);
+  // Of each of `length` columns: its mean, and the sum of its squared distances from that.
+  void (*column_moments)(const float* x, size_t rows, size_t length, float* means, float* distances);
+  // y = (x - mean) * gain + bias, with one of each per column.
+  void (*rescale_columns)(const float* x, float* y, size_t rows, size_t length, const float* means, const float* gains,
+                          const float* biases);
 
   // 8-bit data, signed or not. Rounding is to nearest, ties to even. None of these works in place, except flip_sign.
   // The smallest range that covers x and 0, ignoring NaN.

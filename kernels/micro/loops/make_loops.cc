@@ -12,6 +12,8 @@ Loops MakeLoops() {
   AddBinaryLoops(loops);
   AddCastLoops(loops);
   AddReductionLoops(loops);
+  AddNormalizationLoops(loops);
+  AddSamplingLoops(loops);
   AddQuantizedLoops(loops);
   AddRecurrentLoops(loops);
   AddInterleaveLoop(loops);

@@ -17,6 +17,8 @@ void AddBinaryLoops(Loops& loops);
 void AddCastLoops(Loops& loops);
 void AddInterleaveLoop(Loops& loops);
 void AddReductionLoops(Loops& loops);
+void AddNormalizationLoops(Loops& loops);
+void AddSamplingLoops(Loops& loops);
 void AddQuantizedLoops(Loops& loops);
 void AddRecurrentLoops(Loops& loops);
 void AddAttentionLoops(Loops& loops);

@@ -1,162 +1,192 @@
+// Reductions along rows and down columns, the positions of extremes, and running sums.
 #include "kernels/micro/loops/parts.h"
-#include "kernels/micro/loops/scalar_math.h"
+#include "kernels/micro/loops/row_reduction.h"
 
 namespace edgeinfer::EI_INSTRUCTION_SET {
 namespace {
 
 using enum ReduceLoop;
 
-// Independent partial results: enough to fill two vectors, and a sum of many terms also rounds less this way.
-#ifdef __AVX512F__
-constexpr size_t kLanes = 32;
-#else
-constexpr size_t kLanes = 16;
-#endif
-
-template <ReduceLoop kKind>
-float Combine(float a, float b) {
-  if constexpr (kKind == kSum) return a + b;
-  return (kKind == kMax ? a < b : b < a) | (b != b) ? b : a;  // NOLINT(misc-redundant-expression): NaN wins.
+template <typename T, typename V>
+EI_INLINE V Scaled(V value, double scale) {
+  if constexpr (std::is_floating_point_v<T>) return value * static_cast<T>(scale);
+  return value;
 }
 
-template <ReduceLoop kKind, size_t kWidth>
-__attribute__((always_inline)) inline float Collapse(float* lanes) {
-  if constexpr (kWidth == 1) {
-    return lanes[0];
-  } else {
-    for (size_t k = 0; k < kWidth / 2; ++k) lanes[k] = Combine<kKind>(lanes[k], lanes[k + kWidth / 2]);
-    return Collapse<kKind, kWidth / 2>(lanes);
-  }
+template <ReduceLoop kKind, typename T>
+__attribute__((noinline)) void Rows(const void* from, void* to, size_t rows, size_t length, double scale) {
+  const auto* x = static_cast<const T*>(from);
+  for (size_t row = 0; row < rows; ++row, x += length)
+    static_cast<T*>(to)[row] = Scaled<T>(ReduceRow<kKind>(x, length), scale);
 }
 
-template <ReduceLoop kKind, typename Term>
-__attribute__((flatten)) float ReduceRow(const float* x, size_t length, Term term) {
-  size_t i = 1;
-  float result = term(x[0]);
-  if (length >= kLanes) {
-    float lanes[kLanes];
-    for (size_t k = 0; k < kLanes; ++k) lanes[k] = term(x[k]);
-    for (i = kLanes; i + kLanes <= length; i += kLanes) {
-#pragma GCC unroll 1
-      for (size_t k = 0; k < kLanes; ++k) lanes[k] = Combine<kKind>(lanes[k], term(x[i + k]));
-    }
-    const size_t rest = length - i;
-    for (size_t k = 0; k < rest; ++k) lanes[k] = Combine<kKind>(lanes[k], term(x[i + k]));
-    return Collapse<kKind, kLanes>(lanes);
-  }
-  for (; i < length; ++i) result = Combine<kKind>(result, term(x[i]));
-  return result;
-}
-
-template <ReduceLoop kKind>
-float ReduceRow(const float* x, size_t length) {
-  return ReduceRow<kKind>(x, length, [](float v) { return v; });
-}
-
-void ReduceRows(ReduceLoop kind, const float* x, float* y, size_t rows, size_t length, float scale) {
-  for (size_t row = 0; row < rows; ++row, x += length) {
-    y[row] = scale * (kind == kSum   ? ReduceRow<kSum>(x, length)
-                      : kind == kMax ? ReduceRow<kMax>(x, length)
-                                     : ReduceRow<kMin>(x, length));
-  }
-}
-
-// Takes three rows a step, so that `y` is read and written a third as often.
-template <ReduceLoop kKind>
-void Columns(const float* x, float* y, size_t count, size_t stride, size_t length, float scale) {
-  const float* total = x;
+// Takes up to three rows a step, so that `y` is read and written a third as often.
+template <ReduceLoop kKind, typename T>
+__attribute__((noinline)) void WideColumns(const T* x, T* y, size_t count, size_t stride, size_t length, double scale) {
+  const T* total = x;
   size_t k = 1;
-  for (; k + 3 <= count; k += 3, total = y) {
-    const float* a = x + k * stride;
-    const float* b = a + stride;
-    const float* c = b + stride;
-    EI_VECTORIZE
-    for (size_t i = 0; i < length; ++i)
-      y[i] = Combine<kKind>(Combine<kKind>(total[i], a[i]), Combine<kKind>(b[i], c[i]));
-  }
-  for (; k < count; ++k, total = y) {
-    const float* a = x + k * stride;
-    EI_VECTORIZE
-    for (size_t i = 0; i < length; ++i) y[i] = Combine<kKind>(total[i], a[i]);
-  }
-  if (total == y && scale == 1) return;
-  EI_VECTORIZE
-  for (size_t i = 0; i < length; ++i) y[i] = total[i] * scale;
+  do {
+    const size_t more = Fewer(count - k, 3);
+    const T* next = x + (more > 0 ? k * stride : 0);
+    k += more;
+    const double factor = k == count ? scale : 1;
+    ForLanes<T>(
+        0, length, [&]<typename V>(V, size_t i) __attribute__((always_inline)) {
+          V result = LoadLanes<V>(total + i);
+          if (more > 0) result = Combine<kKind, T>(result, LoadLanes<V>(next + i));
+          if (more > 1) result = Combine<kKind, T>(result, LoadLanes<V>(next + stride + i));
+          if (more > 2) result = Combine<kKind, T>(result, LoadLanes<V>(next + 2 * stride + i));
+          StoreLanes(y + i, Scaled<T>(result, factor));
+        });
+    total = y;
+  } while (k < count);
 }
 
-void ReduceColumns(ReduceLoop kind, const float* x, float* y, size_t count, size_t stride, size_t length, float scale) {
-  (kind == kSum ? Columns<kSum> : kind == kMax ? Columns<kMax> : Columns<kMin>)(x, y, count, stride, length, scale);
+// Many short rows that lie together are first taken as fewer, longer ones.
+template <ReduceLoop kKind, typename T>
+void Columns(const void* from, void* to, size_t count, size_t stride, size_t length, double scale) {
+  constexpr size_t kFold = 16;
+  constexpr size_t kShortRow = 32;
+  const auto* x = static_cast<const T*>(from);
+  auto* y = static_cast<T*>(to);
+  if (stride != length || length >= kShortRow || count < 4 * kFold)
+    return WideColumns<kKind>(x, y, count, stride, length, scale);
+  T folded[2 * kFold * kShortRow];
+  const size_t rest = count % kFold;
+  WideColumns<kKind>(x, folded, count / kFold, kFold * length, kFold * length, 1);
+  __builtin_memcpy(folded + kFold * length, x + (count - rest) * length, rest * length * sizeof(T));
+  WideColumns<kKind>(folded, y, kFold + rest, length, length, scale);
 }
 
-void CombineRows(const float* const* rows, const float* weights, size_t count, float* y, size_t length) {
-  for (size_t k = 0; k < count; k += 2) {
-    const float* a = rows[k];
-    const float* b = rows[k + 1 < count ? k + 1 : k];
-    const float weight_a = weights[k];
-    const float weight_b = k + 1 < count ? weights[k + 1] : 0;
-    if (k == 0) {
+// A block of lines at a time. Element k of line i is x[k * stride + i * step].
+template <ReduceLoop kKind, typename T>
+void FindAcross(const T* x, int64_t* y, size_t count, size_t stride, size_t lines, size_t step, bool last) {
+  constexpr size_t kBlock = 256;
+  T best[kBlock];
+  T gathered[kBlock];
+  int32_t places[kBlock];
+  for (size_t first = 0; first < lines; first += kBlock, x += kBlock * step) {
+    const size_t size = Fewer(lines - first, kBlock);
+    for (size_t n = 0; n < count; ++n) {
+      const size_t k = last ? count - 1 - n : n;
+      const T* values = x + k * stride;
+      if (step != 1) {
+        EI_KEEP_LOOP
+        for (size_t i = 0; i < size; ++i) gathered[i] = values[i * step];
+        values = gathered;
+      }
+      if (n == 0) __builtin_memcpy(best, values, size * sizeof(T));
+      const int32_t forced = n == 0 ? -1 : 0;
+      for (size_t i = 0; i < size; ++i) {
+        const T held = best[i];
+        const T value = values[i];
+        // NOLINTNEXTLINE(misc-redundant-expression): the first NaN wins.
+        const bool wins = !(kKind == kMax ? value <= held : held <= value) & (held == held);
+        const int32_t mask = -static_cast<int32_t>(wins) | forced;
+        places[i] = (static_cast<int32_t>(k) & mask) | (places[i] & ~mask);
+        best[i] = wins ? value : held;
+      }
+    }
+    for (size_t i = 0; i < size; ++i) y[first + i] = places[i];
+  }
+}
+
+// Skips the pieces of the row that do not hold `wanted`, its extreme, and then searches plainly.
+template <ReduceLoop kKind, typename T>
+size_t Locate(const T* x, size_t length, T wanted, bool last) {
+  constexpr size_t kPiece = 256;
+  // NOLINTNEXTLINE(misc-redundant-expression): only if the extreme is NaN does the row hold one.
+  const auto is_wanted = [=](T value) { return value == wanted || value != value; };
+  size_t begin = 0;
+  size_t end = length;
+  for (; end - begin > kPiece; last ? end -= kPiece : begin += kPiece) {
+    T extreme;
+    Rows<kKind, T>(x + (last ? end - kPiece : begin), &extreme, 1, kPiece, 1);
+    if (is_wanted(extreme)) break;
+  }
+  if (last) {
+    while (end - begin > 1 && !is_wanted(x[end - 1])) --end;
+    return end - 1;
+  }
+  while (end - begin > 1 && !is_wanted(x[begin])) ++begin;
+  return begin;
+}
+
+template <ReduceLoop kKind, typename T>
+void Find(const void* from, int64_t* y, size_t count, size_t stride, size_t lines, bool last) {
+  constexpr size_t kShortRow = 24;
+  constexpr size_t kGroup = 16;
+  const auto* x = static_cast<const T*>(from);
+  if (stride != 1 || count < kShortRow)
+    return FindAcross<kKind>(x, y, count, stride, lines, stride == 1 ? count : 1, last);
+  T extremes[kGroup];
+  for (size_t line = 0; line < lines; ++line, x += count) {
+    if (line % kGroup == 0) Rows<kKind, T>(x, extremes, Fewer(lines - line, kGroup), count, 1);
+    y[line] = static_cast<int64_t>(Locate<kKind>(x, count, extremes[line % kGroup], last));
+  }
+}
+
+template <typename T, typename Sum>
+void RunningSum(const void* from, void* to, size_t count, ptrdiff_t step, size_t length) {
+  constexpr size_t kBlock = 256;
+  const auto* x = static_cast<const T*>(from);
+  auto* y = static_cast<T*>(to);
+  if (length == 1) {
+    Sum sum = 0;
+    for (ptrdiff_t i = 0; count > 0; --count, i += step) y[i] = static_cast<T>(sum += x[i]);
+    return;
+  }
+  for (size_t first = 0; first < length; first += kBlock) {
+    const size_t size = Fewer(length - first, kBlock);
+    Sum sums[kBlock];
+    for (size_t i = 0; i < size; ++i) sums[i] = 0;
+    for (size_t k = 0; k < count; ++k) {
+      const ptrdiff_t row = static_cast<ptrdiff_t>(k) * step + static_cast<ptrdiff_t>(first);
       EI_VECTORIZE
-      for (size_t i = 0; i < length; ++i) y[i] = weight_a * a[i] + weight_b * b[i];
-    } else {
-      EI_VECTORIZE
-      for (size_t i = 0; i < length; ++i) y[i] += weight_a * a[i] + weight_b * b[i];
+      for (size_t i = 0; i < size; ++i) (y + row)[i] = static_cast<T>(sums[i] += (x + row)[i]);
     }
   }
 }
 
-void LogSoftmaxRow(const float* x, float* y, size_t length) {
-  const float top = ReduceRow<kMax>(x, length);
-  const float log_sum = Log(ReduceRow<kSum>(x, length, [=](float v) { return BoundedExp(v - top); }));
-  EI_VECTORIZE
-  for (size_t i = 0; i < length; ++i) y[i] = x[i] - top - log_sum;
+template <typename T, typename Sum = T>
+constexpr Reducer kSums = {Rows<kSum, T>, Columns<kSum, T>, nullptr, RunningSum<T, Sum>};
+
+template <typename T>
+Reducer Extremes(ReduceLoop kind) {
+  if (kind == kMax) return {Rows<kMax, T>, Columns<kMax, T>, Find<kMax, T>};
+  return kind == kMin ? Reducer{Rows<kMin, T>, Columns<kMin, T>, Find<kMin, T>} : Reducer{};
 }
 
-// Short rows go several at a time, so that the exponentials still fill vectors.
-void SoftmaxRows(const float* x, float* y, size_t rows, size_t length, bool logarithm) {
-  constexpr size_t kBlock = 1024;
-  while (rows > 0) {
-    const size_t group = logarithm || length > kBlock / 2 ? 1 : rows < kBlock / length ? rows : kBlock / length;
-    const size_t count = group * length;
-    if (logarithm) {
-      LogSoftmaxRow(x, y, length);
-    } else {
-      for (size_t first = 0; first < count; first += length) {
-        const float top = ReduceRow<kMax>(x + first, length);
-        EI_VECTORIZE
-        for (size_t i = first; i < first + length; ++i) y[i] = x[i] - top;
-      }
-      for (size_t i = 0; i < count; ++i) y[i] = BoundedExp(y[i]);
-      for (size_t first = 0; first < count; first += length) {
-        const float share = 1 / ReduceRow<kSum>(y + first, length);
-        for (size_t i = first; i < first + length; ++i) y[i] *= share;
-      }
-    }
-    x += count;
-    y += count;
-    rows -= group;
-  }
-}
-
-void NormalizeRows(const float* x, float* y, size_t rows, size_t length, const float* scale, const float* bias,
-                   float epsilon, bool centered) {
-  const auto count = static_cast<float>(length);
-  for (size_t row = 0; row < rows; ++row, x += length, y += length) {
-    const float mean = centered ? ReduceRow<kSum>(x, length) / count : 0;
-    const float variance = ReduceRow<kSum>(x, length, [=](float v) { return (v - mean) * (v - mean); }) / count;
-    const float gain = 1 / __builtin_sqrtf(variance + epsilon);
-    EI_VECTORIZE
-    for (size_t i = 0; i < length; ++i) y[i] = (x[i] - mean) * gain * scale[i] + (bias != nullptr ? bias[i] : 0);
+Reducer FindReducer(ReduceLoop kind, LoopType type) {
+  switch (type) {
+    case LoopType::kFloat32:
+      if (kind == kProduct) return {Rows<kProduct, float>, Columns<kProduct, float>};
+      return kind == kSum ? kSums<float, double> : Extremes<float>(kind);
+    case LoopType::kFloat64:
+      return kind == kSum ? kSums<double> : Reducer{};
+    case LoopType::kInt32:
+      return kind == kSum ? kSums<uint32_t> : Extremes<int32_t>(kind);
+    case LoopType::kInt64:
+      return kind == kSum ? kSums<uint64_t> : Extremes<int64_t>(kind);
+    case LoopType::kUint8:
+    case LoopType::kBool:
+      return Extremes<uint8_t>(kind);
+    default:
+      return {};
   }
 }
 
 }  // namespace
 
 void AddReductionLoops(Loops& loops) {
-  loops.reduce_rows = ReduceRows;
-  loops.reduce_columns = ReduceColumns;
-  loops.combine_rows = CombineRows;
-  loops.softmax_rows = SoftmaxRows;
-  loops.normalize_rows = NormalizeRows;
+  loops.reducer = FindReducer;
+  loops.reduce_rows = [](ReduceLoop kind, const float* x, float* y, size_t rows, size_t length, float scale) {
+    FindReducer(kind, LoopType::kFloat32).rows(x, y, rows, length, scale);
+  };
+  loops.reduce_columns = [](ReduceLoop kind, const float* x, float* y, size_t count, size_t stride, size_t length,
+                            float scale) {
+    FindReducer(kind, LoopType::kFloat32).columns(x, y, count, stride, length, scale);
+  };
 }
 
 }  // namespace edgeinfer::EI_INSTRUCTION_SET

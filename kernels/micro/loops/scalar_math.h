@@ -40,42 +40,54 @@ static inline float Inverse(float x) {
 #endif
 }
 
-// e^x = 2^exponent * (1 + fraction)
+// To the nearest integer, ties to even. A float of 2^23 or more has no fraction.
+static inline float Round(float x) {
+  const float size = __builtin_fabsf(x);
+  return __builtin_copysignf(size < 0x1p23F ? (size + 0x1p23F) - 0x1p23F : size, x);
+}
+
+static inline float Floor(float x) {
+  const float nearest = Round(x);
+  return nearest > x ? nearest - 1 : nearest;
+}
+
+// e^x = 2^n * (1 + fraction)
 struct SplitExp {
-  int32_t exponent;
+  uint32_t exponent;  // Its low bits hold n plus a bias.
   float fraction;
 };
 
-static inline SplitExp Split(float x) {
-  const float biased = x * 1.44269504F + kRoundingBias;
-  const float n = biased - kRoundingBias;
+static inline SplitExp Split(float x, float bias) {
+  const float biased = x * 1.44269504F + (kRoundingBias + bias);
+  const float n = biased - (kRoundingBias + bias);
   const float r = x - n * kLn2High - n * kLn2Low;
+  // A minimax fit of (e^r - 1 - r) / r^2 for |r| <= ln(2) / 2.
   const float series =
-      0.5F + r * (1.0F / 6 + r * (1.0F / 24 + r * (1.0F / 120 + r * (1.0F / 720 + r * (1.0F / 5040)))));
-  return {static_cast<int16_t>(ToBits(biased)), r + r * r * series};
+      0.499999982F + r * (0.166665435F + r * (0.0416672005F + r * (0.00836654117F + r * 0.00138825231F)));
+  return {static_cast<uint32_t>(ToBits(biased)), r + r * r * series};
 }
 
-static inline float PowerOfTwo(int32_t exponent) {
-  return FromBits(static_cast<int32_t>(static_cast<uint32_t>(exponent + 127) << 23));
-}
+static constexpr float kExponentBias = 127;
+static inline float WithExponent(uint32_t biased) { return __builtin_bit_cast(float, biased << 23); }
 
 // For x <= 88. What would be denormal is 0.
 static inline float BoundedExp(float x) {
-  const SplitExp e = Split(x);
-  const float power = PowerOfTwo(e.exponent);
+  const SplitExp e = Split(x, kExponentBias);
+  const float power = WithExponent(e.exponent);
   return x < -87.3F ? 0 : power + power * e.fraction;
 }
 
+// The power of two is split in two factors, so that overflow and underflow come out right.
 static inline float Exp(float x) {
-  const SplitExp e = Split(Clamped(x, -104, 89));
-  const int32_t half = e.exponent >> 1;  // Two factors, so that overflow and underflow come out right.
-  return (1 + e.fraction) * PowerOfTwo(half) * PowerOfTwo(e.exponent - half);
+  const SplitExp e = Split(Clamped(x, -104, 89), 2 * kExponentBias);
+  const float first = WithExponent(e.exponent >> 1);
+  return (first + first * e.fraction) * WithExponent(e.exponent - (e.exponent >> 1));
 }
 
 // For |x| <= 87.
 static inline float ExpMinusOne(float x) {
-  const SplitExp e = Split(x);
-  const float power = PowerOfTwo(e.exponent);
+  const SplitExp e = Split(x, kExponentBias);
+  const float power = WithExponent(e.exponent);
   return power * e.fraction + (power - 1);
 }
 
@@ -130,6 +142,40 @@ static inline float Erf(float x) {
 static inline float Gelu(float x) {
   const float tail = 0.5F * Erfc(__builtin_fabsf(x) * 0.70710678F);
   return x * (x < 0 ? tail : 1 - tail);
+}
+
+static constexpr float kHalfPi = 1.57079633F;
+
+static inline float Atan(float x) {
+  // By atan(s) = pi/4 + atan((s - 1) / (s + 1)) = pi/2 + atan(-1 / s), into |r| <= tan(pi/8).
+  const float size = AtMost(__builtin_fabsf(x), 1e30F);
+  const float weight = size > 2.41421356F ? 0 : 1;
+  const float turned = size > 0.41421356F ? 1 : 0;
+  const float r = (size * weight - turned) * Inverse(size * turned + weight);
+  const float t = r * r;
+  const float series = -0.33332955F + t * (0.199779151F + t * (-0.138797207F + t * 0.0805985872F));  // A minimax fit.
+  return __builtin_copysignf((turned - 0.5F * turned * weight) * kHalfPi + (r + r * t * series), x);
+}
+
+// The angle whose sine is |x|; or, for |x| > 1/2, half of the angle whose cosine is |x|.
+static inline float SmallAngle(float x) {
+  const float size = __builtin_fabsf(x);
+  const float t = size > 0.5F ? 0.5F - 0.5F * size : size * size;
+  const float root = __builtin_sqrtf(t);
+  const float r = size > 0.5F ? root : size;
+  return r + r * t *
+                 (0.166667539F +
+                  t * (0.0749524129F + t * (0.045477164F + t * (0.0241472554F + t * 0.042219193F))));  // A minimax fit.
+}
+
+static inline float Asin(float x) {
+  const float angle = SmallAngle(x);
+  return __builtin_copysignf(__builtin_fabsf(x) > 0.5F ? kHalfPi - 2 * angle : angle, x);
+}
+
+static inline float Acos(float x) {
+  const float angle = __builtin_copysignf(SmallAngle(x), x);
+  return __builtin_fabsf(x) > 0.5F ? (x < 0 ? 2 * kHalfPi : 0) + 2 * angle : kHalfPi - angle;
 }
 
 // Beyond this, Sine() loses accuracy.

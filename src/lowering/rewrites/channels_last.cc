@@ -89,7 +89,17 @@ Outcome FollowAxes(Rewrite& r, const Operator& op, size_t rank) {
     if (!reduced[1] && (reduced >> 2).count() != rank - 2) return Decline("the axes that it keeps would change order");
     return Convert(r, rank, 1, /*converts_outputs=*/false);
   }
+  if (const auto* find = dynamic_cast<const ArgExtreme*>(&op); find != nullptr && !find->keep_dims)
+    return NormalizeAxis(find->axis, rank) == 1 ? Convert(r, rank, 1, /*converts_outputs=*/false) : NothingToDo();
   return node.output()->type.rank() == rank ? Convert(r, rank, 1) : NothingToDo();
+}
+
+// A pool of long rows is as quick on channels-first data, so it repays no conversion.
+bool PoolsLongRows(const Node& node) {
+  constexpr int64_t kShortRow = 12;
+  const TensorType& x = node.input(0)->type;
+  if ((!node.Is("MaxPool") && !node.Is("AveragePool")) || x.dtype != DType::kFloat32 || !x.shape) return false;
+  return !x.shape->back().is_number() || x.shape->back().number() > kShortRow;
 }
 
 Outcome ChooseLayout(Rewrite& r) {
@@ -107,7 +117,7 @@ Outcome ChooseLayout(Rewrite& r) {
     return follows ? Convert(r, input_rank, 1, false) : NothingToDo();
   if (!op.spec().has(kMapsAxes) || (node.Is("MaxPool") && node.output(1) != nullptr)) return NothingToDo();
   if (node.Is("Concat")) return rank < 3 ? NothingToDo() : FollowPointwise(r, rank, node.input_count());
-  if (op.spec().has(kWantsChannelsLast) && (rank == 3 || rank == 4)) return Convert(r, rank, 1);
+  if (op.spec().has(kWantsChannelsLast) && rank >= 3 && rank <= 5 && !PoolsLongRows(node)) return Convert(r, rank, 1);
   return follows ? FollowAxes(r, op, input_rank) : NothingToDo();
 }
 

@@ -49,13 +49,28 @@ Outcome SplitUnusualGemm(Rewrite& r) {
   return Replace(node.input(2) == nullptr || gemm.beta == 0 ? *y : r.Add("Add", {y, scaled(node.input(2), gemm.beta)}));
 }
 
-// One that no convolution has absorbed.
+// Whether a layer lies within `steps` nodes before `value`, or after it.
+bool IsNearLayer(const Value& value, bool after, int steps) {
+  const auto is_near = [&](const Node* node) {
+    if (node == nullptr) return false;
+    if (node->Is("Conv") || node->Is("Gemm") || node->Is("MatMul") || node->Is("edgeinfer.Linear")) return true;
+    const Value* next = after ? node->output() : node->input(0);
+    return steps > 1 && next != nullptr && IsNearLayer(*next, after, steps - 1);
+  };
+  if (!after) return is_near(value.producer());
+  return std::any_of(value.uses().begin(), value.uses().end(), [&](const Use& use) { return is_near(use.node); });
+}
+
+// One that no convolution has absorbed. A chain takes its two parts; by itself it is quicker whole.
 Outcome SplitBatchNormalization(Rewrite& r) {
   const Node& node = r.root();
   const auto& norm = r.op<BatchNormalization>(node);
   Value& x = *node.input(0);
   if (norm.training || !norm.per_channel || !IsFloat32(x) || !x.type.shape)
     return Decline("it is not float32 inference per channel");
+  constexpr int kNear = 3;
+  if (!IsNearLayer(x, /*after=*/false, kNear) && !IsNearLayer(*node.output(), /*after=*/true, kNear))
+    return Decline("no chain would take its parts");
   Shape shape(x.type.shape->size() - 1, 1);
   shape[0] = r.constant("scale").count();
   Tensor gain(DType::kFloat32, shape);

@@ -1,9 +1,12 @@
 // Operators that move or resample elements.
 #include "kernels/nodes/movement.h"
 #include "kernels/nodes/resize.h"
+#include "kernels/nodes/sampling.h"
 #include "kernels/xnnpack/xnn_kernels.h"
 #include "lowering/select/choosers.h"
+#include "lowering/select/layers.h"
 #include "ops/nn/resize.h"
+#include "ops/nn/sampling.h"
 #include "ops/tensor/indexing.h"
 #include "ops/tensor/movement.h"
 #include "ops/tensor/pad.h"
@@ -52,6 +55,24 @@ KernelChoice ChooseResize(const Node& /*node*/, const Operator& op) {
   const auto& resize = op.as<Resize>();
   if (resize.coordinates == Resize::Coordinates::kCrop) return Refusal{"it crops, by tf_crop_and_resize"};
   return MakeResizeKernel([&resize](Inputs in) { return resize.Resamplings(in); });
+}
+
+KernelChoice ChooseGridSample(const Node& node, const Operator& op) {
+  if (node.input(0)->type.dtype != DType::kFloat32 || node.input(1)->type.dtype != DType::kFloat32) return kNotFloat32;
+  if (!node.channels_last) return kOtherSpatialRank;
+  const auto& sample = op.as<GridSample>();
+  return MakeGridSampleKernel({.taps = ToSize(sample.taps),
+                               .aligns_corners = sample.align_corners,
+                               .confines = sample.padding != GridSample::Padding::kZeros,
+                               .reflects = sample.padding == GridSample::Padding::kReflection});
+}
+
+KernelChoice ChooseRoiAlign(const Node& node, const Operator& op) {
+  if (node.input(0)->type.dtype != DType::kFloat32) return kNotFloat32;
+  if (!node.channels_last) return kOtherSpatialRank;
+  const auto& align = op.as<RoiAlign>();
+  return MakeRoiAlignKernel(
+      [&align](const Tensor& rois, int64_t roi, size_t axis) { return align.Bins(rois, roi, axis); }, align.takes_max);
 }
 
 }  // namespace edgeinfer

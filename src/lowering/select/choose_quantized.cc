@@ -24,6 +24,10 @@ bool IsBetweenFloatAndBytes(const Value& real, const Value& scale, const Value& 
          kBytes.contains(integer.type.dtype);
 }
 
+AxisFinder ScaledAxis(const Operator& op) {
+  return [&op](size_t rank) { return op.Axis(op.as<LinearQuantization>().axis, rank); };
+}
+
 // Of a ConvInteger or a MatMulInteger.
 struct IntegerOperands {
   explicit IntegerOperands(const Node& node)
@@ -51,14 +55,14 @@ std::optional<Refusal> CheckIntegerConv(const Node& node, const IntegerOperands&
 
 }  // namespace
 
-KernelChoice ChooseQuantize(const Node& node, const Operator& /*op*/) {
+KernelChoice ChooseQuantize(const Node& node, const Operator& op) {
   if (!IsBetweenFloatAndBytes(*node.input(0), *node.input(1), *node.output())) return kNotBetweenFloatAndBytes;
-  return MakeQuantizeKernel();
+  return MakeQuantizeKernel(ScaledAxis(op));
 }
 
-KernelChoice ChooseDequantize(const Node& node, const Operator& /*op*/) {
+KernelChoice ChooseDequantize(const Node& node, const Operator& op) {
   if (!IsBetweenFloatAndBytes(*node.output(), *node.input(1), *node.input(0))) return kNotBetweenFloatAndBytes;
-  return MakeDequantizeKernel();
+  return MakeDequantizeKernel(ScaledAxis(op));
 }
 
 KernelChoice ChooseDynamicQuantize(const Node& /*node*/, const Operator& /*op*/) { return MakeDynamicQuantizeKernel(); }

@@ -1,4 +1,5 @@
-// Reductions and normalizations, all in float32.
+// Reductions and normalizations.
+#include "kernels/nodes/normalization.h"
 #include "kernels/nodes/reduction.h"
 #include "lowering/select/choosers.h"
 #include "lowering/select/layers.h"
@@ -11,18 +12,6 @@ namespace {
 
 bool TakesAndGivesFloat32(const Node& node) {
   return node.input(0)->type.dtype == DType::kFloat32 && node.output()->type.dtype == DType::kFloat32;
-}
-
-// Axes of size 1 do not count.
-OrRefusal<AxisSplit> ReducedBlock(const Reduce& op, Inputs in) {
-  const Shape& shape = in[0].shape();
-  const AxisSet reduced = op.Reduced(op.axes.Get(in), shape.size());
-  AxisSplit split{1, 1, 1};
-  for (size_t axis = 0; axis < shape.size(); ++axis) {
-    if (reduced[axis] && shape[axis] > 1 && split.inner > 1) return Refusal{"its axes are not neighbours in memory"};
-    (reduced[axis] ? split.extent : split.extent == 1 ? split.outer : split.inner) *= shape[axis];
-  }
-  return split;
 }
 
 OrRefusal<AxisSplit> NormalizedRows(const LayerNormalization& op, Inputs in) {
@@ -39,20 +28,31 @@ OrRefusal<AxisSplit> NormalizedRows(const LayerNormalization& op, Inputs in) {
 }  // namespace
 
 KernelChoice ChooseReduce(const Node& node, const Operator& op) {
-  if (!TakesAndGivesFloat32(node)) return kNotFloat32;
   const auto& reduce = op.as<Reduce>();
-  const ReduceLoop loop = reduce.kind == Reduce::kMax   ? ReduceLoop::kMax
-                          : reduce.kind == Reduce::kMin ? ReduceLoop::kMin
-                                                        : ReduceLoop::kSum;
-  return MakeReduceKernel([&reduce](Inputs in) { return ReducedBlock(reduce, in); }, loop,
-                          reduce.kind == Reduce::kMean);
+  const ReduceLoop loop = reduce.kind == Reduce::kMax    ? ReduceLoop::kMax
+                          : reduce.kind == Reduce::kMin  ? ReduceLoop::kMin
+                          : reduce.kind == Reduce::kProd ? ReduceLoop::kProduct
+                                                         : ReduceLoop::kSum;
+  return MakeReduceKernel([&reduce](Inputs in) { return reduce.Reduced(reduce.axes.Get(in), in[0].rank()); }, loop,
+                          node.input(0)->type.dtype, reduce.kind == Reduce::kMean);
+}
+
+KernelChoice ChooseArgExtreme(const Node& node, const Operator& op) {
+  const auto& find = op.as<ArgExtreme>();
+  return MakeArgExtremeKernel([&find](size_t rank) { return find.Axis(find.axis, rank); },
+                              find.largest ? ReduceLoop::kMax : ReduceLoop::kMin, node.input(0)->type.dtype, find.last);
+}
+
+KernelChoice ChooseRunningSum(const Node& node, const Operator& op) {
+  return MakeRunningSumKernel(node.input(0)->type.dtype, op.as<Cumulative>().exclusive, op.as<Cumulative>().reverse);
 }
 
 KernelChoice ChooseSoftmax(const Node& node, const Operator& op) {
   if (!TakesAndGivesFloat32(node)) return kNotFloat32;
   const auto& softmax = op.as<Softmax>();
-  return MakeSoftmaxKernel([&softmax](Inputs in) { return softmax.Lines(in[0].shape()); },
-                           softmax.kind == Softmax::kLogSoftmax);
+  const SplitFinder lines = [&softmax](Inputs in) { return softmax.Lines(in[0].shape()); };
+  if (softmax.kind == Softmax::kHardmax) return MakeHardmaxKernel(lines);
+  return MakeSoftmaxKernel(lines, softmax.kind == Softmax::kLogSoftmax);
 }
 
 KernelChoice ChooseLayerNorm(const Node& node, const Operator& op) {
@@ -65,9 +65,17 @@ KernelChoice ChooseLayerNorm(const Node& node, const Operator& op) {
 KernelChoice ChooseGroupNorm(const Node& node, const Operator& op) {
   if (!TakesAndGivesFloat32(node)) return kNotFloat32;
   const auto& norm = op.as<GroupNormalization>();
-  if (!node.channels_last) return kOtherSpatialRank;
   if (norm.scale_per_group) return Refusal{"it has a scale per group, as in opset 18"};
-  return MakeGroupNormKernel(norm.groups, norm.epsilon);
+  return MakeGroupNormKernel(node.channels_last, norm.groups, norm.epsilon);
+}
+
+KernelChoice ChooseBatchNorm(const Node& node, const Operator& op) {
+  for (const Value* input : node.inputs()) {
+    if (input->type.dtype != DType::kFloat32) return kNotFloat32;
+  }
+  const auto& norm = op.as<BatchNormalization>();
+  if (norm.training || !norm.per_channel) return Refusal{"it is not inference per channel"};
+  return MakeBatchNormKernel(node.channels_last, norm.epsilon);
 }
 
 }  // namespace edgeinfer

@@ -8,6 +8,10 @@
 namespace edgeinfer {
 
 // choose_layer.cc
+KernelChoice ChooseDepthwise(const Node& node, const Operator& op);
+KernelChoice ChooseTransposedConv(const Node& node, const Operator& op);
+KernelChoice ChooseVolumeConv(const Node& node, const Operator& op);
+KernelChoice ChooseDeformConv(const Node& node, const Operator& op);
 KernelChoice ChooseXnnConv(const Node& node, const Operator& op);
 KernelChoice ChooseXnnDense(const Node& node, const Operator& op);
 KernelChoice ChooseXnnMatMul(const Node& node, const Operator& op);
@@ -16,14 +20,19 @@ KernelChoice ChoosePool(const Node& node, const Operator& op);
 
 // choose_elementwise.cc
 KernelChoice ChooseUnary(const Node& node, const Operator& op);
+KernelChoice ChooseMap(const Node& node, const Operator& op);
+KernelChoice ChooseClip(const Node& node, const Operator& op);
 KernelChoice ChooseBinary(const Node& node, const Operator& op);
 KernelChoice ChooseWhere(const Node& node, const Operator& op);
 KernelChoice ChooseCast(const Node& node, const Operator& op);
 
 // choose_reduction.cc
 KernelChoice ChooseReduce(const Node& node, const Operator& op);
+KernelChoice ChooseArgExtreme(const Node& node, const Operator& op);
+KernelChoice ChooseRunningSum(const Node& node, const Operator& op);
 KernelChoice ChooseSoftmax(const Node& node, const Operator& op);
 KernelChoice ChooseLayerNorm(const Node& node, const Operator& op);
+KernelChoice ChooseBatchNorm(const Node& node, const Operator& op);
 KernelChoice ChooseGroupNorm(const Node& node, const Operator& op);
 
 // choose_language.cc
@@ -41,6 +50,8 @@ KernelChoice ChooseConcat(const Node& node, const Operator& op);
 KernelChoice ChooseGather(const Node& node, const Operator& op);
 KernelChoice ChooseScatter(const Node& node, const Operator& op);
 KernelChoice ChoosePad(const Node& node, const Operator& op);
+KernelChoice ChooseGridSample(const Node& node, const Operator& op);
+KernelChoice ChooseRoiAlign(const Node& node, const Operator& op);
 KernelChoice ChooseResize(const Node& node, const Operator& op);
 
 // choose_quantized.cc

@@ -33,6 +33,10 @@ constexpr KernelRow kKernels[] = {
     {"tiles/shuffle", "edgeinfer.ChannelShuffle", StageMatcher{FusedNode::kShuffle, CheckShuffleMember}},
     {"tiles/to-nhwc", "Transpose", StageMatcher{FusedNode::kFromPlanes, CheckFromPlanesMember}},
 
+    {"vector/depthwise", "Conv|ConvTranspose", ChooseDepthwise},
+    {"tiles/conv-transpose", "ConvTranspose", ChooseTransposedConv},
+    {"tiles/conv-3d", "Conv", ChooseVolumeConv},
+    {"tiles/conv-deformable", "DeformConv", ChooseDeformConv},
     {"xnnpack/conv", "Conv|ConvTranspose|edgeinfer.Int8Conv", ChooseXnnConv},
     {"xnnpack/dense", kDenseOperators, ChooseXnnDense},
     {"xnnpack/matmul", "MatMul", ChooseXnnMatMul},
@@ -40,15 +44,24 @@ constexpr KernelRow kKernels[] = {
     {"vector/pool", "AveragePool|MaxPool", ChoosePool},
 
     {"vector/unary", MayBeActivation, ChooseUnary},
-    {"vector/broadcast", "Add|And|Div|Equal|Greater|GreaterOrEqual|Less|LessOrEqual|Max|Min|Mul|Or|PRelu|Sub",
+    {"vector/map", "Abs|IsInf|IsNaN|Neg|Not|Sign", ChooseMap},
+    {"vector/clip", "Clip", ChooseClip},
+    {"vector/broadcast",
+     "Add|And|BitShift|BitwiseAnd|BitwiseOr|BitwiseXor|Div|Equal|Greater|GreaterOrEqual|Less|LessOrEqual|Max|Min|Mod|"
+     "Mul|Or|Pow|PRelu|Sub|Xor",
      ChooseBinary},
     {"vector/broadcast", "Where", ChooseWhere},
     {"vector/cast", "Cast", ChooseCast},
 
-    {"vector/reduce", "GlobalAveragePool|GlobalMaxPool|ReduceMax|ReduceMean|ReduceMin|ReduceSum", ChooseReduce},
+    {"vector/reduce", "GlobalAveragePool|GlobalMaxPool|ReduceMax|ReduceMean|ReduceMin|ReduceProd|ReduceSum",
+     ChooseReduce},
+    {"vector/find", "ArgMax|ArgMin", ChooseArgExtreme},
+    {"vector/find", "Hardmax", ChooseSoftmax},
+    {"vector/running-sum", "CumSum", ChooseRunningSum},
     {"vector/softmax", "LogSoftmax|Softmax", ChooseSoftmax},
     {"vector/layer-norm", "LayerNormalization|RMSNormalization", ChooseLayerNorm},
     {"vector/group-norm", "GroupNormalization|InstanceNormalization", ChooseGroupNorm},
+    {"vector/batch-norm", "BatchNormalization", ChooseBatchNorm},
 
     {"xnnpack/transpose", "Transpose", ChooseTranspose},
     {"copy/strided", HasTrait<kCopiesView>, ChooseStridedCopy},
@@ -57,6 +70,8 @@ constexpr KernelRow kKernels[] = {
     {"copy/scatter", "ScatterND", ChooseScatter},
     {"copy/pad", "Pad", ChoosePad},
     {"vector/resize", "Resize|Upsample", ChooseResize},
+    {"vector/grid-sample", "GridSample", ChooseGridSample},
+    {"vector/roi-align", "RoiAlign", ChooseRoiAlign},
 
     {"vector/quantize", "QuantizeLinear", ChooseQuantize},
     {"vector/dequantize", "DequantizeLinear", ChooseDequantize},
@@ -93,11 +108,9 @@ constexpr KernelRow kKernels[] = {
     {"vector/rotate", "edgeinfer.Rotate", ChooseRotate},
 
     {"rewritten",
-     "Attention|Einsum|GeGLU|LpNormalization|Mean|QLinearConv|QLinearMatMul|ReduceL1|ReduceL2|ReduceSumSquare|"
-     "RotaryEmbedding|Sum|SwiGLU",
+     "Attention|Einsum|GeGLU|LpNormalization|Mean|MeanVarianceNormalization|QLinearConv|QLinearMatMul|ReduceL1|"
+     "ReduceL2|ReduceLogSum|ReduceLogSumExp|ReduceSumSquare|RotaryEmbedding|Sum|SwiGLU",
      Refusal{"this form cannot be spelled out in faster operators"}},
-    {"rewritten", "BatchNormalization",
-     Refusal{"only float32 inference with constant parameters per channel becomes a product and a sum"}},
     {"view", HasTrait<kReshapes>, Refusal{"its shape depends on data, so it copies its input"}},
     {"precomputed", "Constant|Shape|Size", Refusal{"its result depends on data"}},
     {"control-flow", "If|Loop|Scan", Refusal{"its bodies have kernels of their own"}},

@@ -58,7 +58,7 @@ OrRefusal<ConvLayer> ConvLayerOf(const Node& node, const Operator& op) {
   if (!node.channels_last) return kOtherSpatialRank;
   if (is_int8 ? node.constant_input(3) == nullptr : !HasConstantWeights(node)) return kComputedWeights;
   const Value& weights = *node.input(is_int8 ? 3 : 1);
-  if (weights.constant()->rank() > 4) return kOtherSpatialRank;
+  if (weights.constant()->rank() > 5) return kOtherSpatialRank;
   const auto& conv = op.as<Conv>();
   const bool is_sole_owner = IsSoleOwner(weights);
   return ConvLayer{conv.WindowFor(weights.constant()->shape()),

@@ -10,11 +10,11 @@ namespace edgeinfer {
 
 inline constexpr Refusal kNotFloat32 = {"its data is not float32"};
 inline constexpr Refusal kComputedWeights = {"its weights or bias are computed"};
-// Any node that does have them is channels-last.
-inline constexpr Refusal kOtherSpatialRank = {"it does not have one or two spatial axes, or its rank is unknown"};
+// Any other node that slides a window is channels-last.
+inline constexpr Refusal kOtherSpatialRank = {"it has too many spatial axes, or its rank is unknown"};
 inline constexpr Refusal kLegacyBroadcast = {"it broadcasts by an axis attribute, as in opset 6"};
 
-// Of a convolution: float32 or int8, with constant weights, on channels-last data of one or two spatial axes.
+// Of a convolution: float32 or int8, with constant weights, on channels-last data of up to three spatial axes.
 OrRefusal<ConvLayer> ConvLayerOf(const Node& node, const Operator& op);
 // Of a matrix product: float32 or int8, with a constant matrix, and at most a constant row as its bias.
 OrRefusal<DenseLayer> DenseLayerOf(const Node& node, const Operator& op);

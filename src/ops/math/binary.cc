@@ -120,9 +120,31 @@ int64_t OnIntegers(Binary::Kind kind, int64_t a, int64_t b, DType dtype) {
   }
 }
 
-// Equal strings have equal handles.
-int64_t IntegerOrHandle(const Tensor& tensor, int64_t i) {
-  return tensor.dtype() == DType::kString ? tensor.data<uint32_t>()[i] : tensor.Integer(i);
+struct RowOperand {
+  const Tensor& tensor;
+  int64_t first;
+  int64_t step;
+
+  int64_t At(int64_t i) const { return first + i * step; }
+};
+
+void CombineRow(Binary::Kind kind, RowOperand a, RowOperand b, double divisor, Tensor& y, int64_t first,
+                int64_t length) {
+  const DType dtype = a.tensor.dtype();
+  if (dtype == DType::kString) {  // Equal strings have equal handles.
+    for (int64_t i = 0; i < length; ++i)
+      y.SetInteger(first + i, a.tensor.data<uint32_t>()[a.At(i)] == b.tensor.data<uint32_t>()[b.At(i)] ? 1 : 0);
+  } else if (IsFloat(dtype) || IsFloat(b.tensor.dtype())) {
+    const Reals left(a.tensor);
+    const Reals right(b.tensor);
+    for (int64_t i = 0; i < length; ++i)
+      StoreReal(y, first + i, OnReals(kind, left[a.At(i)], right[b.At(i)]) / divisor);
+  } else {
+    const Integers left(a.tensor);
+    const Integers right(b.tensor);
+    for (int64_t i = 0; i < length; ++i)
+      StoreInteger(y, first + i, OnIntegers(kind, left[a.At(i)], right[b.At(i)], dtype));
+  }
 }
 
 std::unique_ptr<Operator> ParseMod(NodeView& node) {
@@ -213,12 +235,10 @@ void Binary::Run(Inputs in, Outputs out) const {
     const BroadcastIndex in_a(a.shape(), y.rank());
     const BroadcastIndex in_b(b.shape(), y.rank() - TrailingOnes(in[0].rank(), b.rank()));
     const double divisor = kind == kMean && next + 1 == in.size() ? static_cast<double>(in.size()) : 1;
-    ForEachIndex(y.shape(), [&](const Shape& index, int64_t i) {
-      if (IsFloat(a.dtype()) || IsFloat(b.dtype())) {
-        y.SetReal(i, OnReals(kind, a.Real(in_a(index)), b.Real(in_b(index))) / divisor);
-      } else {
-        y.SetInteger(i, OnIntegers(kind, IntegerOrHandle(a, in_a(index)), IntegerOrHandle(b, in_b(index)), a.dtype()));
-      }
+    ForEachRow(y.shape(), [&](const Shape& index, int64_t first, int64_t length) {
+      const RowOperand left = {a, in_a(index), in_a.step(y.rank())};
+      const RowOperand right = {b, in_b(index), in_b.step(y.rank())};
+      CombineRow(kind, left, right, divisor, y, first, length);
     });
   }
 }

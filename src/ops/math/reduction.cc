@@ -24,7 +24,7 @@ struct Group {
   }
   template <typename Term>
   double Sum(const Term& term) const {
-    return Fold(0.0, [&](double sum, int64_t i) { return sum + term(x.Real(i)); });
+    return Fold(0.0, [&, values = Reals(x)](double sum, int64_t i) { return sum + term(values[i]); });
   }
 };
 
@@ -38,7 +38,7 @@ double ReduceReals(Reduce::Kind kind, double power, const Group& group) {
     case Reduce::Kind::kL1:
       return group.Sum([](double x) { return std::abs(x); });
     case Reduce::Kind::kLp:
-      return std::pow(group.Sum([&](double x) { return std::pow(std::abs(x), power); }), 1 / power);
+      return Root(group.Sum([&](double x) { return PowerOfSize(x, power); }), power);
     case Reduce::Kind::kSumSquare:
       return group.Sum([](double x) { return x * x; });
     case Reduce::Kind::kLogSum:
@@ -55,13 +55,15 @@ double ReduceReals(Reduce::Kind kind, double power, const Group& group) {
 }
 
 int64_t ReduceIntegers(Reduce::Kind kind, const Group& group) {
-  const int64_t total = group.Fold(int64_t{kind == Reduce::Kind::kProd ? 1 : 0}, [&](int64_t result, int64_t i) {
-    const int64_t x = group.x.Integer(i);
-    if (kind == Reduce::Kind::kProd) return WrappingMul(result, x);
-    return WrappingAdd(result, WrappingMul(x, kind == Reduce::Kind::kSumSquare     ? x
-                                              : kind == Reduce::Kind::kL1 && x < 0 ? -1
-                                                                                   : 1));
-  });
+  const Integers values(group.x);
+  const auto sum = [&](const auto& term) {
+    return group.Fold(int64_t{0}, [&](int64_t total, int64_t i) { return WrappingAdd(total, term(values[i])); });
+  };
+  if (kind == Reduce::Kind::kProd)
+    return group.Fold(int64_t{1}, [&](int64_t product, int64_t i) { return WrappingMul(product, values[i]); });
+  if (kind == Reduce::Kind::kSumSquare || kind == Reduce::Kind::kL1)
+    return sum([&](int64_t x) { return WrappingMul(x, kind == Reduce::Kind::kSumSquare ? x : x < 0 ? -1 : 1); });
+  const int64_t total = sum([](int64_t x) { return x; });
   return kind == Reduce::Kind::kMean && group.count() > 0 ? total / group.count() : total;
 }
 
@@ -83,76 +85,9 @@ void StoreExtreme(bool largest, const Group& group, Tensor& y, int64_t position)
   y.SetInteger(position, largest ? lowest : ~lowest);
 }
 
-struct ArgExtreme : Operator {
-  ArgExtreme(NodeView& node, bool find_largest)
-      : largest(find_largest),
-        axis(node.Int("axis", 0)),
-        keep_dims(node.Flag("keepdims", true)),
-        last(node.Flag("select_last_index")) {}
-
-  void Infer(const Operands& in, Results out) const override {
-    Dims& shape = out[0].shape.emplace(in[0].shape());
-    const auto reduced = shape.begin() + static_cast<ptrdiff_t>(NormalizeAxis(axis, shape.size()));
-    Require(!(*reduced == 0), "axis {} is empty", axis);
-    *reduced = 1;
-    if (!keep_dims) shape.erase(reduced);
-  }
-
-  void Run(Inputs in, Outputs out) const override {
-    const size_t reduced = NormalizeAxis(axis, in[0].rank());
-    const AxisSplit split = SplitAround(in[0].shape(), reduced, reduced + 1);
-    int64_t next = 0;
-    ForEachLine(split, [&](int64_t first, int64_t step) {
-      int64_t best = 0;
-      for (int64_t k = 1; k < split.extent; ++k) {
-        const int64_t candidate = first + k * step;
-        const int64_t holder = first + best * step;
-        if (last ? !Beats(in[0], holder, candidate, largest) : Beats(in[0], candidate, holder, largest)) best = k;
-      }
-      out[0].SetInteger(next++, best);
-    });
-  }
-
-  bool largest;
-  int64_t axis;
-  bool keep_dims;
-  bool last;
-};
-
-struct Cumulative : Operator {
-  Cumulative(NodeView& node, bool multiply)
-      : product(multiply), exclusive(node.Flag("exclusive")), reverse(node.Flag("reverse")) {}
-
-  void Infer(const Operands& in, Results out) const override {
-    in.RequireScalar(1, "axis");
-    out[0].shape = in[0].shape();
-  }
-
-  void Run(Inputs in, Outputs out) const override {
-    const size_t axis = NormalizeAxis(in[1].Integer(0), in[0].rank());
-    const AxisSplit split = SplitAround(in[0].shape(), axis, axis + 1);
-    ForEachLine(split, [&](int64_t first, int64_t step) {
-      double real = product ? 1 : 0;
-      int64_t integer = product ? 1 : 0;
-      for (int64_t k = 0; k < split.extent; ++k) {
-        const int64_t i = first + (reverse ? split.extent - 1 - k : k) * step;
-        const auto store = [&] { IsFloat(in[0].dtype()) ? out[0].SetReal(i, real) : out[0].SetInteger(i, integer); };
-        if (exclusive) store();
-        real = product ? real * in[0].Real(i) : real + in[0].Real(i);
-        integer = (product ? WrappingMul : WrappingAdd)(integer, in[0].Integer(i));
-        if (!exclusive) store();
-      }
-    });
-  }
-
-  bool product;
-  bool exclusive;
-  bool reverse;
-};
-
 constexpr OpSpec kReductionRows[] = {
-    {"ArgMax", 1, "T>L", kNumbers, Parse<ArgExtreme, true>},
-    {"ArgMin", 1, "T>L", kNumbers, Parse<ArgExtreme, false>},
+    {"ArgMax", 1, "T>L", kNumbers, Parse<ArgExtreme, true>, kMapsAxes},
+    {"ArgMin", 1, "T>L", kNumbers, Parse<ArgExtreme, false>, kMapsAxes},
     {"CumProd", 26, "TI>T", kNumbers, Parse<Cumulative, true>},
     {"CumSum", 11, "TI>T", kNumbers, Parse<Cumulative, false>},
     {"GlobalAveragePool", 1, "T>T", kFloats, Parse<Reduce, Reduce::kMean, true>, kMapsAxes | kReduces},
@@ -224,6 +159,60 @@ void Reduce::Run(Inputs in, Outputs out) const {
     if (kind == Reduce::Kind::kMax || kind == Reduce::Kind::kMin)
       return StoreExtreme(kind == Reduce::Kind::kMax, group, out[0], i);
     exact ? out[0].SetInteger(i, ReduceIntegers(kind, group)) : out[0].SetReal(i, ReduceReals(kind, power, group));
+  });
+}
+
+ArgExtreme::ArgExtreme(NodeView& node, bool find_largest)
+    : largest(find_largest),
+      axis(node.Int("axis", 0)),
+      keep_dims(node.Flag("keepdims", true)),
+      last(node.Flag("select_last_index")) {}
+
+void ArgExtreme::Infer(const Operands& in, Results out) const {
+  Dims& shape = out[0].shape.emplace(in[0].shape());
+  const auto reduced = shape.begin() + static_cast<ptrdiff_t>(Axis(axis, shape.size()));
+  Require(!(*reduced == 0), "axis {} is empty", axis);
+  *reduced = 1;
+  if (!keep_dims) shape.erase(reduced);
+}
+
+void ArgExtreme::Run(Inputs in, Outputs out) const {
+  const size_t reduced = Axis(axis, in[0].rank());
+  const AxisSplit split = SplitAround(in[0].shape(), reduced, reduced + 1);
+  int64_t next = 0;
+  ForEachLine(split, [&](int64_t first, int64_t step) {
+    int64_t best = 0;
+    for (int64_t k = 1; k < split.extent; ++k) {
+      const int64_t candidate = first + k * step;
+      const int64_t holder = first + best * step;
+      if (last ? !Beats(in[0], holder, candidate, largest) : Beats(in[0], candidate, holder, largest)) best = k;
+    }
+    out[0].SetInteger(next++, best);
+  });
+}
+
+Cumulative::Cumulative(NodeView& node, bool multiply)
+    : product(multiply), exclusive(node.Flag("exclusive")), reverse(node.Flag("reverse")) {}
+
+void Cumulative::Infer(const Operands& in, Results out) const {
+  in.RequireScalar(1, "axis");
+  out[0].shape = in[0].shape();
+}
+
+void Cumulative::Run(Inputs in, Outputs out) const {
+  const size_t axis = NormalizeAxis(in[1].Integer(0), in[0].rank());
+  const AxisSplit split = SplitAround(in[0].shape(), axis, axis + 1);
+  ForEachLine(split, [&](int64_t first, int64_t step) {
+    double real = product ? 1 : 0;
+    int64_t integer = product ? 1 : 0;
+    for (int64_t k = 0; k < split.extent; ++k) {
+      const int64_t i = first + (reverse ? split.extent - 1 - k : k) * step;
+      const auto store = [&] { IsFloat(in[0].dtype()) ? out[0].SetReal(i, real) : out[0].SetInteger(i, integer); };
+      if (exclusive) store();
+      real = product ? real * in[0].Real(i) : real + in[0].Real(i);
+      integer = (product ? WrappingMul : WrappingAdd)(integer, in[0].Integer(i));
+      if (!exclusive) store();
+    }
   });
 }
 

@@ -22,4 +22,27 @@ struct Reduce : Operator {
   double power = 2;
 };
 
+// ArgMax and ArgMin.
+struct ArgExtreme : Operator {
+  ArgExtreme(NodeView& node, bool find_largest);
+  void Infer(const Operands& in, Results out) const override;
+  void Run(Inputs in, Outputs out) const override;
+
+  bool largest;
+  int64_t axis;
+  bool keep_dims;
+  bool last;
+};
+
+// CumSum and CumProd.
+struct Cumulative : Operator {
+  Cumulative(NodeView& node, bool multiply);
+  void Infer(const Operands& in, Results out) const override;
+  void Run(Inputs in, Outputs out) const override;
+
+  bool product;
+  bool exclusive;
+  bool reverse;
+};
+
 }  // namespace edgeinfer

@@ -153,9 +153,11 @@ constexpr OpSpec kUnaryRows[] = {
 void Unary::Run(Inputs in, Outputs out) const {
   const Tensor& x = in[0];
   const bool exact = integer != nullptr && !IsFloat(x.dtype());
+  const Reals reals(x);
+  const Integers integers(x);
   for (int64_t i = 0; i < x.count(); ++i) {
-    exact ? out[0].SetInteger(i, integer(x.Integer(i), kUnsigned.contains(x.dtype())))
-          : out[0].SetReal(i, real(x.Real(i), alpha, beta));
+    exact ? StoreInteger(out[0], i, integer(integers[i], kUnsigned.contains(x.dtype())))
+          : StoreReal(out[0], i, real(reals[i], alpha, beta));
   }
 }
 

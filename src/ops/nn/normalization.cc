@@ -120,8 +120,8 @@ struct LocalResponseNormalization : Operator {
 
 constexpr OpSpec kNormalizationRows[] = {
     {"BatchNormalization", 6, "TRRRR>Txx", kFloats, Parse<BatchNormalization>, kMapsAxes},
-    {"GroupNormalization", 18, "TTT>T", kFloats, Parse<GroupNormalization, false>, kMapsAxes | kWantsChannelsLast},
-    {"InstanceNormalization", 6, "TTT>T", kFloats, Parse<GroupNormalization, true>, kMapsAxes | kWantsChannelsLast},
+    {"GroupNormalization", 18, "TTT>T", kFloats, Parse<GroupNormalization, false>, kMapsAxes},
+    {"InstanceNormalization", 6, "TTT>T", kFloats, Parse<GroupNormalization, true>, kMapsAxes},
     {"LRN", 1, "T>T", kFloats, Parse<LocalResponseNormalization>, kMapsAxes},
     // ONNX Runtime's optimizer wrote LayerNormalization into the standard domain long before opset 17 defined it.
     {"LayerNormalization", 1, "TTt>Txx", kFloats, Parse<LayerNormalization, true>},

@@ -15,8 +15,8 @@ template <typename Visit>
 void ForEachWindow(const Image& x, const Image& y, const Visit& visit) {
   for (int64_t n = 0; n < y.batch; ++n) {
     for (int64_t c = 0; c < y.channels; ++c) {
-      ForEachIndex(y.sizes, [&](const Shape& position, int64_t /*flat*/) {
-        visit(x.Offset(n, c), position, y.Offset(n, c) + OffsetOf(position, y.strides));
+      ForEachIndex(y.sizes, [&](const Shape& position, int64_t pixel) {
+        visit(x.Offset(n, c), position, y.Offset(n, c) + pixel * y.strides.back());
       });
     }
   }
@@ -56,8 +56,12 @@ struct MaxUnpool : Operator {
 
   void Run(Inputs in, Outputs out) const override {
     std::memset(out[0].bytes(), 0, out[0].byte_span().size());
-    for (int64_t k = 0; k < in[0].count(); ++k)
-      out[0].SetElement(CheckedIndex(in[1].Integer(k), out[0].count()), in[0], k);
+    const std::span indices(in[1].data<int64_t>(), ToSize(in[1].count()));
+    WithFixedSize(in[0].element_size(),
+                  [indices, x = in[0].bytes(), y = out[0].bytes(), room = out[0].count()](auto size) {
+                    for (size_t k = 0; k < indices.size(); ++k)
+                      std::memcpy(y + static_cast<size_t>(QuickIndex(indices[k], room)) * size, x + k * size, size);
+                  });
   }
 
   Window window;
@@ -98,13 +102,17 @@ void Pool::RunMax(const Tensor& x, Outputs out) const {
                                                      : -std::numeric_limits<double>::infinity();
   ForEachWindow(input, Image(*this, out[0].shape()), [&](int64_t plane, const Shape& position, int64_t i) {
     int64_t best = -1;
+    double top = lowest;
     walk.ForEachTap(position, [&](int64_t /*tap*/, int64_t offset) {
       const double value = values[plane + offset];
-      if (best < 0 || value > values[plane + best] || std::isnan(value)) best = offset;
+      // As a mask, since a branch here could not be predicted.
+      const int64_t wins = -static_cast<int64_t>(value > top) | (best >> 63);
+      best = std::isnan(value) ? offset : (offset & wins) | (best & ~wins);
+      top = std::isnan(value) ? value : std::max(top, value);
     });
-    out[0].SetReal(i, best < 0 ? lowest : values[plane + best]);
+    StoreReal(out[0], i, top);
     if (out.has(1))
-      out[1].SetInteger(i, best < 0 ? -1 : plane + (column_major_indices ? ToColumnMajor(best, input) : best));
+      out[1].data<int64_t>()[i] = best < 0 ? -1 : plane + (column_major_indices ? ToColumnMajor(best, input) : best);
   });
 }
 
@@ -117,11 +125,11 @@ void Pool::Run(Inputs in, Outputs out) const {
     double sum = 0;
     int64_t count = 0;
     walk.ForEachTap(position, [&](int64_t /*tap*/, int64_t offset) {
-      sum += kind == kLp ? std::pow(std::abs(x[plane + offset]), power) : x[plane + offset];
+      sum += kind == kLp ? PowerOfSize(x[plane + offset], power) : x[plane + offset];
       ++count;
     });
     if (count_padding) count = PaddedTapCount(walk, position);
-    out[0].SetReal(i, kind == kLp ? std::pow(sum, 1 / power) : sum / static_cast<double>(std::max<int64_t>(count, 1)));
+    StoreReal(out[0], i, kind == kLp ? Root(sum, power) : sum / static_cast<double>(std::max<int64_t>(count, 1)));
   });
 }
 

@@ -56,16 +56,19 @@ void Softmax::Infer(const Operands& in, Results out) const {
 void Softmax::Run(Inputs in, Outputs out) const {
   const Reals x(in[0]);
   const AxisSplit lines = Lines(in[0].shape());
+  if (kind == kHardmax) std::memset(out[0].bytes(), 0, out[0].byte_span().size());
   ForEachLine(lines, [&](int64_t first, int64_t step) {
     const int64_t end = first + lines.extent * step;
     int64_t top = first;
-    for (int64_t i = first; i < end; i += step) top = x[i] > x[top] ? i : top;
+    // The first NaN wins, as in ArgMax.
+    for (int64_t i = first; i < end && !std::isnan(x[top]); i += step) top = x[i] <= x[top] ? top : i;
+    if (kind == kHardmax) return StoreReal(out[0], top, 1);
     // Without the largest term, which is 1, so that a tiny rest keeps its digits.
     double rest = 0;
     for (int64_t i = first; i < end; i += step) rest += i == top ? std::expm1(x[i] - x[top]) : std::exp(x[i] - x[top]);
     for (int64_t i = first; i < end; i += step) {
       const double log_share = x[i] - x[top] - std::log1p(rest);
-      out[0].SetReal(i, kind == kHardmax ? (i == top ? 1 : 0) : kind == kSoftmax ? std::exp(log_share) : log_share);
+      out[0].SetReal(i, kind == kSoftmax ? std::exp(log_share) : log_share);
     }
   });
 }

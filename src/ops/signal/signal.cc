@@ -1,70 +1,25 @@
 // Fourier transforms, window functions and the mel filter bank.
 #include <cmath>
-#include <complex>
 #include <numbers>
 
-#include "base/memory.h"
 #include "ops/element_walk.h"
+#include "ops/signal/fourier.h"
 #include "ops/table.h"
 
 namespace edgeinfer {
 namespace {
 
-using Complex = std::complex<double>;
+using Complex = Fourier::Complex;
 constexpr double kTurn = 2 * std::numbers::pi;
 
-// A mixed-radix FFT of any length. Its buffers are kept, so that a run does not allocate.
-class Fourier {
- public:
-  // Returns the input to fill, as zeros.
-  std::vector<Complex>& Start(int64_t length, bool inverse) {
-    const size_t n = ToSize(length);
-    if (roots_.size() != n) RequireMachineCanHold(CheckedMul(length, 4 * sizeof(Complex)));
-    for (size_t k = roots_.size() == n ? n : (roots_.clear(), 0); k < n; ++k) {
-      roots_.push_back(std::polar(1.0, (inverse ? kTurn : -kTurn) * static_cast<double>(k) / static_cast<double>(n)));
-    }
-    input_.assign(n, 0);
-    output_.resize(n);
-    parts_.resize(n);
-    return input_;
-  }
-
-  const std::vector<Complex>& Transform() {
-    Recurse(input_.data(), 1, output_.data(), input_.size());
-    return output_;
-  }
-
- private:
-  void Recurse(const Complex* x, size_t stride, Complex* y, size_t n) {
-    if (n == 1) return void(*y = *x);
-    size_t radix = 2;
-    while (n % radix != 0) radix = radix * radix > n ? n : radix + 1;
-    const size_t m = n / radix;
-    for (size_t r = 0; r < radix; ++r) Recurse(x + r * stride, stride * radix, y + r * m, m);
-    for (size_t k = 0; k < m; ++k) {
-      for (size_t r = 0; r < radix; ++r) parts_[r] = y[r * m + k];
-      for (size_t bin = k; bin < n; bin += m) {
-        Complex sum = parts_[0];
-        for (size_t r = 1, turn = bin; r < radix; ++r, turn = turn + bin < n ? turn + bin : turn + bin - n)
-          sum += parts_[r] * roots_[turn * stride];
-        y[bin] = sum;
-      }
-    }
-  }
-
-  std::vector<Complex> roots_;
-  std::vector<Complex> input_;
-  std::vector<Complex> output_;
-  std::vector<Complex> parts_;
-};
-
-Complex ReadComplex(const Tensor& x, int64_t i) {
-  return x.shape().back() == 2 ? Complex(x.Real(2 * i), x.Real(2 * i + 1)) : x.Real(i);
+// Reads and writes tensors whose last axis holds a real part, and perhaps an imaginary one.
+Complex ReadComplex(const Reals& x, bool is_real, int64_t i) {
+  return is_real ? x[i] : Complex(x[2 * i], x[2 * i + 1]);
 }
 
 void WriteComplex(Tensor& y, int64_t i, Complex value) {
-  y.SetReal(i * y.shape().back(), value.real());
-  if (y.shape().back() == 2) y.SetReal(2 * i + 1, value.imag());
+  StoreReal(y, i * y.shape().back(), value.real());
+  if (y.shape().back() == 2) StoreReal(y, 2 * i + 1, value.imag());
 }
 
 void RequireRealOrComplex(const Operands& in) {
@@ -115,19 +70,20 @@ struct Dft : OperatorWith<Fourier> {
     const AxisSplit split = SplitAround(lines, axis, axis + 1);
     const int64_t bins = out[0].dim(axis);
     const int64_t length = one_sided && !inverse ? (in.has(1) ? in[1].Integer(0) : split.extent) : bins;
+    const Reals signal(in[0]);
+    const bool is_real = in[0].shape().back() == 1;
+    const bool mirrors = one_sided && inverse;
+    const double gain = inverse ? 1 / static_cast<double>(length) : 1;
     for (int64_t line = 0; line < split.outer * split.inner; ++line) {
-      const auto position = [&](int64_t k, int64_t extent) {
-        return (line / split.inner * extent + k) * split.inner + line % split.inner;
-      };
-      std::vector<Complex>& x = fourier.Start(length, inverse);
-      const bool mirrors = one_sided && inverse;
+      const auto position = [outer = line / split.inner, inner = line % split.inner, &split](
+                                int64_t k, int64_t extent) { return (outer * extent + k) * split.inner + inner; };
+      Complex* x = fourier.Start(length, inverse, is_real && !inverse).data();
       for (int64_t k = 0; k < std::min(split.extent, mirrors ? length / 2 + 1 : length); ++k) {
-        x[ToSize(k)] = ReadComplex(in[0], position(k, split.extent));
-        if (mirrors && k > 0 && 2 * k < length) x[ToSize(length - k)] = std::conj(x[ToSize(k)]);
+        x[k] = ReadComplex(signal, is_real, position(k, split.extent));
+        if (mirrors && k > 0 && 2 * k < length) x[length - k] = std::conj(x[k]);
       }
-      const std::vector<Complex>& y = fourier.Transform();
-      for (int64_t k = 0; k < bins; ++k)
-        WriteComplex(out[0], position(k, bins), y[ToSize(k)] / (inverse ? static_cast<double>(length) : 1));
+      const Complex* y = fourier.Transform().data();
+      for (int64_t k = 0; k < bins; ++k) WriteComplex(out[0], position(k, bins), y[k] * gain);
     }
   }
 
@@ -159,15 +115,15 @@ struct Stft : OperatorWith<Fourier> {
   void RunWith(Inputs in, Outputs out, Fourier& fourier) const override {
     const int64_t length = in.has(3) ? in[3].Integer(0) : in[2].count();
     const int64_t bins = out[0].dim(2);
+    const Reals signal(in[0]);
+    const Reals window(in[in.has(2) ? 2 : 0]);
+    const bool is_real = in[0].rank() == 2 || in[0].shape().back() == 1;
     ForEachIndex({out[0].dim(0), out[0].dim(1)}, [&](const Shape& index, int64_t frame) {
-      std::vector<Complex>& x = fourier.Start(length, /*inverse=*/false);
-      for (int64_t k = 0; k < length; ++k) {
-        const int64_t sample = index[0] * in[0].dim(1) + index[1] * in[1].Integer(0) + k;
-        x[ToSize(k)] =
-            (in[0].rank() == 3 ? ReadComplex(in[0], sample) : in[0].Real(sample)) * (in.has(2) ? in[2].Real(k) : 1);
-      }
-      const std::vector<Complex>& y = fourier.Transform();
-      for (int64_t k = 0; k < bins; ++k) WriteComplex(out[0], frame * bins + k, y[ToSize(k)]);
+      const int64_t first = index[0] * in[0].dim(1) + index[1] * in[1].Integer(0);
+      Complex* x = fourier.Start(length, /*inverse=*/false, is_real).data();
+      for (int64_t k = 0; k < length; ++k) x[k] = ReadComplex(signal, is_real, first + k) * (in.has(2) ? window[k] : 1);
+      const Complex* y = fourier.Transform().data();
+      for (int64_t k = 0; k < bins; ++k) WriteComplex(out[0], frame * bins + k, y[k]);
     });
   }
 

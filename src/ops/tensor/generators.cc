@@ -19,6 +19,17 @@ Tensor ReadConstant(NodeView& node) {
   return Tensor::FromStrings(node.Strings("value_strings"));
 }
 
+// With element `i` of `x`. Each copy doubles what is filled, up to a piece that stays in the cache.
+void FillWith(Tensor& y, const Tensor& x, int64_t i) {
+  constexpr int64_t kPiece = 2048;
+  y.SetElement(0, x, i);
+  const std::byte* bytes = y.bytes();
+  if (std::equal(bytes + 1, bytes + y.element_size(), bytes))
+    return void(std::memset(y.bytes(), std::to_integer<int>(*bytes), y.byte_span().size()));
+  for (int64_t done = 1; done < y.count(); done += std::min(done, kPiece))
+    CopyElements(y, done, y, 0, std::min({done, kPiece, y.count() - done}));
+}
+
 struct Constant : Operator {
   explicit Constant(NodeView& node) : value(ReadConstant(node)) {}
   void Infer(const Operands& /*in*/, Results out) const override { out[0] = {value.dtype(), ToDims(value.shape())}; }
@@ -34,9 +45,7 @@ struct ConstantOfShape : Operator {
   }
 
   void Infer(const Operands& in, Results out) const override { out[0] = {value.dtype(), in[0].Elements()}; }
-  void Run(Inputs /*in*/, Outputs out) const override {
-    for (int64_t i = 0; i < out[0].count(); ++i) out[0].SetElement(i, value, 0);
-  }
+  void Run(Inputs /*in*/, Outputs out) const override { FillWith(out[0], value, 0); }
 
   Tensor value;
 };
@@ -69,10 +78,18 @@ struct Range : Operator {
   }
 
   void Run(Inputs in, Outputs out) const override {
-    for (int64_t i = 0; i < out[0].count(); ++i) {
-      IsFloat(in[0].dtype()) ? out[0].SetReal(i, in[0].Real(0) + static_cast<double>(i) * in[2].Real(0))
-                             : out[0].SetInteger(i, WrappingAdd(in[0].Integer(0), WrappingMul(i, in[2].Integer(0))));
+    const int64_t count = out[0].count();
+    if (IsFloat(in[0].dtype())) {
+      const double start = in[0].Real(0);
+      const double delta = in[2].Real(0);
+      for (int64_t i = 0; i < count; ++i) StoreReal(out[0], i, start + static_cast<double>(i) * delta);
+      return;
     }
+    const int64_t delta = in[2].Integer(0);
+    int64_t value = WrappingAdd(in[0].Integer(0), WrappingMul(delta, -1));
+    const auto next = [&] { return value = WrappingAdd(value, delta); };
+    if (out[0].dtype() == DType::kInt64) return void(std::generate_n(out[0].data<int64_t>(), count, next));
+    for (int64_t i = 0; i < count; ++i) out[0].SetInteger(i, next());
   }
 };
 
@@ -110,11 +127,11 @@ struct OneHot : Operator {
     const size_t added = NormalizeAxis(axis, out[0].rank());
     const AxisSplit split = SplitAround(out[0].shape(), added, added + 1);
     int64_t next = 0;
+    FillWith(out[0], in[2], 0);
     ForEachLine(split, [&](int64_t first, int64_t step) {
       const int64_t hot = in[0].Integer(next++);
-      for (int64_t k = 0; k < split.extent; ++k) {
-        out[0].SetElement(first + k * step, in[2], hot == k || hot == k - split.extent ? 1 : 0);
-      }
+      if (hot >= -split.extent && hot < split.extent)
+        out[0].SetElement(first + CheckedIndex(hot, split.extent) * step, in[2], 1);
     });
   }
 

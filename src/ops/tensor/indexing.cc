@@ -20,20 +20,22 @@ class Scatterer {
  public:
   Scatterer(ScatterReduction reduction, Tensor& y) : reduction_(reduction), y_(y) {}
 
-  void Apply(int64_t i, const Tensor& updates, int64_t k) {
+  // To `count` neighbouring elements from `i` on, those from `k` on.
+  void Apply(int64_t i, const Tensor& updates, int64_t k, int64_t count) {
     using enum ScatterReduction;
-    if (reduction_ == kMean) return averaged_[i].push_back(k);
-    if (reduction_ == kAdd || reduction_ == kMul) {
-      if (IsFloat(y_.dtype()))
-        return y_.SetReal(i, reduction_ == kAdd ? y_.Real(i) + updates.Real(k) : y_.Real(i) * updates.Real(k));
-      return y_.SetInteger(i, (reduction_ == kAdd ? WrappingAdd : WrappingMul)(y_.Integer(i), updates.Integer(k)));
-    }
-    if (reduction_ == kNone || (reduction_ == kMax ? IsLess(y_, i, updates, k) : IsLess(updates, k, y_, i)))
-      y_.SetElement(i, updates, k);
+    if (reduction_ == kNone) return CopyElements(y_, i, updates, k, count);
+    if (y_.dtype() != DType::kFloat32 || reduction_ == kMean) return ApplyToAnyType(i, updates, k, count);
+    float* to = y_.data<float>() + i;
+    const float* from = updates.data<float>() + k;
+    if (reduction_ == kAdd) return CombineFloats(to, from, count, [](auto a, auto b) { return a + b; });
+    if (reduction_ == kMul) return CombineFloats(to, from, count, [](auto a, auto b) { return a * b; });
+    if (reduction_ == kMax) return CombineFloats(to, from, count, [](auto a, auto b) { return a < b ? b : a; });
+    CombineFloats(to, from, count, [](auto a, auto b) { return b < a ? b : a; });
   }
 
   // Each term is divided before it is added, so that no sum overflows. An integer mean is rounded down.
   void Finish(const Tensor& updates) {
+    y_.HoldStrings();
     for (const auto& [i, sources] : averaged_) {
       const int64_t count = std::ssize(sources) + 1;
       // With this bit flipped, signed integers are in the order of unsigned ones.
@@ -53,6 +55,23 @@ class Scatterer {
   }
 
  private:
+  void ApplyToAnyType(int64_t i, const Tensor& updates, int64_t k, int64_t count) {
+    using enum ScatterReduction;
+    const Integers held(y_);
+    const Integers given(updates);
+    for (const int64_t end = k + count; k < end; ++i, ++k) {
+      if (reduction_ == kMean) {
+        averaged_[i].push_back(k);
+      } else if (reduction_ == kMax || reduction_ == kMin) {
+        if (reduction_ == kMax ? IsLess(y_, i, updates, k) : IsLess(updates, k, y_, i)) y_.SetElement(i, updates, k);
+      } else if (IsFloat(y_.dtype())) {
+        y_.SetReal(i, reduction_ == kAdd ? y_.Real(i) + updates.Real(k) : y_.Real(i) * updates.Real(k));
+      } else {
+        StoreInteger(y_, i, reduction_ == kAdd ? WrappingAdd(held[i], given[k]) : WrappingMul(held[i], given[k]));
+      }
+    }
+  }
+
   ScatterReduction reduction_;
   Tensor& y_;
   std::map<int64_t, std::vector<int64_t>> averaged_;  // Per position of `y`, those of its updates.
@@ -75,22 +94,37 @@ struct ElementIndexing : Operator {
     out[0].shape = in[in.has(2) ? 0 : 1].shape();
   }
 
-  void Run(Inputs in, Outputs out) const override {
-    const size_t indexed = NormalizeAxis(axis, in[0].rank());
-    Shape strides = DenseStrides(in[0].shape());
+  // Calls visit(position in the data, position among the indices).
+  template <typename Visit>
+  void ForEachNamed(const Tensor& data, const Tensor& indices, const Visit& visit) const {
+    const size_t indexed = NormalizeAxis(axis, data.rank());
+    Shape strides = DenseStrides(data.shape());
     const int64_t indexed_stride = std::exchange(strides[indexed], 0);
-    Shape rows = in[1].shape();
-    const int64_t length = std::exchange(rows.back(), 1);
-    if (in.has(2)) out[0].CopyFrom(in[0]);
-    Scatterer scatterer(reduction, out[0]);
-    ForEachIndex(rows, [&](const Shape& index, int64_t row) {
-      int64_t base = OffsetOf(index, strides);
-      for (int64_t k = row * length; k < (row + 1) * length; ++k, base += strides.back()) {
-        const int64_t position = base + CheckedIndex(in[1].Integer(k), in[0].dim(indexed)) * indexed_stride;
-        in.has(2) ? scatterer.Apply(position, in[2], k) : out[0].SetElement(k, in[0], position);
-      }
+    ForEachRow(indices.shape(), [&](const Shape& index, int64_t first, int64_t length) {
+      // Copies, which no write of `visit` can change.
+      const Visit own_visit = visit;
+      const Integers named(indices);
+      const int64_t size = data.dim(indexed);
+      const int64_t stride = indexed_stride;
+      const int64_t step = strides.back();
+      for (int64_t k = first, base = OffsetOf(index, strides); k < first + length; ++k, base += step)
+        own_visit(base + QuickIndex(named[k], size) * stride, k);
     });
-    if (in.has(2)) scatterer.Finish(in[2]);
+  }
+
+  void Run(Inputs in, Outputs out) const override {
+    if (in.has(2)) {
+      out[0].CopyFrom(in[0]);
+      Scatterer scatterer(reduction, out[0]);
+      ForEachNamed(in[0], in[1], [&](int64_t to, int64_t from) { scatterer.Apply(to, in[2], from, 1); });
+      return scatterer.Finish(in[2]);
+    }
+    WithFixedSize(in[0].element_size(), [&](auto size) {
+      ForEachNamed(in[0], in[1], [size, x = in[0].bytes(), y = out[0].bytes()](int64_t from, int64_t to) {
+        std::memcpy(y + static_cast<size_t>(to) * size, x + static_cast<size_t>(from) * size, size);
+      });
+    });
+    out[0].HoldStrings();
   }
 
   int64_t axis;
@@ -109,19 +143,21 @@ std::optional<Dims> PickedShape(const Operands& in, size_t batch_dims) {
   return shape;
 }
 
-// Calls visit(position in the data, position among the picked elements).
+// Calls visit(position in the data, position among the picked elements, length) for each slice.
 template <typename Visit>
 void ForEachPicked(const Tensor& data, const Tensor& indices, size_t batch_dims, const Visit& visit) {
   const auto length = static_cast<size_t>(indices.shape().back());
   const AxisSplit split = SplitAround(data.shape(), batch_dims, batch_dims + length);
   const int64_t per_batch = SplitAround(indices.shape(), batch_dims, indices.rank() - 1).extent;
+  const Integers named(indices);
   int64_t next_index = 0;
-  for (int64_t slice = 0; slice < split.outer * per_batch; ++slice) {
-    int64_t row = slice / per_batch;
-    for (size_t a = batch_dims; a < batch_dims + length; ++a) {
-      row = row * data.dim(a) + CheckedIndex(indices.Integer(next_index++), data.dim(a));
+  for (int64_t batch = 0, slice = 0; batch < split.outer; ++batch) {
+    for (; slice < (batch + 1) * per_batch; ++slice) {
+      int64_t row = batch;
+      for (size_t a = batch_dims; a < batch_dims + length; ++a)
+        row = row * data.dim(a) + QuickIndex(named[next_index++], data.dim(a));
+      visit(row * split.inner, slice * split.inner, split.inner);
     }
-    for (int64_t k = 0; k < split.inner; ++k) visit(row * split.inner + k, slice * split.inner + k);
   }
 }
 
@@ -136,7 +172,9 @@ struct GatherND : Operator {
     }
   }
   void Run(Inputs in, Outputs out) const override {
-    ForEachPicked(in[0], in[1], batch_dims, [&](int64_t from, int64_t to) { out[0].SetElement(to, in[0], from); });
+    ForEachPicked(in[0], in[1], batch_dims,
+                  [&](int64_t from, int64_t to, int64_t length) { CopyElements(out[0], to, in[0], from, length); });
+    out[0].HoldStrings();
   }
 
   size_t batch_dims;
@@ -152,12 +190,17 @@ struct Trilu : Operator {
   }
 
   void Run(Inputs in, Outputs out) const override {
-    const int64_t k = in.has(1) ? in[1].Integer(0) : 0;
-    std::memset(out[0].bytes(), 0, out[0].byte_span().size());
-    ForEachIndex(in[0].shape(), [&](const Shape& index, int64_t i) {
-      const int64_t diagonal = index.back() - index[index.size() - 2];
-      if (upper ? diagonal >= k : diagonal <= k) out[0].SetElement(i, in[0], i);
+    const size_t last = in[0].rank() - 1;
+    const int64_t k = std::clamp(in.has(1) ? in[1].Integer(0) : 0, -in[0].dim(last - 1), in[0].dim(last));
+    const size_t size = in[0].element_size();
+    ForEachRow(in[0].shape(), [&](const Shape& index, int64_t first, int64_t length) {
+      const int64_t cut = std::clamp<int64_t>(index[last - 1] + k + (upper ? 0 : 1), 0, length);
+      const int64_t kept = first + (upper ? cut : 0);
+      CopyElements(out[0], kept, in[0], kept, upper ? length - cut : cut);
+      std::memset(out[0].bytes() + static_cast<size_t>(first + (upper ? 0 : cut)) * size, 0,
+                  static_cast<size_t>(upper ? cut : length - cut) * size);
     });
+    out[0].HoldStrings();
   }
 
   bool upper;
@@ -176,12 +219,15 @@ struct ReverseSequence : Operator {
 
   void Run(Inputs in, Outputs out) const override {
     const Shape strides = DenseStrides(in[0].shape());
-    ForEachIndex(in[0].shape(), [&](Shape index, int64_t i) {
-      const int64_t length = in[1].Integer(index[1 - time_axis]);
-      Require(length >= 0 && length <= in[0].dim(time_axis), "sequence length {} is out of range", length);
-      if (index[time_axis] < length) index[time_axis] = length - 1 - index[time_axis];
-      out[0].SetElement(i, in[0], OffsetOf(index, strides));
-    });
+    const int64_t steps = in[0].dim(time_axis);
+    for (int64_t sequence = 0; sequence < in[1].count(); ++sequence) {
+      const int64_t length = in[1].Integer(sequence);
+      Require(length >= 0 && length <= steps, "sequence length {} is out of range", length);
+      const auto at = [&](int64_t time) { return sequence * strides[1 - time_axis] + time * strides[time_axis]; };
+      for (int64_t time = 0; time < steps; ++time)
+        CopyElements(out[0], at(time), in[0], at(time < length ? length - 1 - time : time), strides[1]);
+    }
+    out[0].HoldStrings();
   }
 
   size_t time_axis;
@@ -206,11 +252,12 @@ struct TensorScatter : Operator {
     const int64_t capacity = in[0].dim(sequence);
     const Shape strides = DenseStrides(in[0].shape());
     out[0].CopyFrom(in[0]);
-    ForEachIndex(in[1].shape(), [&](Shape index, int64_t k) {
+    ForEachIndex(Shape(std::span(in[1].shape()).first(sequence + 1)), [&](Shape index, int64_t k) {
       const int64_t position = WrappingAdd(index[sequence], in.has(2) ? in[2].Integer(index[0]) : 0);
       index[sequence] = CheckedIndex(circular ? position % capacity : position, capacity);
-      out[0].SetElement(OffsetOf(index, strides), in[1], k);
+      CopyElements(out[0], OffsetOf(index, strides), in[1], k * strides[sequence], strides[sequence]);
     });
+    out[0].HoldStrings();
   }
 
   int64_t axis;
@@ -259,7 +306,8 @@ void ScatterND::Infer(const Operands& in, Results out) const {
 void ScatterND::Run(Inputs in, Outputs out) const {
   out[0].CopyFrom(in[0]);
   Scatterer scatterer(reduction, out[0]);
-  ForEachPicked(in[0], in[1], 0, [&](int64_t to, int64_t from) { scatterer.Apply(to, in[2], from); });
+  ForEachPicked(in[0], in[1], 0,
+                [&](int64_t to, int64_t from, int64_t length) { scatterer.Apply(to, in[2], from, length); });
   scatterer.Finish(in[2]);
 }
 

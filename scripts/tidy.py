@@ -25,6 +25,8 @@ def clang_flags(command: str) -> list[str]:
 def find_sources(build: Path) -> dict[str, list[str]]:
     entries = json.loads((build / "compile_commands.json").read_text())
     sources = {entry["file"]: clang_flags(entry["command"]) for entry in entries}
+    # GoogleTest is built with the tests.
+    sources = {file: flags for file, flags in sources.items() if Path(file).is_relative_to(ROOT)}
     loop_flags = [
         flag for flag in sources[str(ROOT / "kernels/micro/loops/make_loops.cc")] if not flag.startswith("-m")
     ]

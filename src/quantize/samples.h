@@ -37,7 +37,7 @@ class Samples {
                   const Progress& progress);
   void ReadThroughPipeline(Session& original, const PipelineOptions& options, const Progress& progress);
   void Offer(const Session& original, std::span<const Tensor> inputs, std::span<const NamedTensor> outputs);
-  Stored Store(const NamedTensor& tensor);
+  Stored Store(const NamedTensor& named);
 
   std::string folder_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;

@@ -29,7 +29,7 @@ class ResultPictures : public ResultFile {
       Require(item.placement.has_value(), "{}: there is no picture to draw on; give one as INPUT", path_);
       Tensor pixels = InContext([&] { return NameOfFile(item.file); }, item.pixels);
       DrawAnswer(answers, i, pixels);
-      const std::string file = is_folder_ ? (fs::path(path_) / NewName(item)).string() : path_;
+      std::string file = is_folder_ ? (fs::path(path_) / NewName(item)).string() : path_;
       inputs_.RequireNotAmong(file);
       const auto encode = Lowercase(file).ends_with(".png") ? EncodePng : EncodeJpeg;
       WriteFileAtomically(file, AsBytes(InContext([&] { return file; }, [&] { return encode(pixels); })));

@@ -12,6 +12,7 @@
 
 #include "base/memory.h"
 #include "kernels/language/language_kernels.h"
+#include "kernels/micro/row_copy.h"
 #include "kernels/micro/tiles/tiles.h"
 
 namespace edgeinfer {
@@ -182,10 +183,12 @@ class AttendKernel : public CopyableKernel<AttendKernel> {
     for (size_t first = 0; first < value_size; first += tiles_.panel) {
       const size_t count = std::min(tiles_.panel, value_size - first);
       const size_t width = RoundUp(count, tiles_.lanes);
-      for (size_t t = 0; t < filled; ++t, values += width) {
-        const float* value = RowOf(g, AttentionForm::kValues, g.v.Offset(batch, key_head, static_cast<int64_t>(t)));
-        std::fill(std::copy_n(value + first, count, values), values + width, 0.0F);
-      }
+      if (count < width) std::fill_n(values, width * filled, 0.0F);
+      const float* value = RowOf(g, AttentionForm::kValues, g.v.Offset(batch, key_head, 0)) + first;
+      constexpr ptrdiff_t kSize = sizeof(float);
+      CopyRows(reinterpret_cast<const std::byte*>(value), static_cast<ptrdiff_t>(g.v.token_stride) * kSize,
+               reinterpret_cast<std::byte*>(values), static_cast<ptrdiff_t>(width) * kSize, filled, count * kSize);
+      values += width * filled;
     }
   }
 

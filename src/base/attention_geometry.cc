@@ -19,20 +19,23 @@ Shape WithFourAxes(const Shape& shape) {
 
 }  // namespace
 
-HeadRows::HeadRows(const Shape& shape, bool token_major)
-    : heads(shape[token_major ? 2 : 1]), tokens(shape[token_major ? 1 : 2]), size(shape[3]) {
+HeadRows::HeadRows(const Shape& shape, bool token_major, HeadRange taken)
+    : heads(taken.count > 0 ? taken.count : shape[token_major ? 2 : 1]),
+      tokens(shape[token_major ? 1 : 2]),
+      size(shape[3]) {
   const Shape strides = BroadcastStrides(shape, 4);
   batch_stride = strides[0];
   head_stride = strides[token_major ? 2 : 1];
   token_stride = strides[token_major ? 1 : 2];
+  start = taken.first * head_stride;
 }
 
 AttentionGeometry::AttentionGeometry(const AttentionForm& attention, Inputs inputs, const Tensor& result)
     : form(attention),
       in(inputs),
-      q(in[AttentionForm::kQueries].shape(), (form.token_major & AttentionForm::kOfQueries) != 0),
-      k(in[AttentionForm::kKeys].shape(), (form.token_major & AttentionForm::kOfKeys) != 0),
-      v(in[AttentionForm::kValues].shape(), (form.token_major & AttentionForm::kOfValues) != 0),
+      q(in[AttentionForm::kQueries].shape(), (form.token_major & AttentionForm::kOfQueries) != 0, form.taken_heads[0]),
+      k(in[AttentionForm::kKeys].shape(), (form.token_major & AttentionForm::kOfKeys) != 0, form.taken_heads[1]),
+      v(in[AttentionForm::kValues].shape(), (form.token_major & AttentionForm::kOfValues) != 0, form.taken_heads[2]),
       y(result.shape(), (form.token_major & AttentionForm::kOfResult) != 0),
       batches(result.dim(0)),
       group(q.heads / k.heads),

@@ -1,11 +1,17 @@
 // What every form of attention comes down to, for the operator edgeinfer.Attend and its kernel.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "base/tensor.h"
 
 namespace edgeinfer {
+
+struct HeadRange {
+  int64_t first = 0;
+  int64_t count = 0;  // 0 for all.
+};
 
 struct AttentionForm {
   // Queries, keys and values are [batch, heads, tokens, size]. Several query heads may share a key head.
@@ -31,20 +37,22 @@ struct AttentionForm {
   int64_t token_major = 0;
   MaskAlignment mask_alignment = kBroadcast;
   Zeros zeros = kNever;
+  std::array<HeadRange, 3> taken_heads{};  // Of the queries, keys and values, which may then be one tensor.
 };
 
 // Where the rows of one operand lie, in elements. A stride is 0 along an axis that is broadcast.
 struct HeadRows {
   HeadRows() = default;
-  HeadRows(const Shape& shape, bool token_major);
+  HeadRows(const Shape& shape, bool token_major, HeadRange taken = {});
 
   int64_t Offset(int64_t batch, int64_t head, int64_t token) const {
-    return batch * batch_stride + head * head_stride + token * token_stride;
+    return start + batch * batch_stride + head * head_stride + token * token_stride;
   }
 
   int64_t heads = 0;
   int64_t tokens = 0;
   int64_t size = 0;
+  int64_t start = 0;
   int64_t batch_stride = 0;
   int64_t head_stride = 0;
   int64_t token_stride = 0;

@@ -35,6 +35,42 @@ TEST(AttendKernel, RunsGroupQueryAttention) {
   }
 }
 
+// As PyTorch's MultiheadAttention, timm and GPT-2 take one projection apart.
+TEST(AttendKernel, ReadsHeadsWhereTheProjectionLeftThem) {
+  const auto attention = [](const char* result) {
+    return format("y = MatMul(Softmax(MatMul(q, Transpose<perm=[0,1,3,2]>(k))), v); {}", result);
+  };
+  const auto heads = [](const char* before, const char* after) {
+    return format("q = {0}a{1}; k = {0}b{1}; v = {0}c{1};", before, after);
+  };
+  const char* gathers = "a = Gather(t, int64[]{0}); b = Gather(t, int64[]{1}); c = Gather(t, int64[]{-1});";
+  const std::string pytorch =
+      "input x float32[1,20,12]; p = MatMul(Transpose<perm=[1,0,2]>(x), float32[12,36]);"
+      "t = Squeeze(Transpose<perm=[3,1,2,0,4]>(Reshape(p, [1,20,1,3,12])), [3]);" +
+      (gathers + heads("Reshape(Transpose<perm=[1,0,2]>(Reshape(", ", [20,3,4])), [1,3,20,4])")) +
+      attention(
+          "z = Gemm(Reshape(Transpose<perm=[2,0,1,3]>(y), [20,12]), float32[12,12], float32[12]);"
+          "return Add(x, Transpose<perm=[1,0,2]>(Reshape(z, [20,1,12])))");
+  const std::string timm = "input x float32[2,20,36]; t = Transpose<perm=[2,0,3,1,4]>(Reshape(x, [2,20,3,3,4]));" +
+                           (gathers + heads("Identity(", ")")) + attention("return y");
+  const std::string gpt = "input x float32[2,20,36]; a, b, c = Split<axis=2>(x, [12,12,12]);" +
+                          heads("Transpose<perm=[0,2,1,3]>(Reshape(", ", [2,20,3,4]))") + attention("return y");
+  for (const std::string& text : {pytorch, timm, gpt}) {
+    EXPECT_TRUE(GuardedMatchesReference(text, {"tiles/attention"}));
+    EXPECT_EQ(KernelsOf(text).find("copy/"), std::string::npos) << KernelsOf(text);
+    EXPECT_EQ(KernelsOf(text).find("vector/"), std::string::npos) << KernelsOf(text);
+  }
+  // Each head has its query, key and value together; the tokens come before the batch; a part starts within a head.
+  for (const std::string& near_miss :
+       {"input x float32[2,20,36]; t = Transpose<perm=[3,0,2,1,4]>(Reshape(x, [2,20,3,3,4]));" +
+            (gathers + heads("Identity(", ")")),
+        "input x float32[20,2,36]; t = Transpose<perm=[2,1,3,0,4]>(Reshape(x, [20,2,3,3,4]));" +
+            (gathers + heads("Identity(", ")")),
+        "input x float32[2,20,40]; d, a, b, c, e = Split<axis=2>(x, [1,12,12,12,3]);" +
+            heads("Transpose<perm=[0,2,1,3]>(Reshape(", ", [2,20,3,4]))")})
+    EXPECT_TRUE(GuardedMatchesReference(near_miss + attention("return y"), {"tiles/attention"}));
+}
+
 constexpr const char* kSpelledHeads =
     "input q float32[2,N,6,8]; input k float32[2,2,N,8]; input v float32[2,2,N,8]; input m float32[2,1,N,N];"
     "rk = Reshape(Expand(Unsqueeze(k, [2]), [1,1,3,1,1]), [2,6,-1,8]); rv = Reshape(Expand(Unsqueeze(v, [2]), "

@@ -11,6 +11,7 @@
 #include "lowering/rewrites/spelling.h"
 #include "ops/language/attend.h"
 #include "ops/nn/softmax.h"
+#include "ops/table.h"
 #include "transforms/driver.h"
 
 namespace edgeinfer {

@@ -29,6 +29,11 @@ inline Value* AddWithAxes(Rewrite& r, const char* type, Value* x, const Ints& ax
 inline Value* Transposed(Rewrite& r, Value* x, const Ints& perm) { return &r.Add("Transpose", {x}, {{"perm", perm}}); }
 
 Outcome FuseSpelledAttention(Rewrite& r);
+// The root is an edgeinfer.Attend, or for the second a Transpose of one, named "attend".
+Outcome ReadHeadsInPlace(Rewrite& r);
+Outcome WriteHeadsInPlace(Rewrite& r);
+// Moves a residual sum up to the dense layer before it, which can then add it in its epilogue.
+Outcome AddBeforeViews(Rewrite& r);
 Outcome SpellOutEinsum(Rewrite& r);
 
 }  // namespace edgeinfer

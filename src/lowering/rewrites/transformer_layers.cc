@@ -153,16 +153,6 @@ Outcome ReadSizeEarlier(Rewrite& r) {
   return Replace(*AddSize(r, source, static_cast<size_t>(axis - source->type.shape->begin())));
 }
 
-Outcome FuseResultLayout(Rewrite& r) {
-  const Node& attend = r.node("attend");
-  if (NodeView(r.root()).Ints("perm") != Ints{0, 2, 1, 3} || attend.output_count() > 1) return NothingToDo();
-  AttentionForm form = r.op<Attend>(attend).form;
-  form.token_major ^= AttentionForm::kOfResult;
-  Node& fused = r.AddCopy(attend, attend.inputs());
-  fused.attributes = AttributesOf(form);
-  return Replace(*fused.output());
-}
-
 std::vector<Rule> TransformerLayerRules() {
   const Pattern x = Any("x");
   const Pattern turned = Op("Concat", {Op("Neg", {Op("Slice", {x}).As("second")}), Op("Slice", {x}).As("first")});
@@ -171,7 +161,9 @@ std::vector<Rule> TransformerLayerRules() {
   return {{Op("Attention"), LowerAttention},
           {Op("RotaryEmbedding"), LowerRotaryEmbedding},
           {Op("MatMul"), FuseSpelledAttention},
-          {Op("Transpose", {Op("edgeinfer.Attend").As("attend")}), FuseResultLayout},
+          {Op("Transpose", {Op("edgeinfer.Attend").As("attend")}), WriteHeadsInPlace},
+          {Op("edgeinfer.Attend"), ReadHeadsInPlace},
+          {Op("Add"), AddBeforeViews},
           {x * Any("cos") + turned.As("turned") * Any("sin"), FuseRotation},
           {Either({x / spread, x * (Scalar(1.0) / spread), x * Op("Reciprocal", {spread})}), FuseRmsNorm},
           {Op("RMSNormalization", {x, Constant("scale")}).As("norm") * Constant("factor"), FuseRmsScale},

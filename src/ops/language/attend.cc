@@ -31,13 +31,16 @@ constexpr OpSpec kAttendRows[] = {
 }  // namespace
 
 std::vector<Attribute> AttributesOf(const AttentionForm& form) {
+  std::vector<int64_t> taken_heads;
+  for (const HeadRange& range : form.taken_heads) taken_heads.insert(taken_heads.end(), {range.first, range.count});
   return {{"scale", form.scale},
           {"softcap", form.softcap},
           {"causal", int64_t{form.causal ? 1 : 0}},
           {"window", form.window},
           {"token_major", form.token_major},
           {"mask_alignment", int64_t{form.mask_alignment}},
-          {"zeros", int64_t{form.zeros}}};
+          {"zeros", int64_t{form.zeros}},
+          {"taken_heads", taken_heads}};
 }
 
 Attend::Attend(NodeView& node)
@@ -47,7 +50,11 @@ Attend::Attend(NodeView& node)
            node.Int("window"),
            node.Int("token_major"),
            static_cast<AttentionForm::MaskAlignment>(node.Int("mask_alignment")),
-           static_cast<AttentionForm::Zeros>(node.Int("zeros"))} {}
+           static_cast<AttentionForm::Zeros>(node.Int("zeros"))} {
+  const std::vector<int64_t> taken = node.Ints("taken_heads");
+  for (size_t i = 0; i < std::min(taken.size() / 2, form.taken_heads.size()); ++i)
+    form.taken_heads[i] = {taken[2 * i], taken[2 * i + 1]};
+}
 
 void Attend::Infer(const Operands& in, Results out) const {
   using enum AttentionForm::Input;
@@ -55,6 +62,11 @@ void Attend::Infer(const Operands& in, Results out) const {
     in.RequireRank(input, "each of the queries, keys and values", 4, 4);
     Dims shape = in[input].shape();
     if ((form.token_major & layout) != 0) std::swap(shape[1], shape[2]);
+    const auto [first, count] = form.taken_heads[input];
+    if (count == 0 && first == 0) return shape;
+    Require(shape[1].is_number() && first >= 0 && count > 0 && first <= shape[1].number() - count,
+            "it takes heads that {} lacks", shape);
+    shape[1] = count;
     return shape;
   };
   const Dims q = by_head(kQueries, AttentionForm::kOfQueries);

@@ -85,6 +85,8 @@ function(add_loops name folders)
   # GCC's first scheduling pass hoists loads until a register tile no longer fits.
   list(FILTER sources INCLUDE REGEX "_tiles\\.cc$")
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "$<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>")
+  # Its second pass would reorder instructions whose every cycle is planned.
+  set_property(SOURCE kernels/arm/in_order_tiles.cc APPEND PROPERTY COMPILE_OPTIONS -fno-schedule-insns2)
   target_link_libraries(loops_${name} PRIVATE warnings)
   target_compile_options(loops_${name} PRIVATE "$<$<CONFIG:Sanitize>:-O1;-w;-DEI_SANITIZED>")
   target_sources(kernels PRIVATE $<TARGET_OBJECTS:loops_${name}>)

@@ -20,7 +20,14 @@ from support.program import (
     run,
 )
 
-CORES = {"pi2": "Cortex-A7", "pi3": "Cortex-A53", "pi4": "Cortex-A72", "pi5": "Cortex-A76", "pi5-32": "Cortex-A76"}
+CORES = {
+    "pi2": "Cortex-A7",
+    "pi3": "Cortex-A53",
+    "pi3-32": "Cortex-A53",
+    "pi4": "Cortex-A72",
+    "pi5": "Cortex-A76",
+    "pi5-32": "Cortex-A76",
+}
 KERNEL_TESTS = "Cpu.*:*Kernel*:Int8*:Layout.*:Float16.Runs*"
 
 

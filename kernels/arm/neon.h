@@ -8,6 +8,10 @@
 
 namespace edgeinfer::EI_INSTRUCTION_SET {
 
+inline constexpr size_t kCacheLineBytes = 64;
+// About as far as a product gets while a line comes from memory.
+inline constexpr size_t kPrefetchedWeightBytes = 512;
+
 template <typename Piece>
 EI_INLINE void StorePiece(uint8_t*& y, Piece piece) {
   __builtin_memcpy(y, &piece, sizeof piece);
@@ -82,6 +86,7 @@ EI_INLINE void MultiplyLanes(typename Reals::Vector (&sums)[kRows][kWidth], cons
                              const typename Reals::Element*& b, size_t lanes) {
   typename Reals::Vector weights[kWidth];
   LoadVectors(b, weights);
+  if (kLane % 4 < kWidth) __builtin_prefetch(b + kPrefetchedWeightBytes / sizeof *b);
   b = Advanced(b, kWidth * Reals::kLanes);
   EI_UNROLL
   for (size_t v = 0; v < kWidth; ++v) {

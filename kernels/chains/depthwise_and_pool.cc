@@ -10,14 +10,14 @@ namespace {
 
 // Calls visit(row, the first of the window's rows that is not padding) for each row of this thread's pixels.
 template <typename Visit>
-void ForEachWindowRow(const StageJob& job, size_t channels, WindowRow& window, const Visit& visit) {
+void ForEachWindowRow(const StageJob& job, WindowRow& window, const Visit& visit) {
   const StageShape& shape = job.shape;
   window.x_stride = job.in.stride;
   window.input_width = static_cast<ptrdiff_t>(shape.in.width);
   window.taps = static_cast<size_t>(shape.across.kernel);
   window.stride = static_cast<size_t>(shape.across.stride);
   window.y_stride = job.out.stride;
-  window.channels = channels;
+  window.channels = job.channels.size();
   const size_t step = job.rows.size() >= 2 * job.parts ? shape.out.width : 1;
   job.ForEachRow(job.own_pixels(step), [&](size_t pixel, size_t image, size_t y, Interval columns) {
     size_t skipped = 0;
@@ -63,18 +63,21 @@ class Depthwise : public Stage {
                .work_per_pixel =
                    static_cast<double>(channels) * (2 * static_cast<double>(taps_) + epilogue_.work_per_output()),
                .weight_bytes = ToSize(weights_.byte_count()),
-               .window = layer.window};
+               .window = layer.window,
+               .keeps_channels_apart = true};
   }
 
   void Run(const StageJob& job) const override {
     DepthwiseJob row{.vector_stride = taps_ * lanes_,
-                     .bias = epilogue_.Bias(0, 0),
+                     .bias = epilogue_.Bias(0, job.channels.begin),
                      .input_zero_point = epilogue_.input_zero_point(),
-                     .finish = epilogue_.FinishFor(0, 0)};
-    ForEachWindowRow(job, traits_.channels, row.window, [&](size_t skipped) {
-      row.weights = weights_.bytes() + skipped * row.window.taps * lanes_ * weights_.element_size();
+                     .finish = epilogue_.FinishFor(0, job.channels.begin)};
+    const size_t first_weight = job.channels.begin * taps_;
+    ForEachWindowRow(job, row.window, [&](size_t skipped) {
+      row.weights = weights_.bytes() + (first_weight + skipped * row.window.taps * lanes_) * weights_.element_size();
       function_(row);
-      epilogue_.Activate(static_cast<std::byte*>(row.window.y), job.out.stride, row.window.outputs, traits_.channels);
+      epilogue_.Activate(static_cast<std::byte*>(row.window.y), job.out.stride, row.window.outputs,
+                         job.channels.size());
     });
   }
 
@@ -96,13 +99,14 @@ class MaxPool : public Stage {
                .channels = channels,
                .element_size = tiles.element_size,
                .work_per_pixel = 2 * static_cast<double>(channels) * static_cast<double>(ElementCount(window.kernel)),
-               .window = window};
+               .window = window,
+               .keeps_channels_apart = true};
   }
 
   void Run(const StageJob& job) const override {
     if (job.shape.in.pixels() == 0) return FillWithLowest(job);
     WindowRow row{};
-    ForEachWindowRow(job, traits_.channels, row, [&](size_t /*skipped*/) { tiles_.max_pool(row); });
+    ForEachWindowRow(job, row, [&](size_t /*skipped*/) { tiles_.max_pool(row); });
   }
 
  private:

@@ -21,11 +21,14 @@ struct PixelRun {
   }
 };
 
+// Of an input that has its channels first.
+size_t PlaneSize(const StageJob& job) { return job.shape.in.height * (job.in.width + job.in.gap); }
+
 class Pixelwise : public Stage {
  public:
   Pixelwise(const StageTraits& traits, std::function<void(const PixelRun&)> function) : function_(std::move(function)) {
     traits_ = traits;
-    traits_.work_per_pixel = static_cast<double>(traits.channels) * kElementWork;
+    if (traits.work_per_pixel == 0) traits_.work_per_pixel = static_cast<double>(traits.channels) * kElementWork;
   }
 
   void Run(const StageJob& job) const override {
@@ -41,7 +44,8 @@ class Pixelwise : public Stage {
     for (size_t image = pixels.begin / area; image * area < pixels.end; ++image) {
       const Interval own = {std::max(pixels.begin, image * area), std::min(pixels.end, (image + 1) * area)};
       ForEachRun(own, {&job.in, &job.out}, [&](size_t first, size_t count) {
-        const std::byte* x = traits_.reads_planes ? job.in.At(image * area, first - image * area) : job.in.At(first);
+        const std::byte* x =
+            job.in.At(first, traits_.reads_planes ? image * (traits_.channels - 1) * PlaneSize(job) : 0);
         function_({job, count, x, traits_.second_is_gate ? job.second.At(image) : nullptr, job.out.At(first)});
       });
     }
@@ -106,17 +110,19 @@ StagePtr MakeInt8SumStage(std::span<const float> scales, std::span<const int64_t
     parameters.scales[i] = scales[i];
     parameters.zero_points[i] = static_cast<float>(zero_points[i]);
   }
-  return MakeStage(
-      {"add-int8", channels, 1}, [=, add = BestLoops().int8_arithmetic(BinaryLoop::kAdd)](const PixelRun& run) {
-        RowBlock block = parameters;
-        ForEachPiece(run, channels, [&](const std::byte* x, const std::byte* second, std::byte* y, size_t length) {
-          block.in[0] = {x, 1, 0};
-          block.in[1] = {second, 1, 0};
-          block.out = y;
-          block.length = length;
-          add(block);
-        });
-      });
+  constexpr double kWorkPerSum = 3 * kElementWork;  // It is computed in float32.
+  return MakeStage({"add-int8", channels, 1, kWorkPerSum * static_cast<double>(channels)},
+                   [=, add = BestLoops().int8_arithmetic(BinaryLoop::kAdd)](const PixelRun& run) {
+                     RowBlock block = parameters;
+                     ForEachPiece(run, channels,
+                                  [&](const std::byte* x, const std::byte* second, std::byte* y, size_t length) {
+                                    block.in[0] = {x, 1, 0};
+                                    block.in[1] = {second, 1, 0};
+                                    block.out = y;
+                                    block.length = length;
+                                    add(block);
+                                  });
+                   });
 }
 
 StagePtr MakeCopyStage(size_t element_size, size_t channels) {
@@ -138,8 +144,7 @@ StagePtr MakeFromPlanesStage(size_t element_size, size_t channels) {
   const StageTraits traits = {
       .name = "to-nhwc", .channels = channels, .element_size = element_size, .reads_planes = true};
   return MakeStage(traits, [=, &loops = BestLoops()](const PixelRun& run) {
-    const Extent& in = run.job.shape.in;
-    loops.interleave({run.x, 0, in.height * in.width, run.y, 0, 1, channels, run.count, element_size});
+    loops.interleave({run.x, 0, PlaneSize(run.job), run.y, 0, 1, channels, run.count, element_size});
   });
 }
 

@@ -14,7 +14,7 @@
 namespace edgeinfer {
 
 // On a Pi whose four cores are busy, a byte from memory takes as long as this many multiply-adds.
-inline constexpr double kWorkPerMissedByte = 5;
+inline constexpr double kWorkPerMissedByte = 8;
 
 struct Interval {
   size_t begin = 0;
@@ -23,11 +23,14 @@ struct Interval {
   size_t size() const { return end - begin; }
   bool empty() const { return begin >= end; }
 
-  // One of `parts` pieces, which are cut at multiples of `step`.
+  // One of `parts` pieces, which are cut at multiples of `step`. None is longer than the first, which goes to the
+  // thread that starts first.
   Interval Share(size_t part, size_t parts, size_t step = 1) const {
     if (parts == 1) return *this;
     const uint64_t steps = CeilDiv(size(), step);
-    const auto cut = [&](size_t i) { return std::min(end, begin + static_cast<size_t>(steps * i / parts) * step); };
+    const auto cut = [&](size_t i) {
+      return std::min(end, begin + static_cast<size_t>((steps * i + parts - 1) / parts) * step);
+    };
     return {cut(part), cut(part + 1)};
   }
 };
@@ -58,22 +61,28 @@ struct StageShape {
   Extent out;
   Slide down;
   Slide across;
+  size_t sharers = 1;  // The threads that work in one cache.
 };
 
-// Where pixels are. A ring holds only the latest few rows.
+// Where pixels are. A ring holds only the latest few rows. A strip numbers only its own columns, so a gap may follow
+// each of its rows.
 struct Pixels {
   std::byte* data = nullptr;
   size_t stride = 0;  // In elements.
   size_t element_size = 0;
-  size_t capacity = SIZE_MAX;
+  size_t capacity = SIZE_MAX;  // In pixels, as are the next two.
+  size_t width = 0;
+  size_t gap = 0;
 
   size_t byte_stride() const { return stride * element_size; }
   size_t Wrapped(size_t pixel) const { return pixel < capacity ? pixel : pixel % capacity; }
   std::byte* At(size_t pixel, size_t channel = 0) const {
-    return data + (Wrapped(pixel) * stride + channel) * element_size;
+    size_t place = Wrapped(pixel);
+    if (gap > 0) place += place / width * gap;
+    return data + (place * stride + channel) * element_size;
   }
   // How many lie in one piece from here on.
-  size_t RunFrom(size_t pixel) const { return capacity - Wrapped(pixel); }
+  size_t RunFrom(size_t pixel) const { return gap > 0 ? width - pixel % width : capacity - Wrapped(pixel); }
 };
 
 struct StageJob {
@@ -82,10 +91,16 @@ struct StageJob {
   Pixels second;  // Without data if there is none.
   Pixels out;
   Interval rows;
+  // Of the layer's. `out` and `second` start at the first of them, as does `in` if the stage keeps channels apart.
+  Interval channels;
   // Several threads may get the same rows, and the stage divides the work.
   size_t part;
   size_t parts;
   std::byte* scratch;
+  // For a stage that runs whole. Every thread finishes a phase before any starts the next.
+  size_t phase;
+  size_t phases;
+  std::byte* shared;
 
   Interval pixels() const { return {rows.begin * shape.out.width, rows.end * shape.out.width}; }
   Interval own_pixels(size_t step = 1) const { return pixels().Share(part, parts, step); }
@@ -127,9 +142,12 @@ struct StageTraits {
   double work_per_pixel = 0;  // In multiply-adds.
   size_t weight_bytes = 0;
   std::optional<Window> window;  // Without one, each output pixel needs the input pixel at its own place.
-  size_t granule = 1;            // It computes this many rows at once, and needs the input of them all.
-  bool second_is_gate = false;   // The second input has one pixel per feature map.
-  bool reads_planes = false;     // The input is a whole tensor, channels first. The output is not part of another.
+  size_t granule = 1;            // It computes this many rows and columns at once, and needs the input of them all.
+  size_t channel_step = 0;       // A job may have only some channels, cut at multiples of this. 0 if it may not.
+  bool keeps_channels_apart = false;  // Each output channel needs only the same channel of the input.
+  bool runs_whole = false;            // It is never part of a longer segment.
+  bool second_is_gate = false;        // The second input has one pixel per feature map.
+  bool reads_planes = false;          // The input is a whole tensor, channels first. The output is not part of another.
 };
 
 class Stage {
@@ -142,6 +160,9 @@ class Stage {
   const StageTraits& traits() const { return traits_; }
   // For a job of at most this many rows.
   virtual size_t ScratchBytes(const StageShape& /*shape*/, size_t /*rows*/) const { return 0; }
+  // For a stage that runs whole.
+  virtual size_t Phases(const StageShape& /*shape*/) const { return 1; }
+  virtual size_t SharedBytes(const StageShape& /*shape*/) const { return 0; }
   // The result does not depend on how rows and parts are cut.
   virtual void Run(const StageJob& job) const = 0;
 

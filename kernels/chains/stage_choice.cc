@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "kernels/chains/stages.h"
+#include "kernels/gemm/winograd_plan.h"
 
 namespace edgeinfer {
 namespace {
@@ -14,10 +15,11 @@ constexpr size_t kLikelyChannelsTimesSide = 3584;
 constexpr size_t kSmallestLikelySide = 7;
 constexpr size_t kLargestLikelySide = 56;
 constexpr size_t kFewestWinogradChannels = 8;
+constexpr size_t kCoresOfAPi = 4;
 // With more, a window could lie wholly in the padding, where any rounding error of its tile would stand out.
 constexpr int64_t kMostWinogradPadding = 2;
-// Of the direct product's cost. Winograd's larger weights also take memory, and time to load, so it must win clearly.
-constexpr double kMostWinogradCostShare = 0.85;
+// Of the direct product's cost. Winograd also takes more memory, and rounds more, so it must win clearly.
+constexpr double kMostWinogradCostShare = 0.9;
 // A group with fewer outputs would be mostly padding, or would not repay gathering its inputs.
 constexpr int64_t kFewestPointwiseGroupOutputs = 4;
 constexpr int64_t kFewestGatheredGroupOutputs = 24;
@@ -63,29 +65,43 @@ Extent LikelyOutput(size_t channels) {
   return {1, side, side};
 }
 
-// 0 for the direct product.
-size_t ChooseWinogradSide(const Tiles& tiles, const ConvLayer& layer, const std::optional<Extent>& known_output) {
+// Of a 3x3 window, in multiply-adds. Weights that do not stay in the cache also push the gathered rows out of it, and
+// the sums between passes.
+double DirectCost(const Tiles& tiles, size_t inputs, size_t outputs, const Extent& output) {
+  const double pixels =
+      static_cast<double>(output.batch) * static_cast<double>(output.height) * static_cast<double>(output.width);
+  const double depth = 9 * static_cast<double>(inputs);
+  const auto columns = static_cast<double>(outputs);
+  const auto size = static_cast<double>(tiles.element_size);
+  const double pushed_out = NearCache().shared ? NearCache().MissRate(depth * columns * size) * 2 * pixels * depth : 0;
+  return pixels * depth * columns + kWorkPerMissedByte * size * (depth * columns + pushed_out);
+}
+
+// Nothing for the direct product. The choice changes the rounding, so it must not depend on the number of threads.
+std::optional<WinogradMethod> ChooseWinograd(const Tiles& tiles, const ConvLayer& layer,
+                                             const std::optional<Extent>& known_output) {
   const Window& window = layer.window;
   if (layer.quantization || layer.groups != 1 || window.rank() != 2 || !AllAre(window.kernel, 3) ||
       !AllAre(window.strides, 1) || !AllAre(window.dilations, 1))
-    return 0;
-  if (*std::max_element(window.pads.begin(), window.pads.end()) > kMostWinogradPadding) return 0;
+    return std::nullopt;
+  if (*std::max_element(window.pads.begin(), window.pads.end()) > kMostWinogradPadding) return std::nullopt;
   const size_t outputs = ToSize(layer.weights.dim(0));
   const size_t inputs = ToSize(layer.weights.dim(1));
-  if (std::min(inputs, outputs) < kFewestWinogradChannels) return 0;
+  if (std::min(inputs, outputs) < kFewestWinogradChannels) return std::nullopt;
   const Extent output = known_output.value_or(LikelyOutput(std::max(inputs, outputs)));
-  const double pixels =
-      static_cast<double>(output.batch) * static_cast<double>(output.height) * static_cast<double>(output.width);
-  double best = kMostWinogradCostShare * static_cast<double>(layer.weights.count()) *
-                (pixels + kWorkPerMissedByte * static_cast<double>(tiles.element_size));
-  size_t best_side = 0;
-  for (const size_t side : {2, 4}) {
-    const double cost = WinogradCost(tiles, side, inputs, outputs, output);
-    if ((side == 4 && tiles.winograd_4x4.input == nullptr) || cost >= best) continue;
+  double best = kMostWinogradCostShare * DirectCost(tiles, inputs, outputs, output);
+  std::optional<WinogradMethod> chosen;
+  for (const WinogradMethod method : {WinogradMethod{2, false}, {4, false}, {2, true}, {4, true}}) {
+    if (method.side == 4 && tiles.winograd_4x4.input == nullptr) continue;
+    const double count = static_cast<double>(output.batch) * static_cast<double>(CeilDiv(output.height, method.side)) *
+                         static_cast<double>(CeilDiv(output.width, method.side));
+    const double cost =
+        WinogradPlan(tiles, method, inputs, outputs).Cheapest(count, NearCache().shared ? kCoresOfAPi : 1).cost;
+    if (cost >= best) continue;
     best = cost;
-    best_side = side;
+    chosen = method;
   }
-  return best_side;
+  return chosen;
 }
 
 }  // namespace
@@ -132,10 +148,10 @@ std::optional<Refusal> CheckMaxPoolStage(const Window& window) {
 }
 
 StagePtr MakeConvStage(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& epilogue,
-                       const std::optional<Extent>& output, bool may_inflate_weights) {
+                       const std::optional<Extent>& output, bool may_use_winograd) {
   if (IsDepthwise(layer) && TakesDepthwise(tiles, layer.window)) return MakeDepthwiseStage(tiles, layer, epilogue);
-  const size_t side = may_inflate_weights ? ChooseWinogradSide(tiles, layer, output) : 0;
-  return side > 0 ? MakeWinogradStage(tiles, layer, epilogue, side) : MakeGemmConvStage(tiles, layer, epilogue);
+  const std::optional<WinogradMethod> method = may_use_winograd ? ChooseWinograd(tiles, layer, output) : std::nullopt;
+  return method ? MakeWinogradStage(tiles, layer, epilogue, *method) : MakeGemmConvStage(tiles, layer, epilogue);
 }
 
 }  // namespace edgeinfer

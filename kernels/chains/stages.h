@@ -23,15 +23,18 @@ std::optional<Refusal> CheckMaxPoolStage(const Window& window);
 bool IsPointwise(const Window& window);
 bool IsDepthwise(const ConvLayer& layer);
 
-// Chooses among the three below. `output`, if known, decides whether larger weights pay.
+// Chooses among the three below. `output`, if known, decides whether Winograd pays.
 StagePtr MakeConvStage(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& epilogue,
-                       const std::optional<Extent>& output, bool may_inflate_weights);
+                       const std::optional<Extent>& output, bool may_use_winograd);
 StagePtr MakeGemmConvStage(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& epilogue);
 StagePtr MakeDepthwiseStage(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& epilogue);
-// For a 3x3 window without stride, dilation or groups, in tiles of 2 or 4 outputs a side.
-StagePtr MakeWinogradStage(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& epilogue, size_t side);
-// In multiply-adds, with the traffic of weights and working space.
-double WinogradCost(const Tiles& tiles, size_t side, size_t inputs, size_t outputs, const Extent& output);
+struct WinogradMethod {
+  size_t side;           // Of a tile of outputs: 2 or 4.
+  bool streams_weights;  // They are transformed as they are used, and not at load.
+};
+// For a 3x3 window without stride, dilation or groups.
+StagePtr MakeWinogradStage(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& epilogue,
+                           WinogradMethod method);
 
 StagePtr MakeDenseStage(const Tiles& tiles, const DenseLayer& layer, const EpilogueSteps& epilogue);
 

@@ -15,20 +15,10 @@ namespace edgeinfer {
 namespace {
 
 constexpr size_t kFirstLevelBytes = 24 << 10;
-constexpr size_t kFewestBlockRows = 48;
-constexpr size_t kActivatedColumns = 256;
+constexpr size_t kFewestBlockRows = 10;
+constexpr size_t kAmpleBlockRows = 48;
+constexpr size_t kActivatedPanels = 4;
 constexpr size_t kGatherWork = 8;  // Per element, in multiply-adds.
-
-PackedMatrices Pack(const Tiles& tiles, const ConvLayer& layer, WeightMatrix original) {
-  const size_t groups = ToSize(layer.groups);
-  if (layer.may_overwrite_weights && groups == 1 && tiles.element_size == sizeof(float))
-    return {tiles, original, layer.weights};
-  PackedMatrices packed(tiles, groups, original.taps * original.channels, original.columns);
-  for (size_t group = 0; group < groups; ++group, original.data += ToSize(layer.weights.byte_count()) / groups)
-    packed.Pack(group, original);
-  packed.Seal();
-  return packed;
-}
 
 class GemmConv : public Stage {
  public:
@@ -40,7 +30,7 @@ class GemmConv : public Stage {
         outputs_(original.columns),
         taps_(original.taps),
         gathers_(!IsPointwise(layer.window)),
-        weights_(Pack(tiles, layer, original)),
+        weights_(PackLayer(tiles, layer, original)),
         epilogue_(tiles, layer, epilogue, groups_ * outputs_, groups_, tiles.lanes) {
     for (size_t column = 0; layer.quantization && column < groups_ * outputs_; ++column)
       epilogue_.AbsorbZeroPoint(column / outputs_, column % outputs_, ColumnSum(original, column));
@@ -52,23 +42,30 @@ class GemmConv : public Stage {
         static_cast<double>(traits_.channels) * (static_cast<double>(taps_ * inputs_) + epilogue_.work_per_output());
     traits_.weight_bytes = weights_.byte_count();
     if (gathers_) traits_.window = layer.window;
+    if (!gathers_ && groups_ == 1) traits_.channel_step = std::max(tiles.panel, tiles.depthwise_lanes);
     ChooseBlocks(layer);
   }
 
   size_t ScratchBytes(const StageShape& shape, size_t rows) const override {
     if (!gathers_) return 0;
-    return std::min(block_rows_, rows * shape.out.width) * pass_taps_ * inputs_ * tiles_.element_size + kOverreadBytes;
+    return std::min(BlockRows(shape.sharers), rows * shape.out.width) * pass_taps_ * inputs_ * tiles_.element_size +
+           kOverreadBytes;
   }
 
   void Run(const StageJob& job) const override {
-    const bool splits_columns =
-        SplitsColumns(tiles_, job.pixels().size(), outputs_, job.parts, gathers_ ? kGatherWork : kRowReadWork);
-    const Interval columns =
-        splits_columns ? Interval{0, outputs_}.Share(job.part, job.parts, tiles_.panel) : Interval{0, outputs_};
+    const size_t rows = job.pixels().size();
+    size_t block_rows = BlockRows(job.shape.sharers);
+    // Threads that divide the columns each gather every row. If they divide the rows, they read the same weights at
+    // about the same time, and only the first of them misses.
+    const bool splits_columns = (!gathers_ || rows <= block_rows) &&
+                                SplitsColumns(tiles_, rows, outputs_, job.parts, gathers_ ? kGatherWork : kRowReadWork);
+    if (splits_columns && !gathers_) block_rows = BlockRows(1);
+    Interval columns = groups_ == 1 ? job.channels : Interval{0, outputs_};
+    if (splits_columns) columns = columns.Share(job.part, job.parts, tiles_.panel);
     if (columns.empty()) return;
     ForEachRun(splits_columns ? job.pixels() : job.own_pixels(), {gathers_ ? &job.out : &job.in, &job.second, &job.out},
                [&](size_t first, size_t count) {
-                 const size_t blocks = count <= block_rows_ ? 1 : CeilDiv(count, block_rows_);
+                 const size_t blocks = count <= block_rows ? 1 : CeilDiv(count, block_rows);
                  for (size_t block = 0; block < blocks; ++block) {
                    const Interval pixels = Interval{first, first + count}.Share(block, blocks, tiles_.rows);
                    for (size_t group = 0; group < groups_; ++group) RunBlock(job, pixels, group, columns);
@@ -83,13 +80,21 @@ class GemmConv : public Stage {
     const size_t row_taps = gathers_ ? ToSize(layer.window.kernel.back()) : 1;
     pass_taps_ = layer.quantization ? taps_ : std::clamp<size_t>(kMostPassDepth / inputs_, 1, taps_);
     if (pass_taps_ > row_taps) pass_taps_ -= pass_taps_ % row_taps;
-    const size_t depth = layer.quantization ? taps_ * inputs_ : std::min(pass_taps_ * inputs_, kMostPassDepth);
-    const size_t half_cache = NearCache().bytes / 2;
+    const size_t depth = gathers_ || layer.quantization ? pass_taps_ * inputs_ : PassDepth(inputs_);
+    const size_t cache = NearCache().bytes;
+    const size_t half_cache = cache / 2;
+    const size_t row_bytes = (depth + outputs_ + (gathers_ ? inputs_ : 0)) * tiles_.element_size;
     const bool weights_stay = weights_.byte_count() <= half_cache;
-    const size_t kept_outputs = weights_stay || depth < taps_ * inputs_ ? outputs_ : 0;
-    const size_t rows = (weights_stay ? kFirstLevelBytes : half_cache) / ((depth + kept_outputs) * tiles_.element_size);
-    block_rows_ = RoundUp(std::max(rows, kFewestBlockRows), tiles_.rows);
-    block_columns_ = weights_stay || !epilogue_.activates() ? outputs_ : kActivatedColumns;
+    cached_rows_ =
+        weights_stay ? (cache / 4 * 3 - weights_.byte_count()) / row_bytes : half_cache / (depth * tiles_.element_size);
+    most_rows_ = weights_stay ? std::max(kFirstLevelBytes / row_bytes, kAmpleBlockRows) : cached_rows_;
+    block_columns_ = weights_stay || !epilogue_.activates() ? outputs_ : kActivatedPanels * tiles_.panel;
+  }
+
+  // If this many threads each have rows of their own in the cache.
+  size_t BlockRows(size_t sharers) const {
+    const size_t rows = std::min(sharers == 1 ? cached_rows_ : cached_rows_ / sharers, most_rows_);
+    return RoundUp(std::max(rows, kFewestBlockRows), tiles_.rows);
   }
 
   void RunBlock(const StageJob& job, Interval pixels, size_t group, Interval columns) const {
@@ -105,7 +110,7 @@ class GemmConv : public Stage {
       product.a_stride = gathers_ ? product.depth : job.in.stride;
       const bool is_last = patch.taps.end == taps_;
       for (size_t column = columns.begin; column < columns.end; column += block_columns_) {
-        const size_t channel = group * outputs_ + column;
+        const size_t channel = group * outputs_ + column - job.channels.begin;
         std::byte* y = job.out.At(pixels.begin, channel);
         product.y = y;
         product.columns = std::min(block_columns_, columns.end - column);
@@ -130,7 +135,8 @@ class GemmConv : public Stage {
   PackedMatrices weights_;
   Epilogue epilogue_;
   size_t pass_taps_ = 1;
-  size_t block_rows_ = 0;
+  size_t cached_rows_ = 0;  // Of all threads together.
+  size_t most_rows_ = 0;
   size_t block_columns_ = 0;
 };
 

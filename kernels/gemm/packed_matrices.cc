@@ -150,6 +150,11 @@ void PackedMatrices::Seal() {
   if (!is_int8_) packed_ = InTypeOf(tiles_, packed_);
 }
 
+const std::byte* PackedMatrices::Panel(size_t column) const {
+  const bool is_apart = last_panel_.defined() && column + tiles_.panel >= padded_columns_;
+  return is_apart ? last_panel_.bytes() : Panels(0, column);
+}
+
 void PackedMatrices::Multiply(size_t matrix, size_t column, GemmJob job) const {
   const std::byte* panels = Panels(matrix, column);
   const size_t before_last =
@@ -173,13 +178,24 @@ void PackedMatrices::MultiplyInPasses(const std::byte* panels, GemmJob job) cons
   if (is_int8_ || job.depth <= kMostPassDepth) return tiles_.gemm(job);
   const Finish finish = job.finish;
   const size_t end = job.first + job.depth;
-  const size_t pass = RoundUp<size_t>(CeilDiv(job.depth, CeilDiv(job.depth, kMostPassDepth * 3 / 4)), 16);
+  const size_t pass = PassDepth(job.depth);
   for (; job.first < end; job.first += pass, job.bias = nullptr) {
     job.depth = std::min(pass, end - job.first);
     job.finish = job.first + pass >= end ? finish : Finish{.min = -HUGE_VALF, .max = HUGE_VALF};
     tiles_.gemm(job);
     job.a = static_cast<const std::byte*>(job.a) + job.depth * tiles_.element_size;
   }
+}
+
+PackedMatrices PackLayer(const Tiles& tiles, const ConvLayer& layer, WeightMatrix original) {
+  const size_t groups = ToSize(layer.groups);
+  if (layer.may_overwrite_weights && groups == 1 && tiles.element_size == sizeof(float))
+    return {tiles, original, layer.weights};
+  PackedMatrices packed(tiles, groups, original.taps * original.channels, original.columns);
+  for (size_t group = 0; group < groups; ++group, original.data += ToSize(layer.weights.byte_count()) / groups)
+    packed.Pack(group, original);
+  packed.Seal();
+  return packed;
 }
 
 }  // namespace edgeinfer

@@ -1,12 +1,17 @@
 #pragma once
 
 #include "base/tensor.h"
+#include "kernels/layer.h"
 #include "kernels/micro/tiles/tiles.h"
 
 namespace edgeinfer {
 
 // A panel this deep, and a block of rows, still fit the caches. Deeper products go in several passes.
-inline constexpr size_t kMostPassDepth = 512;
+inline constexpr size_t kMostPassDepth = 384;
+// Of each of the fewest equal passes.
+inline size_t PassDepth(size_t depth) {
+  return depth <= kMostPassDepth ? depth : RoundUp<size_t>(CeilDiv(depth, CeilDiv(depth, kMostPassDepth)), 16);
+}
 
 // One matrix of weights where the model has it. Its depth runs over `taps` x `channels`.
 struct WeightMatrix {
@@ -40,16 +45,18 @@ class PackedMatrices {
   size_t byte_count() const { return static_cast<size_t>(packed_.byte_count() + last_panel_.byte_count()); }
   size_t matrix_size() const { return depth_ * padded_columns_; }
 
-  // From `column` on. A matrix that was packed in place may have its last panel elsewhere.
-  const std::byte* Panels(size_t matrix, size_t column) const {
-    return packed_.bytes() + Offset(matrix, column) * tiles_.element_size;
-  }
+  // Of the first matrix.
+  const std::byte* Panel(size_t column) const;
 
   // Completes `job` with the panels from `column` on, and runs it.
   void Multiply(size_t matrix, size_t column, GemmJob job) const;
 
  private:
   size_t Offset(size_t matrix, size_t column) const { return matrix * matrix_size() + column * depth_; }
+  // From `column` on. A matrix that was packed in place may have its last panel elsewhere.
+  const std::byte* Panels(size_t matrix, size_t column) const {
+    return packed_.bytes() + Offset(matrix, column) * tiles_.element_size;
+  }
   void PackInt8Panel(const WeightMatrix& original, size_t first, int8_t* panel) const;
   void MultiplyInPasses(const std::byte* panels, GemmJob job) const;
 
@@ -61,5 +68,8 @@ class PackedMatrices {
   Tensor packed_;
   Tensor last_panel_;  // Only if packing in place left no room for its padding.
 };
+
+// A matrix per group, in the layer's own memory if it may be overwritten. `original` describes the first group.
+PackedMatrices PackLayer(const Tiles& tiles, const ConvLayer& layer, WeightMatrix original);
 
 }  // namespace edgeinfer

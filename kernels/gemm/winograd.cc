@@ -1,169 +1,142 @@
 // 3x3 convolutions by Winograd's method: a tile of 2x2 or 4x4 outputs takes 16 or 36 matrix products in place of 36
-// or 144, on weights that are 1.8 or 4 times as large. Tiles go through three phases, a block at a time:
+// or 144, on transformed weights that are 1.8 or 4 times as large. A block of tiles goes through three steps:
 //   1. Transform each tile's 4x4 or 6x6 input pixels into as many points.
-//   2. For each point, multiply the block's values by that point's transformed weights.
-//   3. Transform each tile's products back, and apply the epilogue. A tile in which phase 1 found a NaN or an outlier
-//      is computed directly instead, so that the value stays within its own windows.
+//   2. For a panel of output channels, multiply each point's values by that point's transformed weights.
+//   3. Transform each tile's products back, apply the epilogue, and go on to the next panel. A tile in which step 1
+//      found a NaN or an outlier is computed directly instead, so that the value stays within its own windows.
+// Few weights are stored transformed, and each thread has blocks of its own. Many are streamed: they come from memory
+// as the model has them, and step 2 transforms them in the cache. The threads then divide step 1 of a block by tiles,
+// and the rest by panels.
 #include <array>
-#include <bitset>
 #include <cmath>
-#include <cstring>
 
 #include "base/memory.h"
 #include "kernels/chains/epilogue.h"
 #include "kernels/gemm/column_split.h"
 #include "kernels/gemm/packed_matrices.h"
-#include "kernels/platform/cpu.h"
+#include "kernels/gemm/winograd_plan.h"
 
 namespace edgeinfer {
 namespace {
 
-using Quad = float __attribute__((vector_size(16)));
-
-// The polynomial of three weights at each interpolation point, divided by what the data transforms leave out.
-template <size_t kSide>
-__attribute__((always_inline)) inline std::array<Quad, kSide> AtPoints(Quad g0, Quad g1, Quad g2) {
-  if constexpr (kSide == 4) {
-    return {g0, (g0 + g2 + g1) * 0.5F, (g0 + g2 - g1) * 0.5F, g2};
-  } else {
-    const Quad near_even = g0 * (-2.0F / 3) + g2 * (-1.0F / 3);
-    const Quad near_odd = g1 * (kWinogradNear * -2 / 3);
-    const Quad far_even = g0 * (1.0F / 6) + g2 * (1.0F / 3);
-    const Quad far_odd = g1 * (kWinogradFar / 6);
-    return {g0, near_even + near_odd, near_even - near_odd, far_even + far_odd, far_even - far_odd, g2};
-  }
-}
-
-// From the 9 planes of `taps` to a plane per point, column by column. Each plane has `size` elements.
-template <size_t kSide>
-void TransformWeights(const float* taps, size_t size, float* points, size_t point_stride) {
-  // The planes of the result may all fall in one set of the cache, so each gets several whole lines at a time.
-  constexpr size_t kQuads = 32;
-  std::array<std::array<Quad, kQuads>, kSide * kSide> block;
-  for (size_t first = 0; first < size; first += 4 * kQuads) {
-    const size_t quads = std::min(kQuads, (size - first) / 4);
-    for (size_t q = 0; q < quads; ++q) {
-      const auto tap = [&](size_t t) { return *reinterpret_cast<const Quad*>(taps + t * size + first + 4 * q); };
-      const std::array rows = {AtPoints<kSide>(tap(0), tap(1), tap(2)), AtPoints<kSide>(tap(3), tap(4), tap(5)),
-                               AtPoints<kSide>(tap(6), tap(7), tap(8))};
-#pragma GCC unroll 6
-      for (size_t j = 0; j < kSide; ++j) {
-        const std::array column = AtPoints<kSide>(rows[0][j], rows[1][j], rows[2][j]);
-#pragma GCC unroll 6
-        for (size_t i = 0; i < kSide; ++i) block[j * kSide + i][q] = column[i];
-      }
-    }
-    for (size_t point = 0; point < block.size(); ++point)
-      std::memcpy(points + point * point_stride + first, block[point].data(), quads * sizeof(Quad));
-  }
-}
-
-// The share of the cache that the weights and a block may fill.
-constexpr double kCacheShareForWinograd = 0.8;
-constexpr double kMostCachedTiles = 32;
-// Weights that do not stay in the cache come from memory once per block, so blocks are then larger.
-constexpr size_t kMostBlockTiles = 72;
+constexpr size_t kMostBlockTiles = WinogradPlan::kMostBlockTiles;
 // What transforming an input costs, in multiply-adds per point.
 constexpr size_t kInputTransformWork = 12;
 
-// How many tiles go through the three phases together.
-struct Blocking {
-  Blocking(const Tiles& micro, size_t side, size_t inputs, size_t outputs) {
-    const auto point_bytes = static_cast<double>((side + 2) * (side + 2) * micro.element_size);
-    weight_bytes = point_bytes * static_cast<double>(inputs) * static_cast<double>(outputs);
-    tile_bytes = point_bytes * static_cast<double>(inputs + outputs);
-    const double room = (kCacheShareForWinograd * static_cast<double>(NearCache().bytes) - weight_bytes) / tile_bytes;
-    stays_in_cache = room >= static_cast<double>(2 * micro.rows);
-    tiles = (stays_in_cache ? static_cast<size_t>(std::min(room, kMostCachedTiles)) : kMostBlockTiles) / micro.rows *
-            micro.rows;
-  }
-
-  double weight_bytes;
-  double tile_bytes;
-  bool stays_in_cache;
-  size_t tiles;
-};
-
-// In multiply-adds. Starting and storing the sums of a product costs as much as three more inputs.
-double WorkPerTile(size_t side, size_t inputs, size_t outputs) {
-  constexpr double kSumOverhead = 3;
-  const auto points = static_cast<double>((side + 2) * (side + 2));
-  const double input_transform = side == 4 ? 320 : 90;  // Per channel.
-  const double output_transform = side == 4 ? 240 : 80;
-  const auto in = static_cast<double>(inputs);
-  const auto out = static_cast<double>(outputs);
-  return points * (in + kSumOverhead) * out + input_transform * in + output_transform * out;
-}
-
 class Winograd : public Stage {
  public:
-  Winograd(const Tiles& micro, const ConvLayer& layer, const EpilogueSteps& epilogue, size_t side)
+  Winograd(const Tiles& micro, const ConvLayer& layer, const EpilogueSteps& epilogue, WinogradMethod method)
       : micro_(micro),
-        transforms_(side == 4 ? micro.winograd_4x4 : micro.winograd_2x2),
-        side_(side),
-        points_((side + 2) * (side + 2)),
+        transforms_(method.side == 4 ? micro.winograd_4x4 : micro.winograd_2x2),
+        side_(method.side),
+        streams_(method.streams_weights),
+        points_((side_ + 2) * (side_ + 2)),
         inputs_(ToSize(layer.weights.dim(1))),
         outputs_(ToSize(layer.weights.dim(0))),
         input_stride_(RoundUp(inputs_, micro.lanes)),
-        output_stride_(RoundUp(outputs_, micro.lanes)),
-        block_(Blocking(micro, side, inputs_, outputs_).tiles),
-        weights_(micro, points_, inputs_, outputs_),
+        panel_(std::min(micro.panel, RoundUp(outputs_, micro.lanes))),
+        plan_(micro, method, inputs_, outputs_),
+        taps_(PackLayer(micro, layer, {layer.weights.bytes(), outputs_, 9 * inputs_, 1, /*by_column=*/true})),
         epilogue_(micro, layer, epilogue, outputs_, 1, micro.lanes),
-        zeros_(Tensor::Zeros(DType::kFloat32, {static_cast<int64_t>(std::max(input_stride_, output_stride_))})) {
-    Tensor taps(DType::kFloat32, {9, static_cast<int64_t>(inputs_), static_cast<int64_t>(micro.panel)});
-    for (size_t column = 0; column < outputs_; column += micro.panel) {
-      const size_t width = weights_.PanelWidth(column);
-      CopyPanel({layer.weights.bytes(), outputs_, inputs_, 9, /*by_column=*/true}, column, width, taps.data<float>());
-      (side == 4 ? TransformWeights<6> : TransformWeights<4>)(taps.data<float>(), inputs_ * width,
-                                                              weights_.FloatPanel(0, column), weights_.matrix_size());
-    }
-    weights_.Seal();
-    traits_ = {.name = side == 4 ? "conv-winograd4" : "conv-winograd2",
+        zeros_(Tensor::Zeros(DType::kFloat32, {static_cast<int64_t>(std::max(input_stride_, panel_))})) {
+    if (!streams_) StoreTransformedWeights();
+    traits_ = {.name = side_ == 4 ? (streams_ ? "conv-winograd4-streamed" : "conv-winograd4")
+                                  : (streams_ ? "conv-winograd2-streamed" : "conv-winograd2"),
                .channels = outputs_,
                .element_size = micro.element_size,
-               .work_per_pixel = WorkPerTile(side, inputs_, outputs_) / static_cast<double>(side * side),
-               .weight_bytes = weights_.byte_count(),
+               .work_per_pixel = plan_.WorkPerTile() / static_cast<double>(side_ * side_),
+               .weight_bytes = streams_ ? taps_.byte_count() : ToSize(stored_.byte_count()),
                .window = layer.window,
-               .granule = side};
+               .granule = side_,
+               .runs_whole = streams_};
+    for (size_t sharers = 1; !streams_ && sharers <= own_blocks_.size(); ++sharers)
+      own_blocks_[sharers - 1] = plan_.Cheapest(kManyTiles, sharers).tiles;
   }
 
   size_t ScratchBytes(const StageShape& shape, size_t rows) const override {
+    if (streams_) return ProductBytes(SharedBlock(shape)) + points_ / 2 * PointBytes(plan_.stream_depth(), panel_);
     // A job's rows need not start at a tile's, and each feature map has tiles of its own.
     const size_t tile_rows = rows % side_ == 0 && shape.out.batch == 1 ? rows / side_ + 1 : rows;
-    const size_t tiles = std::min(block_, tile_rows * CeilDiv(shape.out.width, side_));
-    return points_ * (PointStride(tiles, input_stride_) + PointStride(tiles, output_stride_)) * micro_.element_size;
+    const size_t tiles = std::min(OwnBlock(shape), tile_rows * CeilDiv(shape.out.width, side_));
+    return ProductBytes(tiles) + BlockBytes(tiles);
+  }
+
+  size_t SharedBytes(const StageShape& shape) const override { return streams_ ? BlockBytes(SharedBlock(shape)) : 0; }
+
+  size_t Phases(const StageShape& shape) const override {
+    return streams_ ? 2 * CeilDiv(TilesOf(shape.out, {0, shape.out.rows()}).size(), SharedBlock(shape)) : 1;
   }
 
   void Run(const StageJob& job) const override {
-    const Extent& out = job.shape.out;
-    const size_t across = CeilDiv(out.width, side_);
-    const auto tile_row = [&](size_t row) {
-      return row / out.height * CeilDiv(out.height, side_) + row % out.height / side_;
-    };
-    Interval tiles = {tile_row(job.rows.begin) * across, (tile_row(job.rows.end - 1) + 1) * across};
+    Interval tiles = TilesOf(job.shape.out, job.rows);
     Interval columns = {0, outputs_};
-    if (SplitsColumns(micro_, tiles.size(), outputs_, job.parts, kInputTransformWork)) {
+    if (streams_) {
+      tiles = tiles.Share(job.phase / 2, job.phases / 2);
+      const Block block = BlockAt(job.shared, tiles);
+      if (job.phase % 2 == 0) return TransformInputs(job, block, tiles.Share(job.part, job.parts));
+      return MultiplyAndWrite(job, block, columns.Share(job.part, job.parts, micro_.panel));
+    }
+    // Threads that divide the columns each transform every tile.
+    if (tiles.size() < job.parts * micro_.rows &&
+        SplitsColumns(micro_, tiles.size(), outputs_, job.parts, kInputTransformWork)) {
       columns = columns.Share(job.part, job.parts, micro_.panel);
     } else {
       tiles = tiles.Share(job.part, job.parts);
     }
-    const size_t blocks = columns.empty() ? 0 : CeilDiv(tiles.size(), block_);
-    for (size_t block = 0; block < blocks; ++block) RunBlock(job, tiles.Share(block, blocks, micro_.rows), columns);
+    const size_t blocks = columns.empty() ? 0 : CeilDiv(tiles.size(), OwnBlock(job.shape));
+    for (size_t i = 0; i < blocks; ++i) {
+      // Whole register tiles are the fastest, but a last block of one or two rows would be slow.
+      const Interval own = tiles.Share(i, blocks, tiles.size() % micro_.rows > 2 ? micro_.rows : 1);
+      const Block block = BlockAt(job.scratch + ProductBytes(own.size()), own);
+      TransformInputs(job, block, own);
+      MultiplyAndWrite(job, block, columns);
+    }
   }
 
  private:
+  static constexpr double kManyTiles = 1 << 14;
+
   struct Corner {
     size_t image;
     size_t y;
     size_t x;
   };
-  using TileSet = std::bitset<kMostBlockTiles>;                      // By number in the block.
+  // The result of step 1.
+  struct Block {
+    Interval tiles;
+    std::byte* points;  // A matrix each, with a row per tile.
+    size_t point_bytes;
+    bool* is_direct;  // Per tile.
+  };
   using TileRows = std::array<const std::byte*, kMostWinogradSide>;  // Null in the padding.
 
-  // The extra line keeps the points of a tile out of each other's cache set.
-  size_t PointStride(size_t tiles, size_t stride) const { return tiles * stride + kAlignment / micro_.element_size; }
+  size_t OwnBlock(const StageShape& shape) const {
+    return own_blocks_[std::min(shape.sharers, own_blocks_.size()) - 1];
+  }
+  size_t SharedBlock(const StageShape& shape) const {
+    const size_t tiles = TilesOf(shape.out, {0, shape.out.rows()}).size();
+    return std::min(tiles, plan_.Cheapest(static_cast<double>(tiles), shape.sharers).tiles);
+  }
 
-  // Calls visit(its number in the block, its first output).
+  // Of one point's matrix. The extra line keeps the points out of each other's cache set.
+  size_t PointBytes(size_t rows, size_t stride) const { return rows * stride * micro_.element_size + kAlignment; }
+  size_t ProductBytes(size_t tiles) const { return points_ * PointBytes(tiles, panel_); }
+  size_t BlockBytes(size_t tiles) const { return points_ * PointBytes(tiles, input_stride_) + tiles * sizeof(bool); }
+  Block BlockAt(std::byte* memory, Interval tiles) const {
+    const size_t point_bytes = PointBytes(tiles.size(), input_stride_);
+    return {tiles, memory, point_bytes, reinterpret_cast<bool*>(memory + points_ * point_bytes)};
+  }
+
+  // Tiles are numbered row by row, through all the feature maps.
+  Interval TilesOf(const Extent& out, Interval rows) const {
+    const size_t across = CeilDiv(out.width, side_);
+    const auto tile_row = [&](size_t row) {
+      return row / out.height * CeilDiv(out.height, side_) + row % out.height / side_;
+    };
+    return {tile_row(rows.begin) * across, (tile_row(rows.end - 1) + 1) * across};
+  }
+
+  // Calls visit(its number among `tiles`, its first output, whether it starts a row of them).
   template <typename Visit>
   void ForEachTile(const Extent& out, Interval tiles, const Visit& visit) const {
     const size_t across = CeilDiv(out.width, side_);
@@ -177,26 +150,24 @@ class Winograd : public Stage {
     }
   }
 
-  void RunBlock(const StageJob& job, Interval tiles, Interval columns) const {
-    const size_t size = micro_.element_size;
-    const size_t product_stride = RoundUp(columns.size(), micro_.lanes);
-    const size_t input_point = PointStride(tiles.size(), input_stride_);
-    const size_t output_point = PointStride(tiles.size(), product_stride);
-    std::byte* products = job.scratch + points_ * input_point * size;
-    const TileSet direct = TransformInputs(job, tiles, input_point);
-    GemmJob product = {.a_stride = input_stride_,
-                       .depth = inputs_,
-                       .bias = zeros_.bytes(),
-                       .y_stride = product_stride,
-                       .rows = tiles.size(),
-                       .columns = product_stride,
-                       .finish = {.min = -HUGE_VALF, .max = HUGE_VALF}};
-    for (size_t point = 0; point < points_; ++point) {
-      product.a = job.scratch + point * input_point * size;
-      product.y = products + point * output_point * size;
-      weights_.Multiply(point, columns.begin, product);
+  // Half the points, for these input channels of the panel at `column`.
+  void TransformWeights(size_t column, Interval channels, size_t half, std::byte* points, size_t point_bytes) const {
+    const size_t width = taps_.PanelWidth(column);
+    transforms_.weights({taps_.Panel(column) + channels.begin * 9 * width * micro_.element_size, channels.size(), width,
+                         half, points, point_bytes / micro_.element_size});
+  }
+
+  size_t StoredOffset(size_t column) const { return column / micro_.panel * points_ * PointBytes(inputs_, panel_); }
+
+  void StoreTransformedWeights() {
+    stored_ = Tensor(DType::kUint8, {static_cast<int64_t>(StoredOffset(RoundUp(outputs_, micro_.panel)))});
+    const size_t point_bytes = PointBytes(inputs_, panel_);
+    for (size_t column = 0; column < outputs_; column += micro_.panel) {
+      for (const size_t half : {0, 1}) {
+        std::byte* points = stored_.bytes() + StoredOffset(column) + half * points_ / 2 * point_bytes;
+        TransformWeights(column, {0, inputs_}, half, points, point_bytes);
+      }
     }
-    TransformOutputs(job, tiles, columns, products, output_point, direct);
   }
 
   TileRows RowsUnder(const StageJob& job, const Corner& corner) const {
@@ -224,83 +195,122 @@ class Winograd : public Stage {
     }
   }
 
-  // Returns the tiles that must be computed directly.
-  TileSet TransformInputs(const StageJob& job, Interval tiles, size_t point_stride) const {
-    WinogradInput input{.channels = inputs_, .point_stride = point_stride};
+  void TransformInputs(const StageJob& job, const Block& block, Interval tiles) const {
+    const size_t first = tiles.begin - block.tiles.begin;
+    WinogradInput input{.channels = inputs_, .point_stride = block.point_bytes / micro_.element_size};
     TileRows rows{};
-    TileSet direct;
     ForEachTile(job.shape.out, tiles, [&](size_t tile, const Corner& corner, bool starts_row) {
       if (starts_row) rows = RowsUnder(job, corner);
       LocatePixels(job, corner, rows, input);
-      input.points = job.scratch + tile * input_stride_ * micro_.element_size;
-      if (!transforms_.input(input)) direct[tile] = true;
+      input.points = block.points + (first + tile) * input_stride_ * micro_.element_size;
+      block.is_direct[first + tile] = !transforms_.input(input);
     });
-    return direct;
   }
 
-  void ConvolveDirectly(const StageJob& job, const Corner& corner, size_t column, const WinogradOutput& output) const {
-    WinogradInput input{.channels = inputs_};
-    LocatePixels(job, corner, RowsUnder(job, corner), input);
-    transforms_.direct(input, {weights_.Panels(0, column), weights_.matrix_size()}, output);
+  // Leaves the products of the panel at `column` at the start of `scratch`.
+  void Multiply(const Block& block, size_t column, std::byte* scratch) const {
+    const size_t size = micro_.element_size;
+    const size_t width = taps_.PanelWidth(column);
+    const size_t depth = streams_ ? plan_.stream_depth() : inputs_;
+    const size_t weight_bytes = PointBytes(depth, panel_);
+    const size_t product_bytes = PointBytes(block.tiles.size(), panel_);
+    const size_t points_at_once = streams_ ? points_ / 2 : points_;
+    std::byte* streamed = scratch + ProductBytes(block.tiles.size());
+    GemmJob job = {.a_stride = input_stride_,
+                   .b = streams_ ? streamed : stored_.bytes() + StoredOffset(column),
+                   .y_stride = width,
+                   .rows = block.tiles.size(),
+                   .columns = width,
+                   .finish = {.min = -HUGE_VALF, .max = HUGE_VALF},
+                   .series = {points_at_once - 1, block.point_bytes / size, weight_bytes / size, product_bytes / size}};
+    for (size_t first = 0; first < inputs_; first += depth) {
+      job.depth = std::min(depth, inputs_ - first);
+      job.bias = first == 0 ? zeros_.bytes() : nullptr;
+      for (size_t point = 0; point < points_; point += points_at_once) {
+        if (streams_) TransformWeights(column, {first, first + job.depth}, point > 0 ? 1 : 0, streamed, weight_bytes);
+        job.a = block.points + point * block.point_bytes + first * size;
+        job.y = scratch + point * product_bytes;
+        micro_.gemm(job);
+      }
+    }
   }
 
-  void TransformOutputs(const StageJob& job, Interval tiles, Interval columns, const std::byte* products,
-                        size_t point_stride, const TileSet& direct) const {
+  WinogradTile Destination(const StageJob& job, const Corner& corner) const {
     const Extent& out = job.shape.out;
-    WinogradOutput output{.point_stride = point_stride,
-                          .channels = columns.size(),
-                          .bias = epilogue_.Bias(0, columns.begin),
+    WinogradTile tile{.columns = std::min(side_, out.width - corner.x)};
+    for (size_t i = 0; i < side_; ++i) {
+      const size_t row = corner.image * out.height + corner.y + i;
+      if (corner.y + i >= out.height || row < job.rows.begin || row >= job.rows.end) continue;
+      tile.rows[i] = job.out.At(row * out.width + corner.x);
+      if (epilogue_.adds_second()) tile.addend_rows[i] = job.second.At(row * out.width + corner.x);
+    }
+    return tile;
+  }
+
+  // Steps 2 and 3.
+  void MultiplyAndWrite(const StageJob& job, const Block& block, Interval columns) const {
+    const size_t size = micro_.element_size;
+    std::array<Corner, kMostBlockTiles> corners;
+    std::array<WinogradTile, kMostBlockTiles> tiles;
+    ForEachTile(job.shape.out, block.tiles, [&](size_t i, const Corner& corner, bool /*starts_row*/) {
+      corners[i] = corner;
+      tiles[i] = Destination(job, corner);
+    });
+    WinogradOutput output{.point_stride = PointBytes(block.tiles.size(), panel_) / size,
                           .y_stride = job.out.stride,
-                          .finish = epilogue_.FinishFor(0, columns.begin)};
+                          .finish = epilogue_.FinishFor(0, 0)};
     output.finish.addend = job.second.data;
     output.finish.addend_stride = job.second.stride;
-    ForEachTile(out, tiles, [&](size_t tile, const Corner& corner, bool /*starts_row*/) {
-      for (size_t i = 0; i < side_; ++i) {
-        const size_t row = corner.image * out.height + corner.y + i;
-        const bool wanted = corner.y + i < out.height && row >= job.rows.begin && row < job.rows.end;
-        output.rows[i] = wanted ? job.out.At(row * out.width + corner.x, columns.begin) : nullptr;
-        if (wanted && epilogue_.adds_second())
-          output.addend_rows[i] = job.second.At(row * out.width + corner.x, columns.begin);
+    for (size_t column = columns.begin; column < columns.end; column += micro_.panel) {
+      Multiply(block, column, job.scratch);
+      output.first_channel = column;
+      output.channels = std::min(micro_.panel, columns.end - column);
+      output.bias = epilogue_.Bias(0, column);
+      for (size_t i = 0; i < block.tiles.size(); ++i) {
+        output.points = job.scratch + i * taps_.PanelWidth(column) * size;
+        if (!block.is_direct[i]) {
+          transforms_.output(output, tiles[i]);
+          continue;
+        }
+        WinogradInput input{.channels = inputs_};
+        LocatePixels(job, corners[i], RowsUnder(job, corners[i]), input);
+        transforms_.direct(input, taps_.Panel(column), output, tiles[i]);
       }
-      output.points = products + tile * RoundUp(columns.size(), micro_.lanes) * micro_.element_size;
-      output.columns = std::min(side_, out.width - corner.x);
-      direct[tile] ? ConvolveDirectly(job, corner, columns.begin, output) : transforms_.output(output);
-      for (size_t i = 0; epilogue_.activates() && i < side_; ++i) {
-        if (output.rows[i] != nullptr)
-          epilogue_.Activate(static_cast<std::byte*>(output.rows[i]), job.out.stride, output.columns, columns.size());
+    }
+    if (!epilogue_.activates() || columns.empty()) return;
+    for (size_t first = 0, end = 1; first < block.tiles.size(); first = end++) {
+      while (end < block.tiles.size() && corners[end].x > 0) ++end;
+      const size_t pixels = corners[end - 1].x + tiles[end - 1].columns - corners[first].x;
+      for (void* row : tiles[first].rows) {
+        if (row != nullptr)
+          epilogue_.Activate(static_cast<std::byte*>(row) + columns.begin * size, job.out.stride, pixels,
+                             columns.size());
       }
-    });
+    }
   }
 
   const Tiles& micro_;
   WinogradTransforms transforms_;
   size_t side_;
+  bool streams_;
   size_t points_;
   size_t inputs_;
   size_t outputs_;
   size_t input_stride_;
-  size_t output_stride_;
-  size_t block_;
-  PackedMatrices weights_;
+  size_t panel_;  // The widest.
+  WinogradPlan plan_;
+  std::array<size_t, 4> own_blocks_{};  // By the number of threads in the cache.
+  PackedMatrices taps_;                 // The model's weights, with the nine taps of a channel together.
+  Tensor stored_;                       // By panel, and then by point.
   Epilogue epilogue_;
   Tensor zeros_;  // For pixels in the padding, and to start sums.
 };
 
 }  // namespace
 
-double WinogradCost(const Tiles& micro, size_t side, size_t inputs, size_t outputs, const Extent& output) {
-  const Blocking blocking(micro, side, inputs, outputs);
-  const double tiles = static_cast<double>(output.batch) * static_cast<double>(CeilDiv(output.height, side)) *
-                       static_cast<double>(CeilDiv(output.width, side));
-  const double missed = blocking.stays_in_cache
-                            ? blocking.weight_bytes
-                            : std::ceil(tiles / static_cast<double>(blocking.tiles)) * blocking.weight_bytes +
-                                  2 * tiles * blocking.tile_bytes;
-  return tiles * WorkPerTile(side, inputs, outputs) + kWorkPerMissedByte * missed;
-}
-
-StagePtr MakeWinogradStage(const Tiles& micro, const ConvLayer& layer, const EpilogueSteps& epilogue, size_t side) {
-  return std::make_shared<Winograd>(micro, layer, epilogue, side);
+StagePtr MakeWinogradStage(const Tiles& tiles, const ConvLayer& layer, const EpilogueSteps& epilogue,
+                           WinogradMethod method) {
+  return std::make_shared<Winograd>(tiles, layer, epilogue, method);
 }
 
 }  // namespace edgeinfer

@@ -45,7 +45,17 @@ bool HasDotProduct() {
   return CpuIsKnown() && (cpuinfo_has_arm_neon_dot() || cpuinfo_get_uarch(0)->uarch == cpuinfo_uarch_cortex_a76);
 }
 
+bool HasInOrderLoads() { return CpuIsKnown() && cpuinfo_get_uarch(0)->uarch == cpuinfo_uarch_cortex_a53; }
+
 bool HasHalfArithmetic() { return BestLoops().half_tiles != nullptr; }
+
+// Misses start well before the cache is full. Other data, and its limited associativity, take the rest.
+double CacheSize::MissRate(double working_set) const {
+  constexpr double kShareWithoutMisses = 0.7;
+  constexpr double kShareWithOnlyMisses = 1;
+  const double share = working_set / static_cast<double>(bytes);
+  return std::clamp((share - kShareWithoutMisses) / (kShareWithOnlyMisses - kShareWithoutMisses), 0.0, 1.0);
+}
 
 // ARM cores do not tell a process the size, and cpuinfo's guess goes by the core alone. These are the Pis'.
 CacheSize NearCache() {

@@ -18,6 +18,8 @@ int CoreCount();
 // Those that decide which kernels run.
 std::vector<std::string> CpuFeatures();
 bool HasDotProduct();
+// Whether a wide load holds up the arithmetic around it, as on a Cortex-A53.
+bool HasInOrderLoads();
 // Whether KernelOptions::half_precision changes anything in this process.
 bool HasHalfArithmetic();
 
@@ -25,6 +27,9 @@ bool HasHalfArithmetic();
 struct CacheSize {
   size_t bytes;
   bool shared;  // By all of them, as on every Pi.
+
+  // The share of a working set that misses each time round.
+  double MissRate(double working_set) const;
 };
 CacheSize NearCache();
 

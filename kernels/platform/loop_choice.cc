@@ -30,7 +30,8 @@ const IntegerProducts* DotProducts();
 #else
 namespace neon {
 Loops MakeLoops();
-}
+void UseInOrderLoops(Tiles& tiles);
+}  // namespace neon
 namespace neon_v82 {
 void UseDotProduct(Tiles& tiles);
 const Tiles* HalfTiles();
@@ -60,6 +61,12 @@ std::vector<Loops> FindUsableLoops() {
   return sets;
 #else
   std::vector<Loops> sets = {neon::MakeLoops()};
+  if (HasInOrderLoads()) {
+    static Tiles in_order_tiles = *sets[0].float_tiles;
+    neon::UseInOrderLoops(in_order_tiles);
+    sets[0].instruction_set = "neon-in-order";
+    sets[0].float_tiles = &in_order_tiles;
+  }
   if (!HasDotProduct() || !cpuinfo_has_arm_neon_fp16_arith()) return sets;
   static Tiles dot_tiles = *sets[0].int8_tiles;
   neon_v82::UseDotProduct(dot_tiles);

@@ -26,11 +26,35 @@ TEST(ChainKernel, PullsBandsThroughEveryKindOfLink) {
     EXPECT_TRUE(GuardedMatchesReference(expanded + rest, {.kernel = "to-nhwc+conv+conv+", .thread_counts = {1, 2, 4}}));
 }
 
+// So few rows that only narrow strips keep the threads busy.
+TEST(ChainKernel, CutsColumnsThroughEveryKindOfLink) {
+  const std::string expanded =
+      "input x float32[1,3,3,531]; a = Conv(x, float32[8,3,1,1]); b = Relu(Conv(a, float32[40,8,1,1]));";
+  for (const std::string& rest : {
+           format("return Add(Conv({}(b, float32[40,1,3,3]), float32[8,40,1,1]), a)", kDepthwise),
+           std::string("return Conv<strides=[2,3], pads=[0,700,0,2], dilations=[1,2]>(MaxPool<kernel_shape=[2,3], "
+                       "strides=[1,2], ceil_mode=1>(b), float32[4,40,1,2])"),
+           std::string("c = Concat<axis=1>(Tanh(Conv<pads=[2,1,1,1]>(b, float32[9,40,4,3])), a); return "
+                       "Conv<pads=[1,2,2,0]>(c, float32[16,17,3,3])"),
+       })
+    EXPECT_TRUE(GuardedMatchesReference(expanded + rest, {.kernel = "to-nhwc+conv+conv+", .thread_counts = {1, 2, 4}}));
+}
+
+// So few pixels that strips of rows or columns would mostly overlap.
+TEST(ChainKernel, CutsChannelsThroughADepthwiseLayerAndAPool) {
+  EXPECT_TRUE(
+      GuardedMatchesReference("input x float32[1,30,7,6]; input r float32[1,500,7,6];"
+                              "a = HardSwish(Add(Conv(x, float32[500,30,1,1], float32[500]), r));"
+                              "b = Sigmoid(Conv<group=500, pads=[2,2,2,2]>(a, float32[500,1,5,5], float32[500]));"
+                              "return MaxPool<kernel_shape=[2,2]>(b)",
+                              {.kernel = "conv+depthwise+max-pool", .thread_counts = {1, 2, 4}}));
+}
+
 TEST(ChainKernel, CutsWinogradTilesAtTheEdgesOfStrips) {
   EXPECT_TRUE(GuardedMatchesReference(
       "input x float32[1,3,47,50]; a = Conv(x, float32[16,3,1,1]); b = Conv<pads=[1,1,1,1]>(a, float32[32,16,3,3]);"
       "return MaxPool<kernel_shape=[3,3], strides=[2,2]>(Concat<axis=1>(Conv(a, float32[7,16,1,1]), Relu(b)))",
-      {.kernel = "winograd4", .thread_counts = {1, 2, 3, 4}}));
+      {.kernel = "winograd", .thread_counts = {1, 2, 3, 4}}));
 }
 
 TEST(ChainKernel, SplitsConcatenatesAndShufflesWithoutLeavingTheChain) {
@@ -86,6 +110,15 @@ TEST(ChainKernel, KeepsOnlyAFewRowsOfALargeFeatureMap) {
     const Schedule schedule = ScheduleOfPools(112, threads);
     ASSERT_EQ(schedule.segments.size(), 1U);
     EXPECT_EQ(schedule.segments[0].strips.size(), threads);
+    EXPECT_LT(schedule.scratch_bytes, 1 << 20);
+  }
+}
+
+TEST(ChainKernel, NarrowsItsStripsUntilTheRingsOfAllThreadsFitTheCache) {
+  for (const size_t side : {400, 3000}) {
+    const Schedule schedule = ScheduleOfPools(side, 4);
+    ASSERT_EQ(schedule.segments.size(), 1U);
+    EXPECT_LT(schedule.segments[0].strips[0].views[0].shape.out.width, side);
     EXPECT_LT(schedule.scratch_bytes, 1 << 20);
   }
 }

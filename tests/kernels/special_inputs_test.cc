@@ -56,67 +56,6 @@ TEST(NotFinite, WinsAMaxPool) {
                                  "max-pool", NAN));
 }
 
-struct WinogradForm {
-  int inputs;
-  int outputs;
-  int height;
-  int width;
-  const char* kernel;
-  bool half = false;
-};
-
-// Puts each value at each place of a tile, and at the edges.
-void ExpectOutliersToStayInTheirWindows(const WinogradForm& form, std::initializer_list<float> values) {
-  const std::string text = format(
-      "input x float32[1,{0},{2},{3}]; input r float32[1,{1},{2},{3}];"
-      "return Add(Conv<pads=[1,1,1,1]>(x, float32[{1},{0},3,3]*0.1, float32[{1}]), r)",
-      form.inputs, form.outputs, form.height, form.width);
-  const int64_t area = int64_t{form.height} * form.width;
-  for (const Loops& loops : UsableLoops()) {
-    const ScopedLoops scope(loops);
-    const auto options = [&](int threads, bool direct) {
-      SessionOptions result = AtLevel(EI_LEVEL_ALL, threads);
-      result.kernels = {.half_precision = form.half, .low_memory = direct};
-      return result;
-    };
-    Session winograd(SourceOf(text), options(1, /*direct=*/false));
-    Session threaded(SourceOf(text), options(3, /*direct=*/false));
-    Session direct(SourceOf(text), options(1, /*direct=*/true));
-    winograd.StartProfiling();
-    for (int64_t place = 0; place < area; place += place < area - 7 ? 7 : 1) {
-      const float value = values.begin()[place % std::ssize(values)];
-      std::vector<Tensor> inputs = InputsFor(winograd);
-      inputs[0].SetReal((place % 2 == 0 ? form.inputs - 1 : place % form.inputs) * area + place, value);
-      const Tensor& got = *winograd.Run(inputs)[0];
-      const Tensor& want = *direct.Run(inputs)[0];
-      for (int64_t i = 0; i < want.count(); ++i) {
-        const bool inside = std::abs(i % area / form.width - place / form.width) <= 1 &&
-                            std::abs(i % form.width - place % form.width) <= 1;
-        const double noise = (form.half ? 3e-2 : 1e-4) + (inside ? std::abs(value) * (form.half ? 1e-3 : 1e-6) : 0);
-        const bool same = std::isfinite(want.Real(i)) ? std::abs(got.Real(i) - want.Real(i)) <= noise
-                          : std::isnan(want.Real(i))  ? std::isnan(got.Real(i))
-                                                      : std::isinf(got.Real(i)) || form.half;
-        ASSERT_TRUE(same) << value << " at " << place << " gives " << got.Real(i) << ", not " << want.Real(i) << ", at "
-                          << i << " with " << loops.instruction_set;
-      }
-      ASSERT_FALSE(FindMismatch(*threaded.Run(inputs)[0], got, {})) << value << " at " << place;
-    }
-    std::string kernels;
-    for (const ProfileEntry& entry : winograd.Profile()) kernels += entry.kernel + " ";
-    EXPECT_NE(kernels.find(form.kernel), std::string::npos) << kernels;
-  }
-}
-
-TEST(Outliers, StayInTheirWindowsInBothWinogradForms) {
-  for (const WinogradForm& form : {WinogradForm{35, 70, 15, 17, "winograd4"}, {47, 70, 2, 42, "winograd2"}})
-    ExpectOutliersToStayInTheirWindows(form, {NAN, INFINITY, -3.4e38F, 1e9, -1e6, 3e4, -9999, 2000, 400, -50, 1e20F});
-}
-
-TEST(Outliers, StayInTheirWindowsInFloat16) {
-  if (!HasHalfArithmetic()) GTEST_SKIP() << "this process has no float16 arithmetic";
-  ExpectOutliersToStayInTheirWindows({35, 37, 11, 15, "winograd2", /*half=*/true}, {NAN, INFINITY, -6e4, 9999, 300});
-}
-
 TEST(Outliers, DoNotLeaveARegionOfMissingData) {
   const ModelSource source =
       SourceOf("input x float32[1,32,21,21]; return Conv(x, float32[32,32,3,3]{0.01,0.03,0.02})");

@@ -76,7 +76,7 @@ TEST_P(TileKernels, SlideDepthwiseOverEveryWidth) {
   }
 }
 
-TEST_P(TileKernels, TransformBothWinogradTiles) {
+TEST_P(TileKernels, FinishWinogradTiles) {
   const auto layer = [](int inputs, int outputs, const char* sizes, const char* pads) {
     return format("input x float32[2,{0},{2}]; y = Conv<pads=[{3}]>(x, float32[{1},{0},3,3], float32[{1}]);", inputs,
                   outputs, sizes, pads);
@@ -86,9 +86,9 @@ TEST_P(TileKernels, TransformBothWinogradTiles) {
                       "winograd"));
   EXPECT_TRUE(Matches(
       layer(35, 35, "11,15", "1,1,1,1") + "z = Conv<pads=[1,1,1,1]>(y, float32[35,35,3,3]); return Relu(Add(z, y))",
-      is_half() ? "winograd" : "winograd4"));
+      "winograd"));
   EXPECT_TRUE(Matches(layer(41, 37, "14,9", "0,2,0,1") + "return LeakyRelu(y)", "winograd"));
-  EXPECT_TRUE(Matches(layer(47, 70, "2,21", "1,1,1,1") + "return y", "winograd2"));
+  EXPECT_TRUE(Matches(layer(47, 70, "2,21", "1,1,1,1") + "return y", "conv"));
 }
 
 TEST_P(TileKernels, PoolAndCombineAnyNumberOfChannels) {

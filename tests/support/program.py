@@ -12,7 +12,15 @@ ROOT = Path(__file__).resolve().parents[2]
 SHARED = Path(os.environ.get("EDGEINFER_SHARED", ROOT.parent / "shared"))
 CASES = ROOT / "tests/cases"
 EXAMPLE = ROOT / "examples/fashion"
-TARGET_OF = {"host": "host", "pi2": "armv7", "pi3": "aarch64", "pi4": "aarch64", "pi5": "aarch64", "pi5-32": "armv7"}
+TARGET_OF = {
+    "host": "host",
+    "pi2": "armv7",
+    "pi3": "aarch64",
+    "pi3-32": "armv7",
+    "pi4": "aarch64",
+    "pi5": "aarch64",
+    "pi5-32": "armv7",
+}
 ONE_PER_TARGET = ["host", "pi2", "pi4"]
 ARM_ONLY_WHEN_FULL = ["host", *(pytest.param(board, marks=pytest.mark.full) for board in ("pi2", "pi4"))]
 

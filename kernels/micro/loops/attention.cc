@@ -1,6 +1,6 @@
 // The loops of attention that read keys and values where they lie, and rotary positions.
 #include "kernels/micro/compact/vectors.h"
-#include "kernels/micro/loops/parts.h"
+#include "kernels/micro/loops/map.h"
 #include "kernels/micro/loops/scalar_math.h"
 
 namespace edgeinfer::EI_INSTRUCTION_SET {
@@ -108,7 +108,7 @@ float Exponentiate(float* scores, const float* mask, size_t count, float softcap
   // A finite top makes the exponential of a hidden key 0, even if all are hidden.
   const float top = Largest(scores, count, AtLeast(sink, -__FLT_MAX__));
   const size_t padded = (count + kChunk - 1) / kChunk * kChunk;
-  for (size_t i = 0; i < padded; ++i) scores[i] = BoundedExp(scores[i] - top);
+  Map(scores, scores, padded, [=](float score) { return BoundedExp(score - top); });
   Floats sums[2] = {};
   for (size_t i = 0; i < padded; i += kChunk) {
     sums[0] += V::Load<Floats>(scores + i);

@@ -1,14 +1,8 @@
-#include "kernels/micro/loops/parts.h"
+#include "kernels/micro/loops/map.h"
 #include "kernels/micro/loops/scalar_math.h"
 
 namespace edgeinfer::EI_INSTRUCTION_SET {
 namespace {
-
-template <typename Function>
-__attribute__((flatten)) void Map(const float* x, float* y, size_t count, Function function) {
-  EI_VECTORIZE
-  for (size_t i = 0; i < count; ++i) y[i] = function(x[i]);
-}
 
 template <int32_t kQuarterTurns>
 void MapSine(const float* x, float* y, size_t count, float /*a*/, float /*b*/) {

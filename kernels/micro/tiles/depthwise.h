@@ -36,10 +36,62 @@ class RealTaps {
   Clamper<Reals> clamp_;
 };
 
+// Adds one row of the window. Only the columns from `begin` to `end` lie on the input.
+template <typename Taps, size_t kStride, size_t kOutputs, size_t kTaps, typename Load>
+EI_INLINE void AddRow(typename Taps::Sum (&sums)[kOutputs][1], const typename Taps::Factor (&w)[kTaps],
+                      const Load& load, size_t begin, size_t end) {
+  constexpr size_t kColumns = (kOutputs - 1) * kStride + kTaps;
+  constexpr size_t kEdge = kTaps / 2;
+  typename Taps::Factor next = load(kEdge);
+  EI_UNROLL
+  for (size_t column = 0; column < kColumns; ++column) {
+    const bool is_edge = column < kEdge || column >= kColumns - kEdge;
+    if (column < kEdge && __builtin_expect(column < begin, 0)) continue;
+    if (column >= kColumns - kEdge && __builtin_expect(column >= end, 0)) break;
+    const typename Taps::Factor input = is_edge ? load(column) : next;
+    // A column ahead, or an in-order core waits for each load.
+    if (!is_edge && column + 1 < kColumns - kEdge) next = load(column + 1);
+    EI_UNROLL
+    for (size_t t = 0; t < kTaps; ++t) {
+      const size_t output = (column - t) / kStride;
+      if (column >= t && (column - t) % kStride == 0 && output < kOutputs)
+        sums[output][0] = Taps::MultiplyAdd(sums[output][0], input, w[t]);
+    }
+  }
+}
+
+// Likewise, but it loads Taps::Burst() columns before it uses any.
+template <typename Taps, size_t kStride, size_t kOutputs, size_t kTaps, typename Load>
+EI_INLINE void AddRowInBursts(typename Taps::Sum (&sums)[kOutputs][1], const typename Taps::Factor (&w)[kTaps],
+                              const Load& load, size_t begin, size_t end) {
+  constexpr size_t kColumns = (kOutputs - 1) * kStride + kTaps;
+  constexpr size_t kEdge = kTaps / 2;
+  constexpr size_t kBurst = Taps::Burst(kTaps, kOutputs);
+  EI_UNROLL
+  for (size_t first = 0; first < kColumns; first += kBurst) {
+    typename Taps::Factor inputs[kBurst];
+    EI_UNROLL
+    for (size_t column = first; column < first + kBurst; ++column) {
+      if (column >= kColumns) break;
+      const bool is_padding = (column < kEdge && column < begin) || (column >= kColumns - kEdge && column >= end);
+      inputs[column - first] = __builtin_expect(is_padding, 0) ? typename Taps::Factor{} : load(column);
+    }
+    asm volatile("" ::: "memory");
+    EI_UNROLL
+    for (size_t t = 0; t < kTaps; ++t) {
+      EI_UNROLL
+      for (size_t output = 0; output < kOutputs; ++output) {
+        const size_t column = output * kStride + t;
+        if (column >= first && column < first + kBurst)
+          sums[output][0] = Taps::MultiplyAdd(sums[output][0], inputs[column - first], w[t]);
+      }
+    }
+  }
+}
+
 template <typename Taps, size_t kTaps, size_t kStride, size_t kOutputs>
 __attribute__((noinline)) void DepthwiseTile(const DepthwiseJob& job, size_t first_output) {
   using Element = typename Taps::Element;
-  constexpr size_t kColumns = (kOutputs - 1) * kStride + kTaps;
   constexpr size_t kEdge = kTaps / 2;
   const WindowRow& window = job.window;
   const size_t x_stride = window.x_stride;
@@ -68,21 +120,10 @@ __attribute__((noinline)) void DepthwiseTile(const DepthwiseJob& job, size_t fir
       const auto load = [&](size_t column) __attribute__((always_inline)) {
         return taps.LoadInput(x + static_cast<ptrdiff_t>(column - kEdge) * static_cast<ptrdiff_t>(x_stride));
       };
-      typename Taps::Factor next = load(kEdge);
-      EI_UNROLL
-      for (size_t column = 0; column < kColumns; ++column) {
-        const bool is_edge = column < kEdge || column >= kColumns - kEdge;
-        if (column < kEdge && __builtin_expect(column < begin, 0)) continue;
-        if (column >= kColumns - kEdge && __builtin_expect(column >= end, 0)) break;
-        const typename Taps::Factor input = is_edge ? load(column) : next;
-        // A column ahead, or an in-order core waits for each load.
-        if (!is_edge && column + 1 < kColumns - kEdge) next = load(column + 1);
-        EI_UNROLL
-        for (size_t t = 0; t < kTaps; ++t) {
-          const size_t output = (column - t) / kStride;
-          if (column >= t && (column - t) % kStride == 0 && output < kOutputs)
-            sums[output][0] = Taps::MultiplyAdd(sums[output][0], input, w[t]);
-        }
+      if constexpr (requires { Taps::Burst(kTaps, kOutputs); }) {
+        AddRowInBursts<Taps, kStride>(sums, w, load, begin, end);
+      } else {
+        AddRow<Taps, kStride>(sums, w, load, begin, end);
       }
     }
     taps.Write(y + channel, y_stride, channel, Fewer(channels - channel, Taps::kLanes), sums);

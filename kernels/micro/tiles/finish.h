@@ -18,6 +18,15 @@ namespace edgeinfer::EI_INSTRUCTION_SET {
 
 EI_INLINE size_t Fewer(size_t a, size_t b) { return a < b ? a : b; }
 
+// Keeps a product out of the sums that use it. ARM's multiply-add overwrites its sum, which would then need a copy.
+template <typename Vector>
+EI_INLINE Vector Unfused(Vector product) {
+#ifndef __x86_64__
+  asm("" : "+w"(product));
+#endif
+  return product;
+}
+
 // The last vector of each row has `last_lanes` elements.
 template <typename Reals, size_t kRows, size_t kVectors, typename Use>
 EI_INLINE void ReadTile(const typename Reals::Element* x, size_t stride, size_t last_lanes,

@@ -38,6 +38,13 @@ struct GemmJob {
   size_t rows;
   size_t columns;
   Finish finish;
+  // For reals without an addend: `more` further products of this shape, whose matrices lie these distances apart.
+  struct {
+    size_t more;
+    size_t a;
+    size_t b;
+    size_t y;
+  } series;
 };
 
 inline constexpr size_t kMostWindowRows = 7;
@@ -81,30 +88,40 @@ struct WinogradInput {
   size_t point_stride;
 };
 
+// Up to a panel of channels.
 struct WinogradOutput {
   const void* points;
   size_t point_stride;
+  size_t first_channel;  // In the rows of the tile. The points and the bias start at it.
   size_t channels;
   const void* bias;
-  void* rows[kMostWinogradSide];  // Null for one that is not wanted.
-  const void* addend_rows[kMostWinogradSide];
   size_t y_stride;
-  size_t columns;
   Finish finish;  // Its addend only says whether there is one.
 };
 
-// The transformed weights, in the panels of GemmJob::b, from the first channel of a WinogradOutput on.
+struct WinogradTile {
+  void* rows[kMostWinogradSide - 2];  // Null for one that is not wanted.
+  const void* addend_rows[kMostWinogradSide - 2];
+  size_t columns;
+};
+
+// From taps[channel][tap][width] to the first or second half of the points, each a panel [channel][width].
 struct WinogradWeights {
-  const void* panels;
+  const void* taps;
+  size_t channels;
+  size_t width;
+  size_t half;
+  void* points;
   size_t point_stride;
 };
 
 struct WinogradTransforms {
   // False if the tile holds a NaN, an infinity or an outlier, which the transforms would spoil or spread.
   bool (*input)(const WinogradInput&);
-  void (*output)(const WinogradOutput&);
+  void (*weights)(const WinogradWeights&);
+  void (*output)(const WinogradOutput&, const WinogradTile&);
   // For such a tile, in place of `output`: sums each window by itself. It reads neither job's points.
-  void (*direct)(const WinogradInput&, const WinogradWeights&, const WinogradOutput&);
+  void (*direct)(const WinogradInput&, const void* taps, const WinogradOutput&, const WinogradTile&);
 };
 
 enum class Combination { kAdd, kMul, kPRelu };
@@ -152,9 +169,5 @@ struct Tiles {
 };
 
 inline constexpr size_t kInt8DepthStep = 16;
-
-// Winograd's F(4, 3) interpolates at 0, infinity, and plus and minus these. They halve the error of the usual 1 and 2.
-inline constexpr float kWinogradNear = 0.70710678119F;
-inline constexpr float kWinogradFar = 1.41421356237F;
 
 }  // namespace edgeinfer

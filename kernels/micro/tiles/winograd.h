@@ -1,4 +1,4 @@
-// The data transforms of Winograd's F(2x2, 3x3) and F(4x4, 3x3). kernels/gemm/winograd.cc transforms the weights.
+// The transforms of Winograd's F(2x2, 3x3) and F(4x4, 3x3), for kernels/gemm/winograd.cc.
 //
 // F(4, 3) mixes all 36 pixels of a tile into most of its outputs, and counts on those outside a window to cancel. NaN
 // does not cancel, and a huge value leaves its rounding error behind. F(2, 3) keeps windows apart, but turns an
@@ -15,8 +15,16 @@ struct Winograd2 {
   static constexpr size_t kOutputs = 2;
   static constexpr size_t kSide = 4;
   static constexpr bool kMixesWindows = false;
-  // The middle weight is this times the difference between points 1 and 2. The outer points are the outer weights.
-  static constexpr float kMiddleTapFactor = 1;
+
+  static EI_INLINE void Weights(const Vector (&g)[3], Vector (&u)[kSide]) {
+    const Vector half = Reals::Splat(0.5F);
+    const Vector even = Unfused((g[0] + g[2]) * half);
+    const Vector odd = Unfused(g[1] * half);
+    u[0] = g[0];
+    u[1] = even + odd;
+    u[2] = even - odd;
+    u[3] = g[2];
+  }
 
   static EI_INLINE void Forward(const Vector (&d)[kSide], Vector (&v)[kSide]) {
     v[0] = d[0] - d[2];
@@ -37,34 +45,61 @@ struct Winograd4 {
   static constexpr size_t kOutputs = 4;
   static constexpr size_t kSide = 6;
   static constexpr bool kMixesWindows = true;
-  static constexpr float kMiddleTapFactor = -0.75F / kWinogradNear;
+  // It interpolates at 0, infinity, and plus and minus these. They halve the error of the usual 1 and 2.
+  static constexpr float kNear = 0.70710678119F;
+  static constexpr float kFar = 1.41421356237F;
+  // What the interpolation multiplies the products at those points by. Back() does that for free.
+  static constexpr float kNearGain = -1.0F / 3;
+  static constexpr float kFarGain = 1.0F / 6;
 
   static EI_INLINE Vector Times(float factor, Vector x) {
     return Reals::Splat(static_cast<typename Reals::Element>(factor)) * x;
   }
 
+  static EI_INLINE Vector Plus(Vector sum, float factor, Vector x) {
+    return Reals::MultiplyAdd(sum, Reals::Splat(static_cast<typename Reals::Element>(factor)), x);
+  }
+
   static EI_INLINE void Forward(const Vector (&d)[kSide], Vector (&v)[kSide]) {
-    const Vector near_even = d[4] - Times(2, d[2]);
-    const Vector near_odd = d[3] - Times(2, d[1]);
-    const Vector far_even = d[4] - Times(0.5F, d[2]);
-    const Vector far_odd = d[3] - Times(0.5F, d[1]);
-    v[0] = d[0] + d[4] - Times(2.5F, d[2]);
-    v[1] = near_even + Times(kWinogradNear, near_odd);
-    v[2] = near_even - Times(kWinogradNear, near_odd);
-    v[3] = far_even + Times(kWinogradFar, far_odd);
-    v[4] = far_even - Times(kWinogradFar, far_odd);
-    v[5] = d[1] + d[5] - Times(2.5F, d[3]);
+    const Vector half = Unfused(Times(-0.5F, d[2]));
+    const Vector near_start = Unfused(Times(kNear, d[3]));
+    const Vector far_start = Unfused(Times(kFar, d[3]));
+    const Vector last = d[1] + d[5];
+    const Vector far_even = d[4] + half;
+    const Vector near_even = Plus(d[4], -2, d[2]);
+    const Vector near_odd = Plus(near_start, -kFar, d[1]);
+    const Vector far_odd = Plus(far_start, -kNear, d[1]);
+    v[5] = Plus(last, -2.5F, d[3]);
+    v[0] = d[0] + half + near_even;
+    v[1] = near_even + near_odd;
+    v[2] = near_even - near_odd;
+    v[3] = far_even + far_odd;
+    v[4] = far_even - far_odd;
+  }
+
+  // Those at the near points are doubled.
+  static EI_INLINE void Weights(const Vector (&g)[3], Vector (&u)[kSide]) {
+    const Vector outer = g[0] + g[2];
+    const Vector odd = Unfused(Times(kFar, g[1]));
+    const Vector near_even = outer + g[0];
+    const Vector far_even = outer + g[2];
+    u[0] = g[0];
+    u[1] = near_even + odd;
+    u[2] = near_even - odd;
+    u[3] = far_even + odd;
+    u[4] = far_even - odd;
+    u[5] = g[2];
   }
 
   static EI_INLINE void Back(const Vector (&m)[kSide], Vector (&y)[kOutputs]) {
     const Vector near_even = m[1] + m[2];
-    const Vector near_odd = Times(kWinogradNear, m[1] - m[2]);
+    const Vector near_odd = m[1] - m[2];
     const Vector far_even = m[3] + m[4];
-    const Vector far_odd = Times(kWinogradFar, m[3] - m[4]);
-    y[0] = m[0] + near_even + far_even;
-    y[1] = near_odd + far_odd;
-    y[2] = Times(0.5F, near_even) + Times(2, far_even);
-    y[3] = m[5] + Times(0.5F, near_odd) + Times(2, far_odd);
+    const Vector far_odd = m[3] - m[4];
+    y[0] = Plus(Plus(m[0], kNearGain, near_even), kFarGain, far_even);
+    y[1] = Plus(Times(kNear * kNearGain, near_odd), kFar * kFarGain, far_odd);
+    y[2] = Plus(Times(0.5F * kNearGain, near_even), 2 * kFarGain, far_even);
+    y[3] = Plus(Plus(m[5], 0.5F * kNear * kNearGain, near_odd), 2 * kFar * kFarGain, far_odd);
   }
 };
 
@@ -162,25 +197,65 @@ bool TransformInput(const WinogradInput& job) {
   }
 }
 
+// Points come column by column, as TransformInput() writes them.
+template <typename Reals, typename Form, size_t kHalf>
+EI_INLINE void TransformHalfOfWeights(const WinogradWeights& job) {
+  using Element = typename Reals::Element;
+  using Vector = typename Reals::Vector;
+  constexpr size_t kSide = Form::kSide;
+  constexpr size_t kPrefetchedChannels = 4;
+  const size_t width = job.width;
+  const size_t stride = job.point_stride;
+  const auto* taps = static_cast<const Element*>(job.taps);
+  auto* points = static_cast<Element*>(job.points);
+  for (size_t left = job.channels; left > 0; --left, taps += 8 * width) {
+    EI_UNROLL
+    for (size_t tap = 0; kHalf == 0 && tap < 9; ++tap)
+      __builtin_prefetch(taps + (9 * kPrefetchedChannels + tap) * width);
+    EI_KEEP_LOOP
+    for (const Element* end = taps + width; taps < end; taps += Reals::kLanes, points += Reals::kLanes) {
+      Vector across[3][kSide];
+      EI_UNROLL
+      for (size_t i = 0; i < 3; ++i) {
+        const Element* row = taps + 3 * i * width;
+        Form::Weights({Reals::Load(row), Reals::Load(row + width), Reals::Load(row + 2 * width)}, across[i]);
+      }
+      Element* point = points;
+      EI_UNROLL
+      for (size_t j = kHalf * kSide / 2; j < (kHalf + 1) * kSide / 2; ++j) {
+        Vector down[kSide];
+        Form::Weights({across[0][j], across[1][j], across[2][j]}, down);
+        EI_UNROLL
+        for (size_t i = 0; i < kSide; ++i, point += stride) Reals::Store(point, down[i]);
+      }
+    }
+  }
+}
+
+template <typename Reals, typename Form>
+void TransformWeights(const WinogradWeights& job) {
+  job.half == 0 ? TransformHalfOfWeights<Reals, Form, 0>(job) : TransformHalfOfWeights<Reals, Form, 1>(job);
+}
+
 // Adds the bias and the addend to row `i` of a tile, clamps it and stores it.
 template <typename Reals, bool kWhole, size_t kOutputs>
-EI_INLINE void FinishTileRow(const WinogradOutput& job, const Clamper<Reals>& clamp, size_t i, size_t channel,
-                             typename Reals::Vector bias, typename Reals::Vector (&sums)[1][kOutputs]) {
+EI_INLINE void FinishTileRow(const WinogradOutput& job, const WinogradTile& tile, const Clamper<Reals>& clamp, size_t i,
+                             size_t channel, typename Reals::Vector bias, typename Reals::Vector (&sums)[1][kOutputs]) {
   using Element = typename Reals::Element;
   const size_t y_stride = job.y_stride;
-  const size_t columns = kWhole ? kOutputs : job.columns;
+  const size_t columns = kWhole ? kOutputs : tile.columns;
   const size_t lanes = kWhole ? Reals::kLanes : Fewer(job.channels - channel, Reals::kLanes);
   EI_UNROLL
   for (size_t j = 0; j < kOutputs; ++j) sums[0][j] += bias;
   if (job.finish.addend != nullptr) {
-    const Element* addend = static_cast<const Element*>(job.addend_rows[i]) + channel;
+    const Element* addend = static_cast<const Element*>(tile.addend_rows[i]) + job.first_channel + channel;
     EI_UNROLL
     for (size_t j = 0; j < kOutputs; ++j) {
       if (j < columns) sums[0][j] += Reals::Load(addend + j * job.finish.addend_stride);
     }
   }
   clamp(sums);
-  Element* y = static_cast<Element*>(job.rows[i]) + channel;
+  Element* y = static_cast<Element*>(tile.rows[i]) + job.first_channel + channel;
   EI_UNROLL
   for (size_t j = 0; j < kOutputs; ++j) {
     if (j >= columns) break;
@@ -189,9 +264,9 @@ EI_INLINE void FinishTileRow(const WinogradOutput& job, const Clamper<Reals>& cl
   }
 }
 
-// Points come column by column, as TransformInput() writes them.
 template <typename Reals, typename Form, bool kWhole>
-EI_INLINE void TransformOutputVector(const WinogradOutput& job, const Clamper<Reals>& clamp, size_t channel) {
+EI_INLINE void TransformOutputVector(const WinogradOutput& job, const WinogradTile& tile, const Clamper<Reals>& clamp,
+                                     size_t channel) {
   using Element = typename Reals::Element;
   using Vector = typename Reals::Vector;
   constexpr size_t kSide = Form::kSide;
@@ -209,57 +284,42 @@ EI_INLINE void TransformOutputVector(const WinogradOutput& job, const Clamper<Re
   const Vector bias = Reals::Load(static_cast<const Element*>(job.bias) + channel);
   EI_UNROLL
   for (size_t i = 0; i < kOutputs; ++i) {
-    if (job.rows[i] == nullptr) continue;
+    if (tile.rows[i] == nullptr) continue;
     Vector row[kSide];
     Vector sums[1][kOutputs];
     EI_UNROLL
     for (size_t j = 0; j < kSide; ++j) row[j] = down[j][i];
     Form::Back(row, sums[0]);
-    FinishTileRow<Reals, kWhole>(job, clamp, i, channel, bias, sums);
+    FinishTileRow<Reals, kWhole>(job, tile, clamp, i, channel, bias, sums);
   }
 }
 
 template <typename Reals, typename Form>
-void TransformOutput(const WinogradOutput& job) {
+void TransformOutput(const WinogradOutput& job, const WinogradTile& tile) {
   const Clamper<Reals> clamp(job.finish);
   size_t channel = 0;
-  for (; job.columns == Form::kOutputs && channel + Reals::kLanes <= job.channels; channel += Reals::kLanes)
-    TransformOutputVector<Reals, Form, true>(job, clamp, channel);
+  for (; tile.columns == Form::kOutputs && channel + Reals::kLanes <= job.channels; channel += Reals::kLanes)
+    TransformOutputVector<Reals, Form, true>(job, tile, clamp, channel);
   for (; channel < job.channels; channel += Reals::kLanes)
-    TransformOutputVector<Reals, Form, false>(job, clamp, channel);
-}
-
-// One of the layer's own weights, to within rounding, from the transformed ones. Keeping a copy would cost memory.
-template <typename Reals, typename Form>
-EI_INLINE typename Reals::Vector RecoverWeight(const typename Reals::Element* first_point, size_t point_stride,
-                                               size_t tap_row, size_t tap_column) {
-  const auto along = [](size_t tap, auto at) __attribute__((always_inline)) {
-    if (tap == 1) return (at(1) - at(2)) * Reals::Splat(Form::kMiddleTapFactor);
-    return at(tap == 0 ? 0 : Form::kSide - 1);
-  };
-  return along(tap_column, [&](size_t j) {
-    return along(tap_row, [&](size_t i) { return Reals::Load(first_point + (j * Form::kSide + i) * point_stride); });
-  });
+    TransformOutputVector<Reals, Form, false>(job, tile, clamp, channel);
 }
 
 template <typename Reals, typename Form>
-void ConvolveDirectly(const WinogradInput& in, const WinogradWeights& weights, const WinogradOutput& out) {
+void ConvolveDirectly(const WinogradInput& in, const void* taps, const WinogradOutput& out, const WinogradTile& tile) {
   using Element = typename Reals::Element;
   using Vector = typename Reals::Vector;
   constexpr size_t kOutputs = Form::kOutputs;
   constexpr size_t kLanes = Reals::kLanes;
-  constexpr size_t kPanel = Reals::kVectors * kLanes;
+  const size_t width = (out.channels + kLanes - 1) / kLanes * kLanes;
   const Clamper<Reals> clamp(out.finish);
   for (size_t channel = 0; channel < out.channels; channel += kLanes) {
-    const size_t panel = channel - channel % kPanel;
-    const size_t width = Fewer(kPanel, (out.channels - panel + kLanes - 1) / kLanes * kLanes);
-    const Element* column = static_cast<const Element*>(weights.panels) + panel * in.channels + channel % kPanel;
+    const Element* column = static_cast<const Element*>(taps) + channel;
     Vector sums[kOutputs][1][kOutputs] = {};
     EI_KEEP_LOOP
     for (size_t tap = 0; tap < 9; ++tap) {
       EI_KEEP_LOOP
       for (size_t c = 0; c < in.channels; ++c) {
-        const Vector w = RecoverWeight<Reals, Form>(column + c * width, weights.point_stride, tap / 3, tap % 3);
+        const Vector w = Reals::Load(column + (c * 9 + tap) * width);
         EI_UNROLL
         for (size_t k = 0; k < kOutputs * kOutputs; ++k) {
           const auto* x = static_cast<const Element*>(in.pixels[k / kOutputs + tap / 3][k % kOutputs + tap % 3]);
@@ -271,14 +331,15 @@ void ConvolveDirectly(const WinogradInput& in, const WinogradWeights& weights, c
     const Vector bias = Reals::Load(static_cast<const Element*>(out.bias) + channel);
     EI_UNROLL
     for (size_t i = 0; i < kOutputs; ++i) {
-      if (out.rows[i] != nullptr) FinishTileRow<Reals, false>(out, clamp, i, channel, bias, sums[i]);
+      if (tile.rows[i] != nullptr) FinishTileRow<Reals, false>(out, tile, clamp, i, channel, bias, sums[i]);
     }
   }
 }
 
 template <typename Reals, typename Form>
 constexpr WinogradTransforms TransformsOf() {
-  return {TransformInput<Reals, Form>, TransformOutput<Reals, Form>, ConvolveDirectly<Reals, Form>};
+  return {TransformInput<Reals, Form>, TransformWeights<Reals, Form>, TransformOutput<Reals, Form>,
+          ConvolveDirectly<Reals, Form>};
 }
 
 }  // namespace edgeinfer::EI_INSTRUCTION_SET

@@ -2,12 +2,10 @@
 // window into a row of a matrix, and multiplies that by the packed weights.
 #include <array>
 #include <cmath>
-#include <cstring>
 
 #include "base/memory.h"
 #include "kernels/chains/epilogue.h"
 #include "kernels/gemm/packed_matrices.h"
-#include "kernels/micro/row_copy.h"
 #include "kernels/nodes/convolution.h"
 #include "kernels/nodes/window_taps.h"
 #include "kernels/plane.h"
@@ -40,7 +38,6 @@ class GatheredConv : public Kernel {
 
   OrRefusal<int64_t> Prepare(Inputs in, Outputs /*out*/, ThreadPool& threads) override {
     plane_ = Plane(window_, in[0].shape());
-    runs_ = SplitIntoRuns(plane_.columns, /*transposed=*/false, plane_.columns.output);
     part_bytes_ = RoundUp<int64_t>(kGatheredPixels * depth_ * int64_t{sizeof(float)} + kOverreadBytes, kAlignment);
     return threads.size() * part_bytes_;
   }
@@ -81,7 +78,6 @@ class GatheredConv : public Kernel {
   int64_t outputs_;
   int64_t depth_;
   Plane plane_;
-  std::vector<OutputRun> runs_;
 
  private:
   Clamp clamp_;
@@ -96,44 +92,17 @@ class VolumeConv : public CopyableKernel<VolumeConv, GatheredConv> {
   std::string_view name() const override { return "tiles/conv-3d"; }
   bool Packs(size_t input) const override { return input > 0; }
 
- private:
-  void Gather(Inputs in, int64_t first, int64_t count, int64_t group, float* matrix) const override {
-    const int64_t width = plane_.columns.output;
-    for (int64_t row = first / width; row * width < first + count; ++row) {
-      const Plane::Row place = plane_.RowAt(row);
-      const AxisTaps layers = TapsAt(plane_.layers, place.layer);
-      const AxisTaps rows = TapsAt(plane_.rows, place.row);
-      for (OutputRun run : runs_) {
-        const int64_t start = row * width + run.first - first;
-        const int64_t skipped = std::max<int64_t>(-start, 0);
-        run.count = std::min(run.count, count - start) - skipped;
-        run.taps.first_input += skipped * plane_.columns.stride;
-        if (run.count > 0) GatherRun(in[0], place.image, group, layers, rows, run, matrix + (start + skipped) * depth_);
-      }
-    }
+  OrRefusal<int64_t> Prepare(Inputs in, Outputs out, ThreadPool& threads) override {
+    gatherer_ = WindowGatherer(Plane(window_, in[0].shape()), groups_, sizeof(float));
+    return GatheredConv::Prepare(in, out, threads);
   }
 
-  void GatherRun(const Tensor& x, int64_t image, int64_t group, const AxisTaps& layers, const AxisTaps& rows,
-                 const OutputRun& run, float* y) const {
-    constexpr int64_t kSize = sizeof(float);
-    if (layers.count * rows.count * run.taps.count < plane_.taps())
-      std::memset(y, 0, static_cast<size_t>(run.count * depth_ * kSize));
-    const int64_t adjoining = groups_ == 1 && plane_.columns.dilation == 1 ? run.taps.count : 1;
-    const int64_t stride = run.count > 1 ? plane_.columns.stride * plane_.channels : 0;
-    for (int64_t i = 0; i < layers.count; ++i) {
-      for (int64_t j = 0; j < rows.count; ++j) {
-        const int64_t tap = (layers.Tap(i) * plane_.rows.kernel + rows.Tap(j)) * plane_.columns.kernel;
-        const int64_t pixel = plane_.InputPixel(image, layers.Input(i), rows.Input(j));
-        for (int64_t k = 0; k < run.taps.count; k += adjoining) {
-          CopyRows(x.bytes() + ((pixel + run.taps.Input(k)) * plane_.channels + group * inputs_) * kSize,
-                   static_cast<ptrdiff_t>(stride * kSize),
-                   reinterpret_cast<std::byte*>(y + (tap + run.taps.Tap(k)) * inputs_),
-                   static_cast<ptrdiff_t>(depth_ * kSize), static_cast<size_t>(run.count),
-                   static_cast<size_t>(adjoining * inputs_ * kSize));
-        }
-      }
-    }
+ private:
+  void Gather(Inputs in, int64_t first, int64_t count, int64_t group, float* matrix) const override {
+    gatherer_.Gather(in[0].bytes(), first, count, group, std::byte{0}, reinterpret_cast<std::byte*>(matrix));
   }
+
+  WindowGatherer gatherer_;
 };
 
 class DeformableConv : public CopyableKernel<DeformableConv, GatheredConv> {

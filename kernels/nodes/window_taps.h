@@ -1,9 +1,10 @@
 // Which taps of a window lie on the input, for direct and transposed windows.
 #pragma once
 
+#include <cstddef>
 #include <vector>
 
-#include "base/window.h"
+#include "kernels/plane.h"
 
 namespace edgeinfer {
 
@@ -31,5 +32,25 @@ struct OutputRun {
 // Covers the axis with runs of at most `longest` outputs. They are neighbours, and their inputs are a stride apart; for
 // a transposed window it is the other way round.
 std::vector<OutputRun> SplitIntoRuns(const WindowAxis& axis, bool transposed, int64_t longest);
+
+// Copies the windows of output pixels into the rows of a matrix, as [tap][channel of a group].
+class WindowGatherer {
+ public:
+  WindowGatherer() = default;
+  WindowGatherer(const Plane& plane, int64_t groups, int64_t element_size);
+
+  // For `count` pixels from `first` on. Every byte of the padding is `padding`.
+  void Gather(const std::byte* x, int64_t first, int64_t count, int64_t group, std::byte padding,
+              std::byte* matrix) const;
+
+ private:
+  void GatherRun(const std::byte* x, int64_t image, const AxisTaps& layers, const AxisTaps& rows, const OutputRun& run,
+                 std::byte* y) const;
+
+  Plane plane_;
+  std::vector<OutputRun> runs_;
+  int64_t pixel_bytes_ = 0;
+  int64_t tap_bytes_ = 0;
+};
 
 }  // namespace edgeinfer

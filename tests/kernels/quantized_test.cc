@@ -71,7 +71,7 @@ TEST(Int8Conv, MatchesInOperatorFormWithAnyZeroPoint) {
   };
   EXPECT_TRUE(FastMatchesReference(conv("int8", "0"), "conv-int8", kExact));
   EXPECT_TRUE(FastMatchesReference(conv("uint8", "128"), "conv-int8", kExact));
-  EXPECT_TRUE(FastMatchesReference(conv("uint8", "77"), "vector/conv-int16", kExact));
+  EXPECT_TRUE(FastMatchesReference(conv("uint8", "77"), "tiles/matmul-int8", kExact));
 }
 
 TEST(Int8Dense, MatchesInBothForms) {
@@ -93,13 +93,13 @@ TEST(IntegerKernels, MatchAroundTileSizes) {
                     attributes, weights, weights.substr(0, weights.find('[')));
     };
     EXPECT_TRUE(FastMatchesReference(
-        conv("pads=[1,0,2,1], dilations=[1,2]", format("uint8[{},{},2,3]", size + 2, size)), "vector/conv-int16"));
-    EXPECT_TRUE(FastMatchesReference(conv("pads=[0,1,0,0]", format("int8[33,{},1,1]", size)), "vector/conv-int16"));
+        conv("pads=[1,0,2,1], dilations=[1,2]", format("uint8[{},{},2,3]", size + 2, size)), "tiles/matmul-int8"));
+    EXPECT_TRUE(FastMatchesReference(conv("pads=[0,1,0,0]", format("int8[33,{},1,1]", size)), "tiles/matmul-int8"));
     EXPECT_TRUE(FastMatchesReference(conv(format("group={}, strides=[2,1]", size), format("int8[{},1,3,3]", 2 * size)),
-                                     "vector/conv-int16"));
+                                     size == 1 ? "tiles/matmul-int8" : "vector/conv-int16"));
     EXPECT_TRUE(FastMatchesReference(
         conv(format("group={}, pads=[1,1,1,1], strides=[1,2]", size), format("uint8[{},1,3,3]", size)),
-        "vector/depthwise-int16"));
+        size == 1 ? "tiles/matmul-int8" : "vector/depthwise-int16"));
     EXPECT_TRUE(FastMatchesReference(
         format("input x uint8[N,{0}]; return MatMulInteger(x, int8[{0},{1}], uint8[]{{200}}, int8[{1}])", size,
                size + 30),
@@ -110,7 +110,7 @@ TEST(IntegerKernels, MatchAroundTileSizes) {
         "matmul-int"));
   }
   EXPECT_TRUE(FastMatchesReference(
-      "input x uint8[1,12,20,20]; return ConvInteger(x, int8[16,12,3,3]), MatMulInteger(x, int8[20,70])",
+      "input x uint8[1,12,20,20]; return ConvInteger<group=2>(x, int8[38,6,3,3]), MatMulInteger(x, int8[20,70])",
       "vector/conv-int16"));
 }
 

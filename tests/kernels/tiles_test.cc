@@ -157,6 +157,10 @@ TEST_F(Int8Tiles, GiveExactSumsForAnyZeroPoints) {
                size),
         "tiles/matmul-int8"));
   }
+  for (const char* conv : {"x uint8[2,21,30,19]; return ConvInteger<pads=[1,2,0,1], strides=[1,2]>(x, "
+                           "uint8[19,21,3,3], uint8[]{9}, uint8[19])",
+                           "x int8[1,3,3,4,5]; return ConvInteger<pads=[1,1,1,1,1,1]>(x, int8[5,3,2,3,3], int8[]{-9})"})
+    EXPECT_TRUE(Matches(format("input {}", conv), "tiles/matmul-int8"));
   EXPECT_TRUE(
       Matches("input x uint8[60,300]; return MatMulInteger(x, uint8[300,50], uint8[]{3}, uint8[]{250})", "matmul-int"));
 }

@@ -114,9 +114,13 @@ static inline float Sigmoid(float x) {
   return (x < 0 ? e : 1) * Inverse(1 + e);
 }
 
+// A minimax fit for |x| <= 8. Beyond that it passes 1.
 static inline float Tanh(float x) {
-  const float e = ExpMinusOne(2 * Clamped(x, -10, 10));
-  return e * Inverse(e + 2);
+  const float bounded = Clamped(x, -10, 10);
+  const float t = bounded * bounded;
+  const float above = 1 + t * (0.134467909F + t * (0.00357430804F + t * (2.19390327e-05F + t * 1.52923212e-08F)));
+  const float below = 1 + t * (0.467801202F + t * (0.0261747839F + t * (0.000341570979F + t * 8.54764019e-07F)));
+  return Clamped(bounded * above * Inverse(below), -1, 1);
 }
 
 static inline float Softplus(float x) {

@@ -49,7 +49,7 @@ struct IntegerOperands {
 std::optional<Refusal> CheckIntegerConv(const Node& node, const IntegerOperands& operands) {
   if (!operands.has_one_input_zero) return kSeveralInputZeroPoints;
   if (operands.weights == nullptr) return kComputedWeights;
-  if (!node.channels_last || operands.weights->rank() > 4) return kOtherSpatialRank;
+  if (!node.channels_last) return kOtherSpatialRank;
   return std::nullopt;
 }
 
@@ -92,19 +92,21 @@ KernelChoice ChooseInt16MatMul(const Node& node, const Operator& /*op*/) {
   return MakeInt16MatMulKernel(operands.has_constant_matrix() ? *operands.weights : Tensor(), operands.zero_points);
 }
 
-KernelChoice ChooseInt8Pointwise(const Node& node, const Operator& op) {
+KernelChoice ChooseInt8Conv(const Node& node, const Operator& op) {
   const IntegerOperands operands(node);
   if (const std::optional<Refusal> refusal = CheckIntegerConv(node, operands)) return *refusal;
   const auto& conv = op.as<Conv>();
-  if (conv.group != 1 || !IsPointwise(conv.WindowFor(operands.weights->shape())))
-    return Refusal{"it has groups, a stride, padding or a window larger than 1x1"};
-  return MakeInt8MatMulKernel(*operands.weights, /*weights_by_output=*/true, operands.zero_points);
+  if (conv.group != 1) return Refusal{"it has groups"};
+  const Window window = conv.WindowFor(operands.weights->shape());
+  return MakeInt8MatMulKernel(*operands.weights, /*weights_by_output=*/true, operands.zero_points, {},
+                              IsPointwise(window) ? std::nullopt : std::optional(window));
 }
 
 KernelChoice ChooseInt16Conv(const Node& node, const Operator& op) {
   const IntegerOperands operands(node);
   if (const std::optional<Refusal> refusal = CheckIntegerConv(node, operands)) return *refusal;
   const auto& conv = op.as<Conv>();
+  if (operands.weights->rank() > 4) return kOtherSpatialRank;
   return MakeInt16ConvKernel(conv.WindowFor(operands.weights->shape()), conv.group, *operands.weights,
                              operands.zero_points);
 }

@@ -61,7 +61,7 @@ KernelChoice ChooseDynamicQuantize(const Node& node, const Operator& op);
 KernelChoice ChooseInt8MatMul(const Node& node, const Operator& op);
 KernelChoice ChooseScaledInt8MatMul(const Node& node, const Operator& op);
 KernelChoice ChooseInt16MatMul(const Node& node, const Operator& op);
-KernelChoice ChooseInt8Pointwise(const Node& node, const Operator& op);
+KernelChoice ChooseInt8Conv(const Node& node, const Operator& op);
 KernelChoice ChooseInt16Conv(const Node& node, const Operator& op);
 KernelChoice ChooseInt8Arithmetic(const Node& node, const Operator& op);
 KernelChoice ChooseInt8AveragePool(const Node& node, const Operator& op);

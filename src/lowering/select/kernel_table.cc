@@ -78,7 +78,7 @@ constexpr KernelRow kKernels[] = {
     {"vector/dynamic-quantize", "DynamicQuantizeLinear", ChooseDynamicQuantize},
     {"tiles/matmul-int8", "MatMulInteger", ChooseInt8MatMul},
     {"vector/matmul-int16", "MatMulInteger", ChooseInt16MatMul},
-    {"tiles/matmul-int8", "ConvInteger", ChooseInt8Pointwise},
+    {"tiles/matmul-int8", "ConvInteger", ChooseInt8Conv},
     {"vector/conv-int16", "ConvInteger", ChooseInt16Conv},
     {"vector/arithmetic-int8", "edgeinfer.Int8Arithmetic", ChooseInt8Arithmetic},
     {"vector/pool-int8", "edgeinfer.Int8Pool", ChooseInt8AveragePool},

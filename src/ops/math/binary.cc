@@ -142,8 +142,19 @@ void CombineRow(Binary::Kind kind, RowOperand a, RowOperand b, double divisor, T
   } else {
     const Integers left(a.tensor);
     const Integers right(b.tensor);
-    for (int64_t i = 0; i < length; ++i)
-      StoreInteger(y, first + i, OnIntegers(kind, left[a.At(i)], right[b.At(i)], dtype));
+    const bool divides = kind == kDiv || kind == kMod || kind == kFmod;
+    for (int64_t i = 0; i < length; ++i) {
+      const int64_t u = left[a.At(i)];
+      const int64_t v = right[b.At(i)];
+      // Positions in a tensor are the usual case, and a division of 32 bits is several times as quick.
+      if (divides && v != 0 && static_cast<uint64_t>(u | v) <= UINT32_MAX) {
+        const auto dividend = static_cast<uint32_t>(u);
+        const auto divisor32 = static_cast<uint32_t>(v);
+        StoreInteger(y, first + i, kind == kDiv ? dividend / divisor32 : dividend % divisor32);
+      } else {
+        StoreInteger(y, first + i, OnIntegers(kind, u, v, dtype));
+      }
+    }
   }
 }
 

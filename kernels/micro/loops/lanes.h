@@ -17,6 +17,9 @@ struct LanesOf {
 template <typename T, size_t kBytes = kWidestBytes>
 using Lanes = typename LanesOf<T, kBytes>::Type;
 
+template <typename V, typename T>
+inline constexpr size_t kLanesIn = sizeof(V) / sizeof(T);  // NOLINT(bugprone-sizeof-expression): V may be T.
+
 // `V` may also be `T` itself.
 template <typename V, typename T>
 EI_INLINE V LoadLanes(const T* x) {

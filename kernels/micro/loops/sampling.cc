@@ -10,7 +10,7 @@ constexpr size_t kBlock = 4;  // Of vectors, whose sums do not wait for each oth
 
 template <ReduceLoop kKind, typename V, size_t kCount>
 EI_INLINE void MixChannels(const MixJob& job, size_t output, size_t channel) {
-  constexpr size_t kLanes = sizeof(V) / sizeof(float);
+  constexpr size_t kLanes = kLanesIn<V, float>;
   float* y = job.y + output * job.y_stride + channel;
   V results[kCount];
   EI_UNROLL
@@ -166,7 +166,7 @@ void SlideDepthwise(const SlideJob& shared) {
 // The last vector of a row overlaps the one before.
 template <ReduceLoop kKind, typename V>
 void PoolDownIn(const PoolDownJob& shared) {
-  constexpr size_t kLanes = sizeof(V) / sizeof(float);
+  constexpr size_t kLanes = kLanesIn<V, float>;
   const PoolDownJob job = shared;
   const V neutral = V{} + (kKind == ReduceLoop::kMax ? -__builtin_inff() : 0);
   for (size_t line = 0; line < job.count; ++line) {

@@ -79,9 +79,11 @@ static inline float BoundedExp(float x) {
 
 // The power of two is split in two factors, so that overflow and underflow come out right.
 static inline float Exp(float x) {
-  const SplitExp e = Split(Clamped(x, -104, 89), 2 * kExponentBias);
+  const SplitExp e = Split(x, 2 * kExponentBias);
   const float first = WithExponent(e.exponent >> 1);
-  return (first + first * e.fraction) * WithExponent(e.exponent - (e.exponent >> 1));
+  const float result = (first + first * e.fraction) * WithExponent(e.exponent - (e.exponent >> 1));
+  const float above_zero = x < -104 ? 0 : result;
+  return x > 89 ? __builtin_inff() : above_zero;
 }
 
 // For |x| <= 87.
@@ -116,11 +118,11 @@ static inline float Sigmoid(float x) {
 
 // A minimax fit for |x| <= 8. Beyond that it passes 1.
 static inline float Tanh(float x) {
-  const float bounded = Clamped(x, -10, 10);
-  const float t = bounded * bounded;
+  const float t = x * x;
   const float above = 1 + t * (0.134467909F + t * (0.00357430804F + t * (2.19390327e-05F + t * 1.52923212e-08F)));
   const float below = 1 + t * (0.467801202F + t * (0.0261747839F + t * (0.000341570979F + t * 8.54764019e-07F)));
-  return Clamped(bounded * above * Inverse(below), -1, 1);
+  const float size = __builtin_fabsf(x) * above * Inverse(below);
+  return __builtin_copysignf((t > 100) | (size > 1) ? 1 : size, x);
 }
 
 static inline float Softplus(float x) {

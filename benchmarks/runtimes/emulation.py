@@ -33,13 +33,19 @@ class Figure(NamedTuple):
     error: float
 
 
-def dynamic(root: Path, target: str) -> list[object]:
-    """The start of a command for a program that needs the libraries of a Debian tree."""
+def libraries(root: Path, target: str) -> tuple[Path, str]:
+    """The loader of a Debian tree, and its search path."""
     folder = root / "usr/lib" / TRIPLETS[target]
     folders = [root / "lib" / TRIPLETS[target], folder, folder / "blas", folder / "lapack"]
     folders += [Path("/usr", TRIPLETS[target], "lib"), Path("/usr/lib", TRIPLETS[target])]  # The compiler's libstdc++.
     loader = next(path for place in folders for path in place.glob("ld-linux-*"))
-    return [loader, "--library-path", ":".join(map(str, folders))]
+    return loader, ":".join(map(str, folders))
+
+
+def dynamic(root: Path, target: str) -> list[object]:
+    """The start of a command for a program that needs the libraries of a Debian tree."""
+    loader, path = libraries(root, target)
+    return [loader, "--library-path", path]
 
 
 def count(command: Sequence[object], work: Path) -> tuple[list[np.ndarray], str]:
@@ -56,8 +62,10 @@ def cost(counts: np.ndarray, error: float) -> Figure:
     )
 
 
-def estimate(board: str, command: Sequence[object], marker: int, work: Path) -> tuple[arm_cycles.Estimate, str]:
-    span, printed = arm_cycles.record(arm_cycles.BOARDS[board], command, marker, work / "guest_trace.so")
+def estimate(
+    board: str, command: Sequence[object], marker: int, work: Path, loader: Path | None = None
+) -> tuple[arm_cycles.Estimate, str]:
+    span, printed = arm_cycles.record(arm_cycles.BOARDS[board], command, marker, work / "guest_trace.so", loader)
     return arm_cycles.estimate(arm_cycles.BOARDS[board], span, work / "llvm/bin"), printed
 
 
@@ -74,13 +82,15 @@ def measure_ours(board: str, program: Path, subject: Subject, half: bool, work: 
 def measure_wheel(board: str, wheel: Path, peer: str, subject: Subject, half: bool, work: Path) -> Figure:
     target = target_of(board)
     root = (work / f"python-{target}").resolve()
-    start = ["-E", f"PYTHONPATH={wheel}", "-E", "PYTHONHASHSEED=0", *dynamic(root, target)]
+    start = ["-E", f"PYTHONPATH={wheel}", "-E", "PYTHONHASHSEED=0"]
     script = [root / "usr/bin/python3", "-s", peers.__file__, peer, subject.folder, *(["--half"] if half else [])]
     if board == "pi2":
-        totals, printed = count([*start, *script], work)
+        totals, printed = count([*start, *dynamic(root, target), *script], work)
         return cost(totals[3] - totals[2], peer_report(printed)["error"])
-    command = [*start, "--preload", work / "four_cores.so", *script, "--threads", THREADS]
-    figures, printed = estimate(board, command, arm_cycles.GETPPID, work)
+    # Starting the loader by name would garble qemu's /proc/self/auxv, from which ncnn learns the core's features.
+    loader, path = libraries(root, target)
+    start += ["-E", f"LD_LIBRARY_PATH={path}", "-E", f"LD_PRELOAD={work}/four_cores.so"]
+    figures, printed = estimate(board, [*start, *script, "--threads", THREADS], arm_cycles.GETPPID, work, loader)
     return Figure(*figures, peer_report(printed)["error"])
 
 

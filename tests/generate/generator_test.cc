@@ -15,8 +15,8 @@ ModelSource TinyModel(const std::string& name) {
 }
 
 std::vector<int32_t> Prompt(int count) {
-  std::vector<int32_t> tokens;
-  for (int i = 0; i < count; ++i) tokens.push_back((i * i + 3 * i + 5) % 61);
+  std::vector<int32_t> tokens(static_cast<size_t>(count));
+  for (int i = 0; i < count; ++i) tokens[static_cast<size_t>(i)] = (i * i + 3 * i + 5) % 61;
   return tokens;
 }
 

@@ -51,7 +51,8 @@ TEST(ChainFusion, JoinsBranchesInAnyOrder) {
   const std::string b = "b = MatMul(y, float32[9,8]);";
   const std::string c = "c = Tanh(a);";
   const std::string d = "d = Sigmoid(b);";
-  for (const std::string& branches : {a + c + b + d, a + b + c + d, b + a + d + c, a + b + d + c}) {
+  const std::vector<std::string> orders = {a + c + b + d, a + b + c + d, b + a + d + c, a + b + d + c};
+  for (const std::string& branches : orders) {
     const std::string text = "input x float32[4,9]; input y float32[4,9];" + branches + "return Mul(c, d)";
     EXPECT_EQ(KernelsOf(text), "tiles/dense+dense+mul") << branches;
     EXPECT_TRUE(FastMatchesReference(text, "tiles/"));

@@ -23,8 +23,8 @@ namespace {
 // "NAME[sizes] ...: TEXT". The weights a, b, c, ... are random and trainable; x, y and z are inputs, and N is 3.
 constexpr const char* kPointwiseCases[] = {
     "a[2,19]: return Add(Add(Relu(a), Sigmoid(a)), Add(Tanh(a), Clip(a, -0.3, 0.6)))",
-    "a[2,19]: opset 18; v = Mul(a, 5); return Sum(HardSwish(v), HardSigmoid<alpha=0.3>(v), LeakyRelu<alpha=0.2>(v), "
-    "Mish(v))",
+    ("a[2,19]: opset 18; v = Mul(a, 5); return Sum(HardSwish(v), HardSigmoid<alpha=0.3>(v), LeakyRelu<alpha=0.2>(v), "
+     "Mish(v))"),
     "a[2,19]: opset 24; v = Mul(a, 3); return Mean(Gelu(v), Gelu<approximate='tanh'>(v), Swish<alpha=1.5>(v))",
     "a[2,19]: return Sum(Elu<alpha=0.7>(a), Celu<alpha=2.0>(a), Selu(a), Softplus(a), Softsign(a))",
     "a[2,19]: return Sum(Shrink<bias=0.2>(a), ThresholdedRelu<alpha=0.3>(a), Abs(a), Neg(a), Erf(a), Exp(a))",
@@ -45,8 +45,8 @@ constexpr const char* kPointwiseCases[] = {
 constexpr const char* kReductionCases[] = {
     "a[2,3,4]: return Add(ReduceSum(a, [0,2]), Mul(ReduceMean<axes=[1]>(a), ReduceSum<keepdims=0>(a)))",
     "a[2,3,4]: return Add(ReduceMax<axes=[1], keepdims=0>(a), ReduceMin<axes=[0,1], keepdims=0>(a))",
-    "a[2,3,4]: opset 18; return Sum(ReduceL1(a, [2]), ReduceL2(a, [-1]), ReduceSumSquare(a, [1]), ReduceLogSumExp(a, "
-    "[0]))",
+    ("a[2,3,4]: opset 18; return Sum(ReduceL1(a, [2]), ReduceL2(a, [-1]), ReduceSumSquare(a, [1]), ReduceLogSumExp(a, "
+     "[0]))"),
     "a[2,3,4]: return Add(ReduceLogSum<axes=[1]>(Add(a, 1.5)), ReduceProd<axes=[2]>(a))",
     "a[4] x[N,2,5,4]: v = Mul(a, x); return Sum(GlobalAveragePool(v), GlobalMaxPool(v), GlobalLpPool<p=3>(v))",
     "a[3,5]: return Add(CumSum(a, int64[]{1}), CumSum<exclusive=1, reverse=1>(a, int64[]{0}))",
@@ -62,8 +62,8 @@ constexpr const char* kReductionCases[] = {
     "a[2,21,7,6]: return MaxPool<kernel_shape=[3,2], strides=[2,2], pads=[1,0,1,0], ceil_mode=1>(a)",
     "a[2,3,11]: return MaxPool<kernel_shape=[3], dilations=[2], auto_pad='SAME_LOWER'>(a)",
     "a[2,21,8,8]: return AveragePool<kernel_shape=[3,3], strides=[2,2], pads=[1,1,1,1], ceil_mode=1>(a)",
-    "a[2,5,8,9]: return AveragePool<kernel_shape=[3,3], strides=[2,3], pads=[1,1,1,1], ceil_mode=1, "
-    "count_include_pad=1>(a)",
+    ("a[2,5,8,9]: return AveragePool<kernel_shape=[3,3], strides=[2,3], pads=[1,1,1,1], ceil_mode=1, "
+     "count_include_pad=1>(a)"),
     "a[2,3,9]: return Add(AveragePool<kernel_shape=[2]>(a), LpPool<kernel_shape=[2]>(a))",
     "a[2,3,4] b[2,4,5]: return Einsum<equation='bij,bjk->bki'>(a, b)",
     "a[2,1,3,4] b[5,4,2] c[3]: return Einsum<equation='...ij,...jk,i->...'>(a, b, c)",
@@ -90,8 +90,8 @@ constexpr const char* kMovementCases[] = {
     "a[4,3]: opset 18; return CenterCropPad(Trilu(ReverseSequence(a, [4,2,3]), int64[]{-1}), [2,5])",
     "a[3,7]: v, i = TopK(a, [3]); return v",
     "a[2,3,4,5]: return Resize(a, _, float32[4]{1,1,2,1.5})",
-    "a[5,3,1,1] x[N,3,4,5]: return Resize<mode='linear', coordinate_transformation_mode='align_corners'>(Conv(x, a), "
-    "_, _, [3,5,7,3])",
+    ("a[5,3,1,1] x[N,3,4,5]: return Resize<mode='linear', coordinate_transformation_mode='align_corners'>(Conv(x, a), "
+     "_, _, [3,5,7,3])"),
     "a[1,2,9,5]: opset 18; return Resize<mode='cubic', antialias=1, axes=[2,3]>(a, _, float32[2]{0.5,2})",
     "a[1,2,3,4]: opset 9; return Upsample<mode='linear'>(a, float32[4]{1,1,2,2})",
 };
@@ -109,31 +109,33 @@ constexpr const char* kLayerCases[] = {
     "a[2,3,11] b[6,1,4] c[6]: return Conv<group=3, pads=[5,1], strides=[2]>(a, b, c)",
     "a[2,21,5,12] b[21,1,3,3] c[21]: return Conv<group=21, pads=[1,1,1,1]>(a, b, c)",
     "a[2,5,9,20] b[5,1,5,3]: return Conv<group=5, pads=[2,0,1,1], strides=[2,3], dilations=[1,2]>(a, b)",
-    "a[2,4,3,4] b[4,3,3,2] c[6]: return ConvTranspose<group=2, strides=[2,3], pads=[1,0,0,1], output_padding=[1,1]>(a, "
-    "b, c)",
+    ("a[2,4,3,4] b[4,3,3,2] c[6]: return ConvTranspose<group=2, strides=[2,3], pads=[1,0,0,1], "
+     "output_padding=[1,1]>(a, "
+     "b, c)"),
     "a[2,3,5] b[3,2,3]: return ConvTranspose<strides=[2], dilations=[2], output_shape=[12]>(a, b)",
     "a[2,5,3,4] b[5,1,4,4] c[5]: return ConvTranspose<group=5, strides=[2,2], auto_pad='SAME_UPPER'>(a, b, c)",
-    "a[4,2,3,3] x[N,2,H,W]: v = Conv<pads=[1,1,1,1]>(x, a); return Add(Conv<strides=[2,2]>(v, float32[4,4,1,1]), "
-    "MaxPool<kernel_shape=[1,1], strides=[2,2]>(v))",
+    ("a[4,2,3,3] x[N,2,H,W]: v = Conv<pads=[1,1,1,1]>(x, a); return Add(Conv<strides=[2,2]>(v, float32[4,4,1,1]), "
+     "MaxPool<kernel_shape=[1,1], strides=[2,2]>(v))"),
     "a[3,5,2,3] b[5] c[5]: return Relu(BatchNormalization(a, b, c, float32[5], float32[5]{1,2,3,4,5}))",
-    "a[3,5,2,3] b[5] c[5]: y, m, v = BatchNormalization<training_mode=1>(a, b, c, float32[5], float32[5]); return "
-    "Clip(y, -0.5, 0.5)",
-    "a[7,19] b[19] c[19]: y, m, v = BatchNormalization<training_mode=1>(a, b, c, float32[19], float32[19]); return "
-    "MatMul(HardSwish(y), Transpose(a))",
-    "a[4,3,2] b[2,20,2] c[2,20,5] d[2,40] e[2,3,5] f[2,3,5]: y, h, m = LSTM<hidden_size=5, "
-    "direction='bidirectional'>(a, b, c, d, int32[3]{4,1,3}, e, f); return Sum(y, h, Mul(m, 2))",
+    ("a[3,5,2,3] b[5] c[5]: y, m, v = BatchNormalization<training_mode=1>(a, b, c, float32[5], float32[5]); return "
+     "Clip(y, -0.5, 0.5)"),
+    ("a[7,19] b[19] c[19]: y, m, v = BatchNormalization<training_mode=1>(a, b, c, float32[19], float32[19]); return "
+     "MatMul(HardSwish(y), Transpose(a))"),
+    ("a[4,3,2] b[2,20,2] c[2,20,5] d[2,40] e[2,3,5] f[2,3,5]: y, h, m = LSTM<hidden_size=5, "
+     "direction='bidirectional'>(a, b, c, d, int32[3]{4,1,3}, e, f); return Sum(y, h, Mul(m, 2))"),
     "a[3,4,2] b[1,20,2] c[1,20,5]: _, h = LSTM<hidden_size=5, layout=1>(a, b, c); return h",
-    "a[4,3,2] b[2,15,2] c[2,15,5] d[2,30] e[2,3,5]: y, h = GRU<hidden_size=5, direction='bidirectional'>(a, b, c, d, "
-    "int32[3]{2,4,3}, e); return Add(y, h)",
-    "a[4,3,2] b[1,15,2] c[1,15,5] d[1,30]: return GRU<hidden_size=5, linear_before_reset=1, direction='reverse'>(a, b, "
-    "c, d)",
-    "a[4,3,2] b[1,5,2] c[1,5,5] d[1,10]: return Add(RNN<hidden_size=5>(a, b, c, d), RNN<hidden_size=5, "
-    "activations=['Relu']>(a, b, c))",
+    ("a[4,3,2] b[2,15,2] c[2,15,5] d[2,30] e[2,3,5]: y, h = GRU<hidden_size=5, direction='bidirectional'>(a, b, c, d, "
+     "int32[3]{2,4,3}, e); return Add(y, h)"),
+    ("a[4,3,2] b[1,15,2] c[1,15,5] d[1,30]: return GRU<hidden_size=5, linear_before_reset=1, direction='reverse'>(a, "
+     "b, "
+     "c, d)"),
+    ("a[4,3,2] b[1,5,2] c[1,5,5] d[1,10]: return Add(RNN<hidden_size=5>(a, b, c, d), RNN<hidden_size=5, "
+     "activations=['Relu']>(a, b, c))"),
     "a[2,4,3,5] b[2,2,6,5] c[2,2,6,7] d[3,6]: opset 23; return Attention<is_causal=1, softcap=2.0>(a, b, c, d)",
-    "a[2,2,6] b[2,3,6] c[2,3,4]: opset 23; return Attention<q_num_heads=2, kv_num_heads=2, scale=0.7>(a, b, c, "
-    "bool[2,3]{1,0,1,0,0,0})",
-    "a[1,2,3,6] b[5,2] c[5,2]: opset 23; return RotaryEmbedding<rotary_embedding_dim=4, interleaved=1>(a, b, c, "
-    "int64[1,3]{4,0,2})",
+    ("a[2,2,6] b[2,3,6] c[2,3,4]: opset 23; return Attention<q_num_heads=2, kv_num_heads=2, scale=0.7>(a, b, c, "
+     "bool[2,3]{1,0,1,0,0,0})"),
+    ("a[1,2,3,6] b[5,2] c[5,2]: opset 23; return RotaryEmbedding<rotary_embedding_dim=4, interleaved=1>(a, b, c, "
+     "int64[1,3]{4,0,2})"),
     "a[2,3,8]: opset 23; return RotaryEmbedding<num_heads=2>(a, float32[2,3,2], float32[2,3,2])",
 };
 

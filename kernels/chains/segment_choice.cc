@@ -82,6 +82,8 @@ class SegmentChooser {
     double reread_weights = 0;
   };
 
+  // A cache that is not shared has a larger one behind it.
+  double MissCost(double bytes) const { return bytes * kWorkPerMissedByte * (cache_.shared ? 1 : 0.5); }
   double Bytes(size_t buffer) const { return Real(g_.PixelBytes(buffer)) * Real(g_.extent(buffer).pixels()); }
 
   double Work(size_t link, size_t rows, size_t columns) const {
@@ -134,8 +136,7 @@ class SegmentChooser {
       if (ports.second && ports.second->buffer != ports.in.buffer) add_if_first_read_here(ports.second->buffer);
     }
     const double room = Real(cache_.bytes) * Real(cache_.shared ? 1 : threads_);
-    return kWorkPerMissedByte * bytes *
-           std::clamp(bytes / (kBorderShareWithOnlyMisses * room), kLeastBorderMissRate, 1.0);
+    return MissCost(bytes) * std::clamp(bytes / (kBorderShareWithOnlyMisses * room), kLeastBorderMissRate, 1.0);
   }
 
   size_t RingRows(const SegmentChoice& choice, std::span<const Area> areas, size_t link, size_t band) const {
@@ -208,7 +209,7 @@ class SegmentChooser {
       const double missed = rate * (kMissesPerRingByte * rings + load.reread_weights * rounds * Real(choice.threads) -
                                     load.weights / share) +
                             cache_.MissRate(footprint + 2 * input) * input * (rounds - 1);
-      const double cost = load.work * rounds * Real(threads_) + kWorkPerMissedByte * missed;
+      const double cost = load.work * rounds * Real(threads_) + MissCost(missed);
       if (cost < best.cost) best = {choice, cost};
       if (rate > 0) break;
       has_room = pixels > kBandPixels[0];

@@ -84,7 +84,7 @@ constexpr Flag<SessionArguments> kKernelFlags[] = {
     {{"--precision", "", "fp16 is faster and less exact, on cores with such arithmetic (default: fp32)",
       kPrecisionNames},
      [](auto& arguments, auto text) { arguments.kernels.half_precision = ParseChoice(text, kPrecisionNames) == 1; }},
-    {{"--low-memory", "", "Give up the kernels that enlarge the weights"},
+    {{"--low-memory", "", "Give up the kernels that need more memory"},
      [](auto& arguments, auto text) { arguments.kernels.low_memory = ParseSwitch(text); }},
 };
 

@@ -1,5 +1,6 @@
 #include "kernels/nodes/normalization.h"
 
+#include <array>
 #include <cmath>
 
 #include "base/clamp.h"
@@ -26,12 +27,10 @@ class AxisKernel : public Kernel {
     outer_ = split->outer;
     extent_ = ToSize(split->extent);
     inner_ = ToSize(split->inner);
-    return ScratchBytes();
+    return 0;
   }
 
  protected:
-  virtual int64_t ScratchBytes() const { return 0; }
-
   // Calls body(first block, number of blocks), for blocks of extent * inner elements.
   template <typename Body>
   void ForBlocks(ThreadPool& threads, const Body& body) const {
@@ -55,31 +54,43 @@ class SoftmaxKernel : public CopyableKernel<SoftmaxKernel, AxisKernel> {
   std::string_view name() const override { return "vector/softmax"; }
 
   void Run(Inputs in, Outputs out, Workspace workspace) override {
-    ForBlocks(workspace.threads, [&](size_t first, size_t count) {
-      const float* x = in[0].data<float>();
-      float* y = out[0].data<float>();
-      if (inner_ == 1) return loops_.softmax_rows(x + first * extent_, y + first * extent_, count, extent_, logarithm_);
-      for (size_t i = first; i < first + count; ++i) {
-        DownColumns(x + i * extent_ * inner_, y + i * extent_ * inner_,
-                    reinterpret_cast<float*>(workspace.scratch) + 2 * i * inner_);
+    const float* x = in[0].data<float>();
+    float* y = out[0].data<float>();
+    if (inner_ == 1) {
+      return ForBlocks(workspace.threads, [&](size_t first, size_t count) {
+        loops_.softmax_rows(x + first * extent_, y + first * extent_, count, extent_, logarithm_);
+      });
+    }
+    const size_t strips = CeilDiv(inner_, kMostColumns);
+    const auto work = static_cast<int64_t>(extent_ * std::min(inner_, kMostColumns)) * kElementWork;
+    workspace.threads.ParallelFor(outer_ * static_cast<int64_t>(strips), work, [&](int64_t begin, int64_t end) {
+      for (auto item = static_cast<size_t>(begin); item < static_cast<size_t>(end); ++item) {
+        const size_t column = item % strips * kMostColumns;
+        const size_t first = item / strips * extent_ * inner_ + column;
+        DownColumns(x + first, y + first, std::min(kMostColumns, inner_ - column));
       }
     });
   }
 
  private:
-  int64_t ScratchBytes() const override {
-    return inner_ == 1 ? 0 : 2 * outer_ * static_cast<int64_t>(inner_ * sizeof(float));
-  }
+  // A strip of this many stays in the cache between its passes.
+  static constexpr size_t kMostColumns = 512;
 
-  void DownColumns(const float* x, float* y, float* top) const {
-    float* sum = top + inner_;
-    loops_.reduce_columns(ReduceLoop::kMax, x, top, extent_, inner_, inner_, 1);
-    WithRow(loops_, BinaryLoop::kSub, x, top, y, extent_, inner_);
-    exp_(y, y, extent_ * inner_, 0, 0);
-    loops_.reduce_columns(ReduceLoop::kSum, y, sum, extent_, inner_, inner_, 1);
-    of_sum_(sum, sum, inner_, 0, 0);
-    if (logarithm_) WithRow(loops_, BinaryLoop::kSub, x, top, y, extent_, inner_);
-    WithRow(loops_, logarithm_ ? BinaryLoop::kSub : BinaryLoop::kMul, y, sum, y, extent_, inner_);
+  void DownColumns(const float* x, float* y, size_t columns) const {
+    std::array<float, kMostColumns> top;
+    std::array<float, kMostColumns> sum;
+    const size_t rows = columns == inner_ ? extent_ : 1;  // That lie together.
+    loops_.reduce_columns(ReduceLoop::kMax, x, top.data(), extent_, inner_, columns, 1);
+    for (size_t at = 0; at < extent_ * inner_; at += rows * inner_) {
+      WithRow(loops_, BinaryLoop::kSub, x + at, top.data(), y + at, rows, columns);
+      exp_(y + at, y + at, rows * columns, 0, 0);
+    }
+    loops_.reduce_columns(ReduceLoop::kSum, y, sum.data(), extent_, inner_, columns, 1);
+    of_sum_(sum.data(), sum.data(), columns, 0, 0);
+    for (size_t at = 0; at < extent_ * inner_; at += rows * inner_) {
+      if (logarithm_) WithRow(loops_, BinaryLoop::kSub, x + at, top.data(), y + at, rows, columns);
+      WithRow(loops_, logarithm_ ? BinaryLoop::kSub : BinaryLoop::kMul, y + at, sum.data(), y + at, rows, columns);
+    }
   }
 
   bool logarithm_;

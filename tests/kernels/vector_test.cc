@@ -131,6 +131,11 @@ TEST(CastKernel, MatchesEveryPair) {
                                    "xnnpack/cast", {}));
 }
 
+TEST(SoftmaxKernel, CutsLongRowsIntoStrips) {
+  for (const char* op : {"Softmax", "LogSoftmax"})
+    EXPECT_TRUE(FastMatchesReference(fmt::format("input x float32[2,3,1100]; return {}<axis=1>(x)", op), "softmax"));
+}
+
 TEST(SoftmaxKernel, MatchesAlongEachAxis) {
   for (const char* op : {"Softmax", "LogSoftmax"}) {
     for (const int length : {1, 2, 7, 33, 300, 700, 1100}) {

@@ -74,8 +74,8 @@ std::string GenerateTables() {
       "| Operator | From opset | Types of its data | Kernels |\n|---|---|---|---|\n{}",
       kNewestOpset, rows);
   text +=
-      "\n## Contrib and retired operators\n\nONNX Runtime defines these. They run, and are saved, as standard "
-      "operators.\n\n";
+      "\n## Contrib and retired operators\n\nONNX Runtime defines these. They run as standard operators, and most are "
+      "[saved as such](optimizing.md).\n\n";
   for (const std::string_view name : ContribOperators()) text += fmt::format("- {}\n", name);
   return text;
 }

@@ -14,7 +14,7 @@ namespace {
 
 // In nanoseconds, on four cores of a Raspberry Pi 4. They are fitted to the estimates of docs/performance.md.
 constexpr double kFloatMultiplyAdd = 0.035;
-constexpr double kWinogradMultiplyAdd = 0.021;
+constexpr double kWinogradMultiplyAdd = 0.016;
 constexpr double kInt8MultiplyAdd = 0.022;
 constexpr double kByteFromMemory = 0.29;
 constexpr double kConvertedElement = 0.15;
@@ -82,8 +82,8 @@ double EstimatedGain(const Layer& layer, const TensorRanges& ranges) {
   const auto* strides = std::get_if<std::vector<int64_t>>(layer.node->FindAttribute("strides"));
   const bool is_winograd = layer.taps == 9 && layer.groups == 1 && (strides == nullptr || strides->at(0) == 1);
   const double multiply_adds = outputs * static_cast<double>(layer.depth());
-  // Winograd's weights are at least 16/9 as large. A dense layer reads quantized weights as they are, in any mode.
-  const double spared_per_weight = is_winograd ? 4 * 16.0 / 9 - 1 : layer.is_conv() ? 3 : 0;
+  // Winograd misses about twice its weights' bytes. A dense layer reads quantized weights as they are, in any mode.
+  const double spared_per_weight = is_winograd ? 4 * 2 - 1 : layer.is_conv() ? 3 : 0;
   // In a chain, most of a feature map stays in the cache.
   const double spared_bytes = spared_per_weight * static_cast<double>(layer.tensor().count()) + (inputs + outputs) / 2;
   return multiply_adds * ((is_winograd ? kWinogradMultiplyAdd : kFloatMultiplyAdd) - kInt8MultiplyAdd) +

@@ -6,7 +6,8 @@
 namespace edgeinfer::EI_INSTRUCTION_SET {
 namespace {
 
-// Where an operand is NaN, the maximum and minimum instructions give their second.
+// Where an operand is NaN, the maximum and minimum instructions give their second. Multiply-adds are explicit: a
+// compiler may fuse a sum in one size of tile and not in another, and results would then depend on the threads.
 #ifdef __AVX512F__
 struct Vectors {
   using Vector = __m512;
@@ -19,6 +20,7 @@ struct Vectors {
   static EI_INLINE void Store(float* y, Vector v) { _mm512_storeu_ps(y, v); }
   static EI_INLINE void StorePart(float* y, Vector v, size_t lanes) { _mm512_mask_storeu_ps(y, First(lanes), v); }
   static EI_INLINE Vector Splat(float x) { return _mm512_set1_ps(x); }
+  static EI_INLINE Vector MultiplyAdd(Vector sum, Vector a, Vector b) { return _mm512_fmadd_ps(a, b, sum); }
   // GCC 12 warns of the undefined operand inside the unmasked forms.
   static EI_INLINE Vector AtLeast(Vector x, Vector low) { return _mm512_maskz_max_ps(First(16), low, x); }
   static EI_INLINE Vector AtMost(Vector x, Vector high) { return _mm512_maskz_min_ps(First(16), high, x); }
@@ -40,6 +42,7 @@ struct Vectors {
   static EI_INLINE void Store(float* y, Vector v) { _mm256_storeu_ps(y, v); }
   static EI_INLINE void StorePart(float* y, Vector v, size_t lanes) { _mm256_maskstore_ps(y, First(lanes), v); }
   static EI_INLINE Vector Splat(float x) { return _mm256_set1_ps(x); }
+  static EI_INLINE Vector MultiplyAdd(Vector sum, Vector a, Vector b) { return _mm256_fmadd_ps(a, b, sum); }
   static EI_INLINE Vector AtLeast(Vector x, Vector low) { return _mm256_max_ps(low, x); }
   static EI_INLINE Vector AtMost(Vector x, Vector high) { return _mm256_min_ps(high, x); }
   static EI_INLINE Vector Larger(Vector a, Vector b) {
@@ -63,6 +66,7 @@ struct Vectors {
     if (lanes > 2) y[2] = v[2];
   }
   static EI_INLINE Vector Splat(float x) { return _mm_set1_ps(x); }
+  static EI_INLINE Vector MultiplyAdd(Vector sum, Vector a, Vector b) { return sum + a * b; }
   static EI_INLINE Vector AtLeast(Vector x, Vector low) { return _mm_max_ps(low, x); }
   static EI_INLINE Vector AtMost(Vector x, Vector high) { return _mm_min_ps(high, x); }
   static EI_INLINE Vector Larger(Vector a, Vector b) { return _mm_or_ps(_mm_max_ps(a, b), _mm_cmpunord_ps(a, a)); }
@@ -72,8 +76,6 @@ struct Vectors {
 struct Floats : Vectors {
   using Element = float;
   static constexpr size_t kLanes = sizeof(Vector) / sizeof(float);
-
-  static EI_INLINE Vector MultiplyAdd(Vector sum, Vector a, Vector b) { return sum + a * b; }
 
   template <size_t kRows, size_t kWidth>
   static EI_INLINE void Accumulate(Vector (&sums)[kRows][kWidth], const float* a, size_t a_stride, const float* b,

@@ -15,7 +15,7 @@ constexpr size_t kLongestPiece = 128;
 constexpr int64_t kCapacityStep = 256;
 
 Shape ShapeWithLength(const InputInfo& cache, int64_t length) {
-  return ShapeWithFreeSizes(cache, [=](size_t /*axis*/, size_t /*rank*/) { return length; });
+  return ShapeWithFreeSizes(cache, [&](size_t /*axis*/, size_t /*rank*/) { return length; });
 }
 
 }  // namespace
@@ -76,8 +76,8 @@ std::span<float> Decoder::Score(std::span<const int32_t> tokens, Cancellation* c
   }
   if (interface_.caches.empty()) cached_.clear();
 
-  Require(IsFloat(scores->dtype()) && scores->rank() > 0 && scores->count() > 0,
-          "{}: 'logits' is {}, which holds no scores", session_.source().name(), *scores);
+  if (!IsFloat(scores->dtype()) || scores->rank() == 0 || scores->count() == 0)
+    Fail("{}: 'logits' is {}, which holds no scores", session_.source().name(), *scores);
   const int64_t vocabulary = scores->shape().back();
   if (scores_.count() != vocabulary) scores_ = Tensor(DType::kFloat32, {vocabulary});
   const int64_t last = (scores->count() - vocabulary) * static_cast<int64_t>(scores->element_size());

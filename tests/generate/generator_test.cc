@@ -64,8 +64,7 @@ TEST(Generator, DecodesWithoutNewPlans) {
     for (const size_t count : {12, 4, 5}) score(count);
     const int64_t before = AllocationCount();
     for (size_t count = 6; count <= 12; ++count) score(count);
-    // A plan allocates hundreds of times. The reference kernel that sums an integer mask does so once per token.
-    EXPECT_LE(AllocationCount() - before, 7) << name;
+    EXPECT_EQ(AllocationCount() - before, 0) << name;
   }
 }
 

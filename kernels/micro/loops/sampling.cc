@@ -99,9 +99,11 @@ void AddGridAxis(const GridAxis& axis, const float* coordinates, size_t earlier,
   const float length = axis.aligns_corners ? size - 1 : size;
   const float shift = axis.aligns_corners ? 0 : 1;
   float places[kGridBlock];
-  // The clamp also keeps the product from being fused, which would move a tie to another nearest neighbour.
-  for (size_t i = 0; i < kGridBlock; ++i)
-    places[i] = (Clamped((coordinates[i] + 1) * length, -kFarOutside, kFarOutside) - shift) * 0.5F;
+  // The clamps also keep the product from being fused with either sum, which would move a tie to another pixel.
+  for (size_t i = 0; i < kGridBlock; ++i) {
+    const float from_edge = AtMost(coordinates[i] + 1, kFarOutside);
+    places[i] = (Clamped(from_edge * length, -kFarOutside, kFarOutside) - shift) * 0.5F;
+  }
   const size_t taps = axis.taps;
   const int32_t stride = axis.stride;
   if (taps < 4) Confine(axis, places);

@@ -7,6 +7,7 @@ add_compile_options(-O0 $<$<CONFIG:Sanitize>:-fno-sanitize=undefined>)
 add_library(gtest STATIC "${gtest_PREFIX}/src/gtest-all.cc" "${gtest_PREFIX}/src/gmock-all.cc")
 target_include_directories(gtest PRIVATE "${gtest_PREFIX}")
 target_link_libraries(gtest PUBLIC deps::gtest)
+set_target_properties(gtest PROPERTIES UNITY_BUILD OFF) # A batch would lie in the build folder, and be linted.
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support OBJECT ${sources})

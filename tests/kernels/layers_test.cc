@@ -66,8 +66,8 @@ TEST(ConvTransposeKernel, CutsLargeMapsIntoPieces) {
         "input x float32[1,3,900]; return ConvTranspose<strides=[4]>(x, float32[3,7,4], float32[7])",
         "input x float32[1,9,150]; return ConvTranspose<strides=[64]>(x, float32[9,1,256])",
         "input x float32[1,2,2,650]; return ConvTranspose<dilations=[1,5], strides=[2,2]>(x, float32[2,3,2,3])",
-        "input x float32[2,4,30,21]; return Relu(ConvTranspose<strides=[2,2], pads=[1,1,1,1]>(x, "
-        "float32[4,18,4,4]))"}) {
+        ("input x float32[2,4,30,21]; return Relu(ConvTranspose<strides=[2,2], pads=[1,1,1,1]>(x, "
+         "float32[4,18,4,4]))")}) {
     EXPECT_TRUE(GuardedMatchesReference(text, {"tiles/conv-transpose"}));
   }
   EXPECT_TRUE(

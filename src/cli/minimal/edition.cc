@@ -20,7 +20,7 @@ NamedTensor ReadTensorArgument(const std::string& argument, std::span<const Inpu
           "program",
           argument, ListInputs(inputs));
   const ModelSource file = ModelSource::FromFile(value);
-  NamedTensor tensor = InContext([&] { return value; }, [&] { return ReadTensorProto(file); });
+  NamedTensor tensor = InContext([&] { return file.name(); }, [&] { return ReadTensorProto(file); });
   if (input != nullptr) tensor.name = input->name;
   return tensor;
 }

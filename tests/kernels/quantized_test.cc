@@ -43,6 +43,16 @@ TEST(QuantizeKernel, DividesRatherThanMultiplyingByAReciprocal) {
                                    "vector/quantize", kExact));
 }
 
+TEST(QuantizeKernel, SaturatesInfinitiesAndTakesExtremeScales) {
+  for (const char* scale : {"0.1", "3e-30", "7e30"}) {
+    for (const char* x : {"Div(x, 0)", "Mul(x, 3e38)", "Mul(x, 1e-28)", "Mul(x, 5e32)"}) {
+      EXPECT_TRUE(
+          FastMatchesReference(format("input x float32[N,67]; return QuantizeLinear({}, {}, uint8[]{{7}})", x, scale),
+                               "vector/quantize", kExact));
+    }
+  }
+}
+
 TEST(Int8Conv, MatchesInQdqForm) {
   for (const char* type : kByteTypes) {
     for (const int channels : {1, 5, 17}) {

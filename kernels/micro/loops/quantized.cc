@@ -1,5 +1,10 @@
 #include "kernels/micro/loops/parts.h"
 #include "kernels/micro/loops/scalar_math.h"
+#include "kernels/micro/tiles/finish.h"
+
+#ifdef __aarch64__
+#include <arm_neon.h>
+#endif
 
 namespace edgeinfer::EI_INSTRUCTION_SET {
 namespace {
@@ -9,6 +14,32 @@ __attribute__((always_inline)) inline int32_t RoundAndShift(float steps, float z
   const float bounded = Clamped(steps == steps ? steps : 0, lowest - zero_point,
                                 lowest + 255 - zero_point);  // NOLINT(misc-redundant-expression)
   return ToBits(bounded + kRoundingBias) - ToBits(kRoundingBias) + static_cast<int32_t>(zero_point);
+}
+
+// Stores steps(i) for each i, rounded and shifted.
+template <typename Steps>
+EI_INLINE void StoreRounded(void* out, size_t count, int32_t zero_point, bool is_signed, const Steps& steps) {
+  auto* y = static_cast<uint8_t*>(out);
+  size_t done = 0;
+#ifdef __aarch64__
+  // These instructions saturate by themselves, which no compiler finds.
+  const int16x8_t shift = vdupq_n_s16(static_cast<int16_t>(zero_point - (is_signed ? 0 : 128)));
+  for (; done + 16 <= count; done += 16) {
+    float block[16];
+    EI_KEEP_LOOP
+    for (size_t i = 0; i < 16; ++i) block[i] = steps(done + i);
+    const auto narrow = [&](const float* x) {
+      return vqaddq_s16(vqmovn_high_s32(vqmovn_s32(vcvtnq_s32_f32(vld1q_f32(x))), vcvtnq_s32_f32(vld1q_f32(x + 4))),
+                        shift);
+    };
+    const int8x16_t bytes = vqmovn_high_s16(vqmovn_s16(narrow(block)), narrow(block + 8));
+    vst1q_u8(y + done, vreinterpretq_u8_s8(bytes) ^ vdupq_n_u8(is_signed ? 0 : 128));
+  }
+#endif
+  const auto zero = static_cast<float>(zero_point);
+  const float lowest = is_signed ? -128 : 0;
+  EI_VECTORIZE
+  for (size_t i = done; i < count; ++i) y[i] = static_cast<uint8_t>(RoundAndShift(steps(i), zero, lowest));
 }
 
 void FindRange(const float* x, size_t count, float* low, float* high) {
@@ -32,11 +63,20 @@ void FindRange(const float* x, size_t count, float* low, float* high) {
 }
 
 void Quantize(const float* x, void* y, size_t count, float scale, int32_t zero_point, bool is_signed) {
-  const auto zero = static_cast<float>(zero_point);
-  const float lowest = is_signed ? -128 : 0;
-  EI_VECTORIZE
-  for (size_t i = 0; i < count; ++i)
-    static_cast<uint8_t*>(y)[i] = static_cast<uint8_t>(RoundAndShift(Divide(x[i], scale), zero, lowest));
+#ifdef __ARM_FEATURE_FMA
+  // Division is slow here. With one fused correction, a product with the reciprocal is the correctly rounded quotient
+  // (Brisebarre, Muller and Raina, 2004), as long as nothing overflows or underflows.
+  if (scale > 0x1p-60F && scale < 0x1p60F) {
+    const float reciprocal = Divide(1, scale);
+    const float saturated = 512 * scale;
+    return StoreRounded(y, count, zero_point, is_signed, [=](size_t i) {
+      const float bounded = Clamped(x[i], -saturated, saturated);
+      const float guess = bounded * reciprocal;
+      return __builtin_fmaf(__builtin_fmaf(-guess, scale, bounded), reciprocal, guess);
+    });
+  }
+#endif
+  StoreRounded(y, count, zero_point, is_signed, [=](size_t i) { return Divide(x[i], scale); });
 }
 
 // Flipping the top bit of an int8 gives the uint8 that is 128 more.
@@ -63,19 +103,19 @@ template <bool kMultiplies, size_t kStepA, size_t kStepB>
 void ArithmeticWithSteps(const RowBlock block, float sign) {
   const float gain_a = (kMultiplies ? block.scales[0] * block.scales[1] : block.scales[0]) / block.scales[2];
   const float gain_b = sign * block.scales[1] / block.scales[2];
+  const auto zero_a = static_cast<int8_t>(block.zero_points[0]);
+  const auto zero_b = static_cast<int8_t>(block.zero_points[1]);
   for (size_t row = 0; row < block.rows; ++row) {
     const int8_t* a = static_cast<const int8_t*>(block.in[0].data) + row * block.in[0].row_stride;
     const int8_t* b = static_cast<const int8_t*>(block.in[1].data) + row * block.in[1].row_stride;
     int8_t* y = static_cast<int8_t*>(block.out) + row * block.length;
     const int8_t first_a = *a;
     const int8_t first_b = *b;
-    EI_VECTORIZE
-    for (size_t i = 0; i < block.length; ++i) {
-      const float left = static_cast<float>(kStepA == 0 ? first_a : a[i]) - block.zero_points[0];
-      const float right = static_cast<float>(kStepB == 0 ? first_b : b[i]) - block.zero_points[1];
-      y[i] = static_cast<int8_t>(RoundAndShift(kMultiplies ? left * right * gain_a : left * gain_a + right * gain_b,
-                                               block.zero_points[2], -128));
-    }
+    StoreRounded(y, block.length, static_cast<int32_t>(block.zero_points[2]), /*is_signed=*/true, [=](size_t i) {
+      const auto left = static_cast<float>(static_cast<int16_t>((kStepA == 0 ? first_a : a[i]) - zero_a));
+      const auto right = static_cast<float>(static_cast<int16_t>((kStepB == 0 ? first_b : b[i]) - zero_b));
+      return kMultiplies ? left * right * gain_a : left * gain_a + right * gain_b;
+    });
   }
 }
 
@@ -129,10 +169,8 @@ void ScaleSums(void* sums, const float* factors, size_t step, const float* bias,
 }
 
 void Requantize(const int32_t* sums, int8_t* y, size_t count, int32_t offset, float scale, int32_t zero_point) {
-  EI_VECTORIZE
-  for (size_t i = 0; i < count; ++i)
-    y[i] = static_cast<int8_t>(
-        RoundAndShift(static_cast<float>(sums[i] + offset) * scale, static_cast<float>(zero_point), -128));
+  StoreRounded(y, count, zero_point, /*is_signed=*/true,
+               [=](size_t i) { return static_cast<float>(sums[i] + offset) * scale; });
 }
 
 template <size_t kWidth>

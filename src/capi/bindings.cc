@@ -97,7 +97,7 @@ ei_value Bindings::Keep(size_t index, const Tensor& result) const {
   const Output& output = outputs_[index];
   if (output.destination.tensor.defined()) return output.destination;
   const bool is_apart = result.has_data() && result.bytes() == output.buffers[output.newest].data();
-  return {is_apart ? result : result.Clone()};
+  return {is_apart || session_.CanLend(result) ? result : result.Clone()};
 }
 
 }  // namespace edgeinfer::capi

@@ -121,6 +121,8 @@ void Session::SetOutputUse(size_t output, OutputUse use) {
   output_uses_.at(output) = use;
 }
 
+bool Session::CanLend(const Tensor& result) const { return resources_->buffers.CanLend(result); }
+
 void Session::PlaceDetached(Executor& executor) {
   const Plan& plan = executor.Prepare(arguments_);
   for (size_t k = 0; k < plan.detached.size(); ++k) {

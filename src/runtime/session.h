@@ -61,6 +61,8 @@ class Session {
   // Asked, before each run, for the memory of each detached output. It must be padded like all of ours.
   using OutputMemory = std::function<std::shared_ptr<std::byte>(size_t output, const Tensor& layout)>;
   void SetOutputMemory(OutputMemory provide) { output_memory_ = std::move(provide); }
+  // Whether later runs leave alone this result, whose shape was not planned, for as long as the caller holds it.
+  bool CanLend(const Tensor& result) const;
 
   // The working memory that Run() plans for such inputs, which need no data.
   int64_t PlannedBytes(std::span<const Tensor> inputs);

@@ -50,6 +50,19 @@ def test_results_outlast_later_runs_and_the_session(ort, negation):
     assert_equal(arrays, [X * (-1) ** step for step in range(9)])
 
 
+@both
+def test_results_of_unplanned_shapes_outlast_later_runs(ort, model_of):
+    model = "g (int64 n) => (int64[?] y, int64[?] z) <int64 one = {1}> { y = Range(one, n, one) z = Identity(y) }"
+    session = ort.InferenceSession(model_of(model))
+    ends = range(100, 130)
+    kept = [session.run_with_ort_values(["y", "z"], {"n": ort.OrtValue.ortvalue_from_numpy(np.array(n))}) for n in ends]
+    for n, (y, _) in zip(ends, kept, strict=True):
+        y.update_inplace(np.full(n - 1, n))
+    del session
+    for n, (y, z) in zip(ends, kept, strict=True):
+        assert_equal([y.numpy(), z.numpy()], [np.full(n - 1, n), np.arange(1, n)])
+
+
 def test_a_value_that_goes_round_stays_in_three_buffers(model_of):
     session = edgeinfer.InferenceSession(model_of("g (float[n] x) => (float[n] y) { y = Neg(x) }"))
     value = edgeinfer.OrtValue.ortvalue_from_numpy(np.ones(2_000_000, np.float32))

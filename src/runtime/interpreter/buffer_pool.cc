@@ -1,5 +1,7 @@
 #include "runtime/interpreter/buffer_pool.h"
 
+#include <algorithm>
+
 namespace edgeinfer {
 namespace {
 
@@ -32,6 +34,14 @@ Tensor BufferPool::Make(DType dtype, const Shape& shape) {
   Tensor tensor(dtype, shape, nullptr);
   Provide(tensor);
   return tensor;
+}
+
+bool BufferPool::CanLend(const Tensor& tensor) const {
+  constexpr int kMostLent = 8;  // The pool never shrinks, however many results a caller collects.
+  const auto is_held = [](const GrowingBuffer& buffer) { return buffer.memory().use_count() > 1; };
+  const auto own = std::ranges::find(buffers_, tensor.bytes(), &GrowingBuffer::data);
+  return tensor.has_data() && own != buffers_.end() && own->memory().use_count() == 2 &&
+         own->capacity() / 2 <= tensor.byte_count() && std::ranges::count_if(buffers_, is_held) <= kMostLent;
 }
 
 Tensor BufferPool::CopyOf(const Tensor& tensor) {

@@ -15,6 +15,8 @@ class BufferPool {
   void Provide(Tensor& tensor);
   Tensor Make(DType dtype, const Shape& shape);
   Tensor CopyOf(const Tensor& tensor);
+  // Whether a caller may hold on to `tensor`: it is alone in a buffer that it mostly fills, and few others are held.
+  bool CanLend(const Tensor& tensor) const;
 
  private:
   std::vector<GrowingBuffer> buffers_;

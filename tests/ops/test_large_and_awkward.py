@@ -16,10 +16,10 @@ def run(name, inputs, runtime=edgeinfer, **attributes):
     return runtime.InferenceSession(model).run(None, {"x0": inputs[0]})
 
 
-@pytest.mark.parametrize("k", [1, 32, 33, 200, 700])
+@pytest.mark.parametrize(("k", "n"), [(1, 700), (32, 700), (33, 700), (200, 700), (700, 700), (2, 8), (12, 12)])
 @pytest.mark.parametrize("largest", [0, 1])
-def test_top_k_keeps_the_order_of_ties(k, largest):
-    ties = RANDOM.integers(-40, 40, (2, 700, 3))
+def test_top_k_keeps_the_order_of_ties(k, n, largest):
+    ties = RANDOM.integers(-40, 40, (2, n, 3)) if n > 100 else RANDOM.integers(-2, 9, (20, n, 3))
     floats = np.where(ties == 7, np.nan, np.where(ties == 8, -0.0, ties)).astype(np.float32)
     for x in (floats, ties + 2**62, ties.astype(np.uint64), ties.astype(np.float16), np.sort(floats, 1)):
         ranks = np.unique(x, return_inverse=True)[1].reshape(x.shape)

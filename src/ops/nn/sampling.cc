@@ -104,6 +104,11 @@ struct AffineGrid : Operator {
         double start = theta[row + rank];
         for (int64_t k = 0; k < rank; ++k) start += theta[row + k] * coordinate(k, index[ToSize(rank - k)]);
         const double slope = theta[row] * (coordinate(0, 1) - coordinate(0, 0));
+        if (out[0].dtype() == DType::kFloat32) {
+          float* y = out[0].data<float>() + first * rank + part;
+          for (int64_t i = 0; i < length; ++i) y[i * rank] = static_cast<float>(start + slope * static_cast<double>(i));
+          continue;
+        }
         for (int64_t i = 0; i < length; ++i)
           StoreReal(out[0], (first + i) * rank + part, start + slope * static_cast<double>(i));
       }
@@ -174,7 +179,10 @@ struct MaxRoiPool : Operator {
   float scale;
 };
 
-struct Col2Im : Operator {
+// Where each row of blocks starts in a channel's image, and in its columns.
+using BlockRows = std::vector<std::array<int64_t, 2>>;
+
+struct Col2Im : OperatorWith<BlockRows> {
   explicit Col2Im(NodeView& node) : window(ReadWindow(node)) {}
 
   Shape BlockCounts(const Window& complete, const IntList& image) const {
@@ -198,7 +206,7 @@ struct Col2Im : Operator {
     shape.insert(shape.begin(), {in[0].dim(0), channels});
   }
 
-  void Run(Inputs in, Outputs out) const override {
+  void RunWith(Inputs in, Outputs out, BlockRows& rows) const override {
     const Window complete = window.WithKernel(Shape(in[2].Ints()));
     const Image y(*this, out[0].shape());
     const WindowWalk walk(complete, y);
@@ -212,6 +220,7 @@ struct Col2Im : Operator {
       const int64_t left = across.InputPosition(0, tap[last]);
       const int64_t begin = CeilDiv(std::max<int64_t>(-left, 0), across.stride);
       const int64_t end = std::min(CeilDiv(std::max<int64_t>(across.input - left, 0), across.stride), across.output);
+      rows.clear();
       ForEachRow(blocks, [&](const Shape& block, int64_t first, int64_t /*length*/) {
         int64_t pixel = left + begin * across.stride;
         for (size_t a = 0; a < last; ++a) {
@@ -219,11 +228,13 @@ struct Col2Im : Operator {
           if (position < 0 || position >= y.sizes[a]) return;
           pixel += position * y.strides[a];
         }
-        for (int64_t plane = 0; plane < y.batch * y.channels && begin < end; ++plane) {
-          AddRun(out[0], plane * y.channel_stride + pixel, across.stride, in[0],
-                 (plane * taps + number) * in[0].dim(2) + first + begin, end - begin);
-        }
+        rows.push_back({pixel, first + begin});
       });
+      for (int64_t plane = 0; plane < y.batch * y.channels && begin < end; ++plane) {
+        for (const auto [to, from] : rows)
+          AddRun(out[0], plane * y.channel_stride + to, across.stride, in[0],
+                 (plane * taps + number) * in[0].dim(2) + from, end - begin);
+      }
     });
   }
 

@@ -52,15 +52,36 @@ struct TopK : OperatorWith<std::vector<Ranked>> {
     for (int64_t outer = 0; outer < split.outer; ++outer) {
       for (int64_t inner = 0; inner < split.inner; ++inner) {
         const int64_t first = outer * split.extent * split.inner + inner;
-        Select(in[0], first, split, static_cast<size_t>(k), best);
+        split.extent <= kShortAxis ? RankAll(in[0], first, split, best)
+                                   : Select(in[0], first, split, static_cast<size_t>(k), best);
         int64_t next = outer * k * split.inner + inner;
-        for (const Ranked& chosen : best) {
+        for (const Ranked& chosen : std::span(best).first(static_cast<size_t>(k))) {
           CopyElements(out[0], next, in[0], first + chosen.position * split.inner, 1);
           out[1].data<int64_t>()[next] = chosen.position;
           next += split.inner;
         }
       }
     }
+  }
+
+  // Counts each element's betters, which takes no branch that could be mispredicted.
+  void RankAll(const Tensor& x, int64_t first, const AxisSplit& split, std::vector<Ranked>& best) const {
+    const OrderKeys keys(x);
+    const auto count = static_cast<size_t>(split.extent);
+    std::array<uint64_t, kShortAxis> listed{};
+    std::array<uint8_t, kShortAxis> betters{};
+    for (size_t i = 0; i < count; ++i) {
+      listed[i] = keys[first + static_cast<int64_t>(i) * split.inner] ^ (largest ? ~uint64_t{0} : 0);
+      uint8_t own = 0;
+      for (size_t j = 0; j < i; ++j) {
+        const uint8_t wins = listed[i] < listed[j] ? 1 : 0;
+        betters[j] += wins;
+        own += 1 - wins;
+      }
+      betters[i] = own;
+    }
+    best.resize(count);
+    for (size_t i = 0; i < count; ++i) best[betters[i]] = {listed[i], static_cast<int64_t>(i)};
   }
 
   // Most elements are worse than the k-th best so far, and cost only one comparison. The others are inserted in order
@@ -103,6 +124,7 @@ struct TopK : OperatorWith<std::vector<Ranked>> {
     return position;
   }
 
+  static constexpr int64_t kShortAxis = 12;
   static constexpr int64_t kFewKept = 32;
   int64_t axis;
   bool largest;

@@ -209,7 +209,9 @@ class SegmentChooser {
       const double missed = rate * (kMissesPerRingByte * rings + load.reread_weights * rounds * Real(choice.threads) -
                                     load.weights / share) +
                             cache_.MissRate(footprint + 2 * input) * input * (rounds - 1);
-      const double cost = load.work * rounds * Real(threads_) + MissCost(missed);
+      // Rings that fit still miss when they are first written, the more so the more of the cache they need.
+      const double first_touched = load.own_bytes * sharers * std::min(footprint / Real(cache_.bytes), 1.0);
+      const double cost = load.work * rounds * Real(threads_) + MissCost(missed + first_touched);
       if (cost < best.cost) best = {choice, cost};
       if (rate > 0) break;
       has_room = pixels > kBandPixels[0];

@@ -13,8 +13,9 @@
 
 namespace edgeinfer {
 
-// On a Pi whose four cores are busy, a byte from memory takes as long as this many multiply-adds.
-inline constexpr double kWorkPerMissedByte = 8;
+// On a Pi whose four cores are busy, a byte from memory takes as long as this many multiply-adds. They are slower
+// in 32-bit code.
+inline constexpr double kWorkPerMissedByte = sizeof(void*) == 8 ? 8 : 5;
 
 struct Interval {
   size_t begin = 0;

@@ -67,12 +67,11 @@ void Quantize(const float* x, void* y, size_t count, float scale, int32_t zero_p
   // Division is slow here. With one fused correction, a product with the reciprocal is the correctly rounded quotient
   // (Brisebarre, Muller and Raina, 2004), as long as nothing overflows or underflows.
   if (scale > 0x1p-60F && scale < 0x1p60F) {
+    constexpr float kSaturated = 512;
     const float reciprocal = Divide(1, scale);
-    const float saturated = 512 * scale;
     return StoreRounded(y, count, zero_point, is_signed, [=](size_t i) {
-      const float bounded = Clamped(x[i], -saturated, saturated);
-      const float guess = bounded * reciprocal;
-      return __builtin_fmaf(__builtin_fmaf(-guess, scale, bounded), reciprocal, guess);
+      const float guess = ClampedNumber(x[i] * reciprocal, -kSaturated, kSaturated);
+      return __builtin_fmaf(__builtin_fmaf(-guess, scale, x[i]), reciprocal, guess);
     });
   }
 #endif

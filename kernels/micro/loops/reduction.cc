@@ -20,23 +20,43 @@ __attribute__((noinline)) void Rows(const void* from, void* to, size_t rows, siz
     static_cast<T*>(to)[row] = Scaled<T>(ReduceRow<kKind>(x, length), scale);
 }
 
-// Takes up to three rows a step, so that `y` is read and written a third as often.
+// Combines kCount vectors of `total` with those of `rows` rows.
+template <ReduceLoop kKind, typename V, size_t kCount, typename T>
+EI_INLINE void CombineRows(const T* total, const T* x, size_t rows, size_t stride, T* y, double scale) {
+  constexpr size_t kLanes = kLanesIn<V, T>;
+  V results[kCount];
+  EI_UNROLL
+  for (size_t v = 0; v < kCount; ++v) results[v] = LoadLanes<V>(total + v * kLanes);
+  EI_KEEP_LOOP
+  for (size_t row = 0; row < rows; ++row) {
+    EI_UNROLL
+    for (size_t v = 0; v < kCount; ++v)
+      results[v] = Combine<kKind, T>(results[v], LoadLanes<V>(x + row * stride + v * kLanes));
+  }
+  EI_UNROLL
+  for (size_t v = 0; v < kCount; ++v) StoreLanes(y + v * kLanes, Scaled<T>(results[v], scale));
+}
+
+// Takes several rows a step, so that `y` is read and written less often; but no more than can be prefetched at once.
 template <ReduceLoop kKind, typename T>
 __attribute__((noinline)) void WideColumns(const T* x, T* y, size_t count, size_t stride, size_t length, double scale) {
+  constexpr size_t kVectors = 4;
+  constexpr size_t kBlock = kVectors * kLanesIn<Lanes<T>, T>;
+  constexpr size_t kPage = 4096;
+  const size_t rows_per_step = stride * sizeof(T) < kPage ? 16 : 3;
   const T* total = x;
   size_t k = 1;
   do {
-    const size_t more = Fewer(count - k, 3);
+    const size_t more = Fewer(count - k, rows_per_step);
     const T* next = x + (more > 0 ? k * stride : 0);
     k += more;
     const double factor = k == count ? scale : 1;
+    size_t done = 0;
+    for (; done + kBlock <= length; done += kBlock)
+      CombineRows<kKind, Lanes<T>, kVectors>(total + done, next + done, more, stride, y + done, factor);
     ForLanes<T>(
-        0, length, [&]<typename V>(V, size_t i) __attribute__((always_inline)) {
-          V result = LoadLanes<V>(total + i);
-          if (more > 0) result = Combine<kKind, T>(result, LoadLanes<V>(next + i));
-          if (more > 1) result = Combine<kKind, T>(result, LoadLanes<V>(next + stride + i));
-          if (more > 2) result = Combine<kKind, T>(result, LoadLanes<V>(next + 2 * stride + i));
-          StoreLanes(y + i, Scaled<T>(result, factor));
+        done, length, [&]<typename V>(V, size_t i) __attribute__((always_inline)) {
+          CombineRows<kKind, V, 1>(total + i, next + i, more, stride, y + i, factor);
         });
     total = y;
   } while (k < count);

@@ -40,7 +40,7 @@ constexpr UnaryLoop kUnaryLoops[] = {
     {"Floor", LoopOf([](float v) { return Floor(v); })},
     {"Gelu", LoopOf([](float v) { return Gelu(v); })},
     {"HardSigmoid", LoopOf([](float v, float a, float b) { return Clamped(a * v + b, 0, 1); })},
-    {"HardSwish", LoopOf([](float v) { return v * Clamped(v * (1.0F / 6) + 0.5F, 0, 1); })},
+    {"HardSwish", LoopOf([](float v) { return v * ClampedNumber(v * (1.0F / 6) + 0.5F, 0, 1); })},
     {"LeakyRelu", LoopOf([](float v, float a, float /*b*/) { return v < 0 ? a * v : v; })},
     {"Log", LoopOf([](float v) { return Log(v); })},
     {"Mish", LoopOf([](float v) { return v * Tanh(Softplus(v)); })},

@@ -26,7 +26,7 @@ from PIL import Image
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = os.environ.get("EDGEINFER_PROGRAM", str(ROOT / "build/host/edgeinfer"))
 FRAMES = 300
-ROUNDS = 3
+ROUNDS = 5
 MOST_SHARE = 0.15
 
 

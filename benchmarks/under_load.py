@@ -18,7 +18,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = os.environ.get("EDGEINFER_PROGRAM", str(ROOT / "build/host/edgeinfer"))
 PUBLISHED = ["silero_vad", "ultraface_rfb320_qdq", "squeezenet_fp16", "prisma_portrait"]
-ROUNDS = 3
+ROUNDS = 9
 SECONDS_PER_TURN = 0.3  # Many of the scheduler's time slices.
 MOST_RATIO_UNDER_LOAD = 1.5
 
@@ -39,7 +39,7 @@ def mean_milliseconds(subject: Path, runs: int, *flags: str) -> float:
 
 def one_and_default(subject: Path, runs: int) -> tuple[float, float]:
     turns = [(mean_milliseconds(subject, runs, "--threads=1"), mean_milliseconds(subject, runs)) for _ in range(ROUNDS)]
-    one, default = map(statistics.median, zip(*turns, strict=True))
+    one, default = map(statistics.fmean, zip(*turns, strict=True))
     return one, default
 
 

@@ -102,7 +102,8 @@ using SumOfBytes = int32_t;
 using SumOfBytes = float;
 #endif
 
-template <typename Level, typename Sum>
+// Only a filter with negative weights overshoots.
+template <typename Level, typename Sum, bool kOvershoots>
 class Resizer {
  public:
   Resizer(const Tensor& pixels, const Taps& across, const Taps& down)
@@ -174,10 +175,12 @@ class Resizer {
     } else {
       sums = __builtin_convertvector(__builtin_convertvector(sums, Integers), Sums);
     }
-    const Sums black = {};
-    const Sums white = black + std::numeric_limits<Level>::max();
-    sums = sums > black ? sums : black;
-    sums = sums < white ? sums : white;
+    if constexpr (kOvershoots) {
+      const Sums black = {};
+      const Sums white = black + std::numeric_limits<Level>::max();
+      sums = sums > black ? sums : black;
+      sums = sums < white ? sums : white;
+    }
     std::memcpy(target, &sums, sizeof sums);
   }
 
@@ -202,13 +205,17 @@ class Resizer {
     const size_t taps = across_taps_;
     const Weight* weight = across_weights_.data();
     const Sum* source = source_row_.data();
+    const auto sum_taps = [&](const Sum* levels) {
+      const Weight* own = std::exchange(weight, weight + kTapsAtOnce);
+      Sums sums = Load(levels) * own[0].lanes;
+#pragma GCC unroll 4
+      for (size_t k = 1; k < kTapsAtOnce; ++k) sums += Load(levels + k * channels) * own[k].lanes;
+      return sums;
+    };
     for (const size_t first : across_.firsts()) {
       const Sum* levels = source + (first - left) * channels;
-      Sums sums = {};
-      for (size_t done = 0; done < taps; done += kTapsAtOnce) {
-#pragma GCC unroll 4
-        for (size_t k = 0; k < kTapsAtOnce; ++k, levels += channels) sums += Load(levels) * weight++->lanes;
-      }
+      Sums sums = sum_taps(levels);
+      for (size_t done = kTapsAtOnce; done < taps; done += kTapsAtOnce) sums += sum_taps(levels + done * channels);
       StoreLevels(sums, std::exchange(target, target + channels));
     }
   }
@@ -237,8 +244,13 @@ Tensor ResizePixels(const Tensor& pixels, const ResizeRequest& request) {
   Tensor result = NewPixels(width, height, pixels.dim(2), pixels.dtype());
   const Taps across({part.left, part.right}, {bounds.left, bounds.right}, pixels.dim(1), width, filter);
   const Taps down({part.top, part.bottom}, {bounds.top, bounds.bottom}, pixels.dim(0), height, filter);
-  pixels.dtype() == DType::kUint8 ? Resizer<uint8_t, SumOfBytes>(pixels, across, down).WriteTo(result.data<uint8_t>())
-                                  : Resizer<uint16_t, float>(pixels, across, down).WriteTo(result.data<uint16_t>());
+  if (pixels.dtype() != DType::kUint8) {
+    Resizer<uint16_t, float, true>(pixels, across, down).WriteTo(result.data<uint16_t>());
+  } else if (Reach(filter) > 1) {
+    Resizer<uint8_t, SumOfBytes, true>(pixels, across, down).WriteTo(result.data<uint8_t>());
+  } else {
+    Resizer<uint8_t, SumOfBytes, false>(pixels, across, down).WriteTo(result.data<uint8_t>());
+  }
   return result;
 }
 

@@ -2,8 +2,8 @@
 
 usage: quantizers.py CALIBRATION_PHOTOS NEW_PHOTOS CLASSIFIER_FOLDER...   (after scripts/build.sh host)
 
-Each classifier's folder holds model.onnx and timm's config.json. It needs the packages of tests/requirements.txt. ONNX
-Runtime runs every model, and its quantizer has its defaults, but for a scale per channel.
+Each classifier's folder holds model.onnx and timm's config.json. It needs GNU time, and the packages of
+tests/requirements.txt. ONNX Runtime runs every model, and its quantizer has its defaults, but for a scale per channel.
 """
 
 import json
@@ -47,12 +47,12 @@ def centred_scores(model: Path, arrays: list[np.ndarray]) -> np.ndarray:
 
 
 def with_edgeinfer(folder: Path, photos: Path, output: Path) -> str:
-    process = subprocess.Popen([PROGRAM, "quantize", folder, photos, "-o", output, "--json"], stdout=subprocess.PIPE)
-    assert process.stdout
-    layers = [layer["format"] for layer in json.loads(process.stdout.read())["layers"]]
-    usage = os.wait4(process.pid, 0)[2]
+    # A child of this process would start out with its peak.
+    command = ["/usr/bin/time", "-f", "%M", PROGRAM, "quantize", folder, photos, "-o", output, "--json"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    layers = [layer["format"] for layer in json.loads(done.stdout)["layers"]]
     counts = " / ".join(str(layers.count(kind)) for kind in ("integer", "int8 weights", "float"))
-    return f"{counts} | {usage.ru_maxrss / 1000:.0f}"
+    return f"{counts} | {int(done.stderr.split()[-1]) * 1024 / 1e6:.0f}"
 
 
 def with_onnxruntime(folder: Path, photos: Path, output: Path) -> str:
@@ -68,6 +68,7 @@ def with_onnxruntime(folder: Path, photos: Path, output: Path) -> str:
 
 
 def main() -> None:
+    onnxruntime.set_default_logger_severity(3)
     if len(sys.argv) < 4:
         sys.exit(__doc__)
     calibration, new, *folders = map(Path, sys.argv[1:])

@@ -99,3 +99,12 @@ def test_overlapping_blocks_add_up(window):
     inputs = [random_floats(2, 18, blocks), np.int64([10, 12]), np.int64([3, 3])]
     ours, theirs = (run("Col2Im", inputs, each, **window)[0] for each in (edgeinfer, onnxruntime))
     np.testing.assert_allclose(ours, theirs, atol=1e-5)
+
+
+@pytest.mark.parametrize("length", [16, 20, 400, 510])
+def test_a_negative_first_bin_lies_on_onnxruntimes_side_of_the_cut(length):
+    signal = (RANDOM.standard_normal((1, 1000, 1)) / 100 - 0.1).astype(np.float32)
+    inputs = [signal, np.int64(50), np.hanning(length).astype(np.float32)]
+    ours, theirs = (run("STFT", inputs, runtime)[0] for runtime in (edgeinfer, onnxruntime))
+    np.testing.assert_allclose(ours, theirs, atol=1e-3)
+    np.testing.assert_array_equal(ours[0, :, 0, 1] > 0, theirs[0, :, 0, 1] > 0)

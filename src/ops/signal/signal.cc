@@ -1,4 +1,5 @@
 // Fourier transforms, window functions and the mel filter bank.
+#include <bit>
 #include <cmath>
 #include <numbers>
 
@@ -118,12 +119,17 @@ struct Stft : OperatorWith<Fourier> {
     const Reals signal(in[0]);
     const Reals window(in[in.has(2) ? 2 : 0]);
     const bool is_real = in[0].rank() == 2 || in[0].shape().back() == 1;
+    // PyTorch gives a negative first bin the phase pi, but its export of atan2 gives -pi if the imaginary part is just
+    // 0. At these lengths ONNX Runtime's rounding leaves that part positive, and published vocoders rely on it.
+    constexpr double kTrace = 0x1p-40;
+    const bool leaves_trace = is_real && !std::has_single_bit(static_cast<uint64_t>(length));
     ForEachIndex({out[0].dim(0), out[0].dim(1)}, [&](const Shape& index, int64_t frame) {
       const int64_t first = index[0] * in[0].dim(1) + index[1] * in[1].Integer(0);
       Complex* x = fourier.Start(length, /*inverse=*/false, is_real).data();
       for (int64_t k = 0; k < length; ++k) x[k] = ReadComplex(signal, is_real, first + k) * (in.has(2) ? window[k] : 1);
       const Complex* y = fourier.Transform().data();
       for (int64_t k = 0; k < bins; ++k) WriteComplex(out[0], frame * bins + k, y[k]);
+      if (leaves_trace && y[0].real() < 0) WriteComplex(out[0], frame * bins, {y[0].real(), -kTrace * y[0].real()});
     });
   }
 

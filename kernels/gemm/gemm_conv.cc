@@ -97,24 +97,34 @@ class GemmConv : public Stage {
     return RoundUp(std::max(rows, kFewestBlockRows), tiles_.rows);
   }
 
+  Interval PassAt(size_t tap) const { return {tap, std::min(tap + pass_taps_, taps_)}; }
+
+  // The first pass from `tap` on that is not all padding, as most are in a widely dilated window; or else the end.
+  size_t NextPass(const StageShape& shape, Interval pixels, size_t tap) const {
+    while (tap < taps_ && pass_taps_ < taps_ && !MayReachInput(shape, pixels, PassAt(tap))) tap = PassAt(tap).end;
+    return tap;
+  }
+
   void RunBlock(const StageJob& job, Interval pixels, size_t group, Interval columns) const {
     GemmJob product{.y_stride = job.out.stride, .rows = pixels.size()};
-    for (size_t tap = 0; tap < taps_; tap += pass_taps_) {
-      const Patch patch = {{tap, std::min(tap + pass_taps_, taps_)},
-                           {group * inputs_, (group + 1) * inputs_},
-                           static_cast<std::byte>(epilogue_.input_zero_point())};
+    const size_t reached = NextPass(job.shape, pixels, 0);
+    const size_t first = reached < taps_ ? reached : 0;  // The bias and the epilogue need a pass.
+    for (size_t tap = first, next = 0; tap < taps_; tap = next) {
+      next = NextPass(job.shape, pixels, PassAt(tap).end);
+      const Patch patch = {
+          PassAt(tap), {group * inputs_, (group + 1) * inputs_}, static_cast<std::byte>(epilogue_.input_zero_point())};
       if (gathers_) GatherPatches(job, pixels, patch, job.scratch);
       product.first = tap * inputs_;
       product.depth = patch.taps.size() * inputs_;
       product.a = gathers_ ? job.scratch : job.in.At(pixels.begin, patch.channels.begin);
       product.a_stride = gathers_ ? product.depth : job.in.stride;
-      const bool is_last = patch.taps.end == taps_;
+      const bool is_last = next == taps_;
       for (size_t column = columns.begin; column < columns.end; column += block_columns_) {
         const size_t channel = group * outputs_ + column - job.channels.begin;
         std::byte* y = job.out.At(pixels.begin, channel);
         product.y = y;
         product.columns = std::min(block_columns_, columns.end - column);
-        product.bias = tap == 0 ? epilogue_.Bias(group, column) : nullptr;
+        product.bias = tap == first ? epilogue_.Bias(group, column) : nullptr;
         product.finish = is_last ? epilogue_.FinishFor(group, column) : Finish{.min = -HUGE_VALF, .max = HUGE_VALF};
         if (is_last && epilogue_.adds_second()) {
           product.finish.addend = job.second.At(pixels.begin, channel);

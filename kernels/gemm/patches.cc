@@ -43,6 +43,23 @@ void GatherRun(const StageJob& job, Interval columns, const Patch& patch, const 
 
 }  // namespace
 
+bool MayReachInput(const StageShape& shape, Interval pixels, Interval taps) {
+  const Extent& out = shape.out;
+  const size_t top = pixels.begin / out.width;
+  const size_t bottom = (pixels.end - 1) / out.width;
+  const bool is_one_image = top / out.height == bottom / out.height;
+  const Interval rows = is_one_image ? Interval{top % out.height, bottom % out.height + 1} : Interval{0, out.height};
+  const auto reaches = [](const Slide& slide, Interval outputs, ptrdiff_t tap, size_t size) {
+    return slide.InputAt(outputs.end - 1, tap) >= 0 && slide.InputAt(outputs.begin, tap) < static_cast<ptrdiff_t>(size);
+  };
+  for (auto tap = static_cast<ptrdiff_t>(taps.begin); tap < static_cast<ptrdiff_t>(taps.end); ++tap) {
+    if (reaches(shape.down, rows, tap / shape.across.kernel, shape.in.height) &&
+        reaches(shape.across, {0, out.width}, tap % shape.across.kernel, shape.in.width))
+      return true;
+  }
+  return false;
+}
+
 void GatherPatches(const StageJob& job, Interval pixels, const Patch& patch, std::byte* matrix) {
   const Slide& across = job.shape.across;
   const size_t tap_bytes = patch.channels.size() * job.in.element_size;

@@ -11,6 +11,9 @@ struct Patch {
   std::byte padding;  // Every byte of an element that lies outside the input.
 };
 
+// False only if, for all these output pixels, all these taps lie in the padding.
+bool MayReachInput(const StageShape& shape, Interval pixels, Interval taps);
+
 // Writes the patch of each of these output pixels as one row of a matrix.
 void GatherPatches(const StageJob& job, Interval pixels, const Patch& patch, std::byte* matrix);
 

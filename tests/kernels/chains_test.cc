@@ -26,6 +26,18 @@ TEST(ChainKernel, PullsBandsThroughEveryKindOfLink) {
     EXPECT_TRUE(GuardedMatchesReference(expanded + rest, {.kernel = "to-nhwc+conv+conv+", .thread_counts = {1, 2, 4}}));
 }
 
+TEST(ChainKernel, SkipsTapsThatAreAllPadding) {
+  for (const char* window : {"dilations=[12,12], pads=[12,12,12,12]", "dilations=[5,30], pads=[5,30,5,30]",
+                             "dilations=[40,2], pads=[45,0,60,3], strides=[2,1]", "pads=[30,1,0,1]"}) {
+    for (const int batch : {1, 2}) {
+      EXPECT_TRUE(GuardedMatchesReference(
+          format("input x float32[{},400,11,9]; return Sigmoid(Conv<{}>(Mul(x, 0.1), float32[9,400,3,3], float32[9]))",
+                 batch, window),
+          {.kernel = "conv", .options = {.low_memory = true}, .thread_counts = {1, 4}}));
+    }
+  }
+}
+
 // So few rows that only narrow strips keep the threads busy.
 TEST(ChainKernel, CutsColumnsThroughEveryKindOfLink) {
   const std::string expanded =

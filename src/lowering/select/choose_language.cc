@@ -48,6 +48,7 @@ KernelChoice ChooseCompactMatMul(const Node& node, const Operator& op) {
   if (const auto* packed = std::get_if<Tensor>(node.FindAttribute(kPackedMatrix)))
     return MakeCompactMatMulKernel(FromOpaque<CompactMatrix>(*packed));
 
+  op.as<CompactMatMul>().CheckWeights(Operands(node));  // Infer() has not, if the data's rank is unknown.
   const Value& codes = *node.input(CompactMatMul::kCodes);
   const StoredMatrix stored = {format, codes.constant()->data<uint8_t>(), node.constant_input(CompactMatMul::kScales),
                                node.constant_input(CompactMatMul::kZeros)};

@@ -49,16 +49,20 @@ DType CompactMatMul::OutputType(size_t /*output*/, const Operands& in) const {
   return in.has(kFactor) ? DType::kFloat32 : in[kData].dtype();
 }
 
-void CompactMatMul::Infer(const Operands& in, Results out) const {
-  in.RequireRank(kData, "the input", 1, kMaxRank);
-  Dims shape = in[kData].shape();
-  Require(!shape.back().DiffersFrom(format.depth), "the input {} should have a last axis of {}, as the weights have",
-          shape, format.depth);
+void CompactMatMul::CheckWeights(const Operands& in) const {
   const int64_t slots =
       std::max(CheckedMul(format.columns, format.column_stride), CheckedMul(format.depth, format.depth_stride));
   if (in[kCodes].dtype() == DType::kUint8)
     RequireCount(in, kCodes, "bytes of weights", CeilDiv<int64_t>(CheckedMul(slots, format.slot_bits), 8));
   CheckParameters(in);
+}
+
+void CompactMatMul::Infer(const Operands& in, Results out) const {
+  in.RequireRank(kData, "the input", 1, kMaxRank);
+  Dims shape = in[kData].shape();
+  Require(!shape.back().DiffersFrom(format.depth), "the input {} should have a last axis of {}, as the weights have",
+          shape, format.depth);
+  CheckWeights(in);
   RequireCount(in, kBias, "values of bias", format.columns);
   shape.back() = format.columns;
   out[0].shape = shape;

@@ -30,6 +30,7 @@ struct CompactMatMul : ReadsStoredMatrix {
   DType OutputType(size_t output, const Operands& in) const override;
   void Infer(const Operands& in, Results out) const override;
   void Run(Inputs in, Outputs out) const override;
+  void CheckWeights(const Operands& in) const;
 
   bool may_round_data;  // A kernel may round each block of x to int8.
 };

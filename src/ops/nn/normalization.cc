@@ -106,8 +106,9 @@ struct LocalResponseNormalization : Operator {
         for (int64_t k = std::max<int64_t>(0, c - (size - 1) / 2); k <= std::min(lines.extent - 1, c + size / 2); ++k) {
           sum += x[first + k * step] * x[first + k * step];
         }
-        out[0].SetReal(first + c * step,
-                       x[first + c * step] / std::pow(bias + alpha * sum / static_cast<double>(size), beta));
+        const double base = bias + alpha / static_cast<double>(size) * sum;
+        const double divisor = beta == 0.75 ? std::sqrt(base * std::sqrt(base)) : std::pow(base, beta);
+        StoreReal(out[0], first + c * step, x[first + c * step] / divisor);
       }
     });
   }

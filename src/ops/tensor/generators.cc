@@ -88,8 +88,16 @@ struct Range : Operator {
     const int64_t delta = in[2].Integer(0);
     int64_t value = WrappingAdd(in[0].Integer(0), WrappingMul(delta, -1));
     const auto next = [&] { return value = WrappingAdd(value, delta); };
-    if (out[0].dtype() == DType::kInt64) return void(std::generate_n(out[0].data<int64_t>(), count, next));
-    for (int64_t i = 0; i < count; ++i) out[0].SetInteger(i, next());
+    if (out[0].dtype() != DType::kInt64) {
+      for (int64_t i = 0; i < count; ++i) out[0].SetInteger(i, next());
+      return;
+    }
+    using Two = uint64_t __attribute__((vector_size(16)));
+    Two pair = {static_cast<uint64_t>(next()), static_cast<uint64_t>(next())};
+    auto* y = out[0].data<int64_t>();
+    for (int64_t i = 0; i + 2 <= count; i += 2, pair += 2 * static_cast<uint64_t>(delta))
+      std::memcpy(y + i, &pair, sizeof pair);
+    if (count % 2 != 0) y[count - 1] = static_cast<int64_t>(pair[0]);
   }
 };
 

@@ -87,7 +87,11 @@ def loop(session: Any, prompt: list[int], **others: Any) -> Tokens:
 
 def compare_form(table: Table, models: Path, form: str) -> None:
     path = models / "smollm2" / form / "model.onnx"
-    (ours, generator), (theirs, peer) = timed(edgeinfer.Generator, path, 1), timed(session_of, onnxruntime, path)
+    loads = []
+    for _ in range(REPEATS):
+        (ours, generator), (theirs, peer) = timed(edgeinfer.Generator, path, 1), timed(session_of, onnxruntime, path)
+        loads.append((ours, theirs))
+    ours, theirs = map(min, zip(*loads, strict=True))
     table.add(f"`{form}`: loading", ours, theirs, counts=False)
     text = text_tokens(models, 512 + REPEATS)
     # Each repeat starts at another token, so that nothing comes from the cache.

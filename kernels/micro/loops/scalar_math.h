@@ -155,9 +155,10 @@ static inline float Erf(float x) {
 
 static inline float Gelu(float x) {
   const float s = ClampedNumber(__builtin_fabsf(x), 0, 13);
-  // A minimax fit of the logarithm of the normal distribution's tail, which leaves the result within 2e-7.
-  const float higher = -0.0367559827F + s * (0.00542284754F + s * (-0.000477818771F + s * 1.65402223e-05F));
-  const float tail = BoundedExp(-0.693147181F + s * (-0.797896865F + s * (-0.318183332F + s * higher)));
+  // A minimax fit of the logarithm of the normal distribution's tail. Down to -5, the result's relative error is 6e-5.
+  const float high = -0.000362012536F + s * (-2.46050992e-05F + s * (6.85102395e-06F - s * 3.89567959e-07F));
+  const float middle = -0.318221939F + s * (-0.0366359938F + s * (0.00525648402F + s * high));
+  const float tail = BoundedExp(-0.693147181F + s * (-0.797892913F + s * middle));
   return x * (x < 0 ? tail : 1 - tail);
 }
 

@@ -48,7 +48,17 @@ def centred_scores(model: Path, arrays: list[np.ndarray]) -> np.ndarray:
 
 def with_edgeinfer(folder: Path, photos: Path, output: Path) -> str:
     # A child of this process would start out with its peak.
-    command = ["/usr/bin/time", "-f", "%M", PROGRAM, "quantize", folder, photos, "-o", output, "--json"]
+    command = [
+        "/usr/bin/time",
+        "-f",
+        "%M",
+        PROGRAM,
+        "quantize",
+        str(folder),
+        str(photos),
+        f"--output={output}",
+        "--json",
+    ]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     layers = [layer["format"] for layer in json.loads(done.stdout)["layers"]]
     counts = " / ".join(str(layers.count(kind)) for kind in ("integer", "int8 weights", "float"))

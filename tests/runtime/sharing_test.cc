@@ -2,6 +2,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <filesystem>
+#include <fstream>
 #include <thread>
 
 #include "base/memory.h"
@@ -57,6 +59,18 @@ TEST(Sharing, EachSessionHasItsOwnRandomSequence) {
   EXPECT_NE(draw(second), drawn[0]);
 }
 
+// Unlike the C library's, AddressSanitizer's locks stay held in a child, and a thread that is starting takes them.
+void AwaitOtherThreadsAsleep() {
+  for (int awake = 2; awake > 1; std::this_thread::yield()) {
+    awake = 0;
+    for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+      std::string status;
+      std::getline(std::ifstream(task.path() / "stat"), status);
+      if (!status.empty() && status.find(") S ") == std::string::npos) ++awake;
+    }
+  }
+}
+
 TEST(Sharing, AChildOfForkRunsAndFreesTheSession) {
   if (std::getenv("EDGEINFER_EMULATED_CORE") != nullptr)
     GTEST_SKIP() << "qemu-user cannot start threads in the child of a process that has some";
@@ -64,6 +78,7 @@ TEST(Sharing, AChildOfForkRunsAndFreesTheSession) {
   auto unused = std::make_unique<Session>(session->model(), 3);
   const std::vector<Tensor> inputs = Feed(24);
   const Tensor expected = session->Run(inputs)[0]->Clone();
+  AwaitOtherThreadsAsleep();
   const pid_t child = fork();
   if (child == 0) {
     alarm(60);
